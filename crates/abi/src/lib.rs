@@ -1,0 +1,1 @@
+//! Internal to podvitals: records shared by the probe and its loader.

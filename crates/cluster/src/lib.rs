@@ -1,0 +1,1 @@
+//! Internal to podvitals: Kubernetes watches as a source of observations.

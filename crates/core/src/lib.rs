@@ -1,0 +1,1 @@
+//! Internal to podvitals: the pure fold from observations to timelines.

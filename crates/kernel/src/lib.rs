@@ -1,0 +1,1 @@
+//! Internal to podvitals: the probe and cgroup files as a source of observations.

@@ -1,0 +1,3 @@
+//! The podvitals binary.
+
+fn main() {}

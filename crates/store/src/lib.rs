@@ -1,0 +1,1 @@
+//! Internal to podvitals: observations kept in SQLite.
