@@ -1,3 +1,37 @@
-//! Project automation.
+//! Project automation: `cargo xtask --help`. Each command has a module; the rest are helpers that they share.
 
-fn main() {}
+mod build;
+mod cache;
+mod debian;
+mod image;
+mod install;
+mod oci;
+mod progress;
+mod shell;
+
+use std::path::Path;
+
+use anyhow::Result;
+use clap::Parser;
+
+/// Builds, runs and tests podvitals. Each command installs what it needs.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Build the probe and the static release binary
+    Build,
+    /// Write an OCI image archive of the static binary
+    Image(image::Args),
+}
+
+fn main() -> Result<()> {
+    match Task::parse() {
+        Task::Build => build::run(),
+        Task::Image(args) => image::run(&args),
+    }
+}
+
+/// The top of the checkout.
+fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask lies inside the workspace")
+}

@@ -1,0 +1,73 @@
+//! Installing tools from the host's distribution and from conda-forge, only when they are missing.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use crate::shell::{Run, as_root, command};
+use crate::{cache, progress};
+
+/// Installs those of the host's packages that it lacks.
+pub(crate) fn apt(packages: &[&str]) -> Result<()> {
+    let listing = command("dpkg-query")
+        .args(["--show", "--showformat=${Package} ${db:Status-Status}\n"])
+        .args(packages)
+        .output()
+        .with_context(|| format!("this needs Debian or Ubuntu, to install {}", packages.join(", ")))?;
+    let listing = String::from_utf8_lossy(&listing.stdout);
+    let is_installed = |package: &str| listing.lines().any(|line| line.strip_suffix(" installed") == Some(package));
+    let missing: Vec<_> = packages.iter().copied().filter(|package| !is_installed(package)).collect();
+    if missing.is_empty() {
+        return Ok(());
+    }
+    become_root()?;
+    progress::step(&format!("Installing {}", missing.join(", ")), || {
+        let apt_get = || {
+            let mut env = as_root("env");
+            env.args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq", "-oDPkg::Lock::Timeout=600"]);
+            env
+        };
+        // One unreachable third-party source fails the update, and may not matter.
+        let updated = apt_get().arg("update").read();
+        let installed = apt_get().args(["install", "--no-install-recommends"]).args(&missing).read();
+        installed.map(drop).map_err(|error| match updated {
+            Ok(_) => error,
+            Err(update_error) => error.context(update_error),
+        })
+    })
+}
+
+/// Lets sudo ask for its password now, where no spinner draws over the question.
+pub(crate) fn become_root() -> Result<()> {
+    progress::suspended(|| as_root("true").run()).context("this step needs root, or sudo")
+}
+
+/// The prefix of the cached environment `name`, which holds conda-forge's `packages` (such as `etcd` or `helm=3`).
+pub(crate) fn conda(name: &str, packages: &[&str]) -> Result<PathBuf> {
+    let entry = cache::entry(name, packages, |entry| {
+        let prefix = entry.join("env");
+        if command("micromamba").arg("--version").read().is_ok() {
+            let create = ["create", "--quiet", "--yes", "--override-channels", "--channel=conda-forge", "--prefix"];
+            command("micromamba").args(create).arg(prefix).args(packages).read()?;
+        } else {
+            let script = crate::root().join("xtask/conda_install.py");
+            command(python("py-rattler", &["py-rattler"])?.join("python"))
+                .arg(script)
+                .arg(prefix)
+                .args(packages)
+                .read()?;
+        }
+        Ok(())
+    })?;
+    Ok(entry.join("env"))
+}
+
+/// The `bin` directory of the cached virtual environment `name`, which holds PyPI's `packages`.
+pub(crate) fn python(name: &str, packages: &[&str]) -> Result<PathBuf> {
+    let fill = |venv: &Path| {
+        apt(&["python3-venv"])?;
+        command("/usr/bin/python3").args(["-m", "venv"]).arg(venv).read()?;
+        command(venv.join("bin/pip")).args(["install", "--quiet"]).args(packages).read().map(drop)
+    };
+    Ok(cache::entry(name, packages, fill)?.join("bin"))
+}
