@@ -1,1 +1,22 @@
-//! Internal to podvitals: the probe and cgroup files as a source of observations.
+//! The probe and cgroup files as a source of observations. Internal to podvitals: its API may change in any release.
+//!
+//! ```no_run
+//! # async fn wire(config: podvitals_kernel::Config) -> Result<(), podvitals_kernel::Error> {
+//! let source = podvitals_kernel::Source::start(config)?;
+//! let health = source.health();
+//! let (sender, observations) = tokio::sync::mpsc::channel(256);
+//! source.run(sender).await
+//! # }
+//! ```
+
+mod checks;
+mod config;
+mod error;
+mod health;
+mod source;
+
+pub use checks::{Check, Outcome, check_node};
+pub use config::{Config, ProbeMode};
+pub use error::{Error, ProbeError};
+pub use health::{DropReason, Health, HookStatus, Method};
+pub use source::Source;
