@@ -11,7 +11,7 @@ use crate::{cache, install};
 
 /// The suite that the lab's node, images and tools come from.
 pub(crate) const STABLE: &str = "trixie";
-const ARCHIVE: &str = "http://deb.debian.org/debian";
+pub(crate) const ARCHIVE: &str = "http://deb.debian.org/debian";
 const KEYRING: &str = "/usr/share/keyrings/debian-archive-keyring.gpg";
 
 /// A kernel to boot in QEMU.

@@ -3,10 +3,13 @@
 mod build;
 mod cache;
 mod debian;
+mod http;
 mod image;
 mod install;
+mod lab;
 mod oci;
 mod progress;
+mod qemu;
 mod shell;
 
 use std::path::Path;
@@ -22,12 +25,16 @@ enum Task {
     Build,
     /// Write an OCI image archive of the static binary
     Image(image::Args),
+    /// Run a real one-node cluster
+    #[command(subcommand)]
+    Lab(lab::Action),
 }
 
 fn main() -> Result<()> {
     match Task::parse() {
         Task::Build => build::run(),
         Task::Image(args) => image::run(&args),
+        Task::Lab(action) => lab::run(action),
     }
 }
 

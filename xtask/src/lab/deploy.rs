@@ -1,0 +1,62 @@
+//! Putting podvitals on the lab, through the shipped manifest.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+use super::Lab;
+use crate::progress::{step, wait_for};
+use crate::shell::Run;
+use crate::{cache, http, image};
+
+const MANIFEST: &str = "deploy/podvitals.yaml";
+const ALERT_RULES: &str = "deploy/chart/files/alerts.yaml";
+const ROLLOUT_SECONDS: u64 = 300;
+
+impl Lab {
+    /// Rolls out an image of `binary`, and returns once the API answers.
+    pub(crate) fn deploy(&self, binary: &Path) -> Result<()> {
+        step("Loading the image", || self.import(&image::archive(binary)?))?;
+        step("Deploying podvitals", || {
+            self.load_alert_rules()?;
+            // The image keeps its name, so pods that are there already would not notice a new one.
+            let old_pods = self.in_namespace(&["get", "pods", "--output=name"])?;
+            self.kubectl().args(["apply", "--filename"]).arg(crate::root().join(MANIFEST)).read()?;
+            if !old_pods.is_empty() {
+                let delete = ["delete", "--ignore-not-found"].into_iter().chain(old_pods.lines());
+                self.in_namespace(&delete.collect::<Vec<_>>())?;
+            }
+            self.wait_for_podvitals()
+        })
+    }
+
+    /// Waits until the agent, and the hub if there is one, are ready and can be reached from the host.
+    pub(crate) fn wait_for_podvitals(&self) -> Result<()> {
+        let urls = [self.agent_url(), self.url()?];
+        wait_for("podvitals to be ready", ROLLOUT_SECONDS, || {
+            urls.iter().try_for_each(|url| http::get(&format!("{url}/readyz"))?.text().map(drop))?;
+            self.in_namespace(&["rollout", "status", "daemonset,deployment", "--timeout=10s"]).map(Some)
+        })
+        .map(drop)
+        .with_context(|| self.diagnosis())
+    }
+
+    fn load_alert_rules(&self) -> Result<()> {
+        let rules = self.dir.join("rules");
+        cache::renew(&rules)?;
+        fs::copy(crate::root().join(ALERT_RULES), rules.join("alerts.yaml")).context(ALERT_RULES)?;
+        let reload = &mut http::request("POST", &format!("{}/-/reload", self.prometheus_url()));
+        http::send(reload, None)?.text().map(drop).context("Prometheus refused the alert rules")
+    }
+
+    fn diagnosis(&self) -> String {
+        let pods = self.in_namespace(&["get", "pods"]);
+        let logs = self.in_namespace(&["logs", "--selector=app.kubernetes.io/component", "--prefix", "--tail=15"]);
+        [pods, logs].map(|text| text.unwrap_or_else(|error| error.to_string())).join("\n")
+    }
+
+    fn in_namespace(&self, args: &[&str]) -> Result<String> {
+        self.kubectl().arg("--namespace=podvitals").args(args).read()
+    }
+}

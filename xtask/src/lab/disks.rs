@@ -1,0 +1,63 @@
+//! The node's two disks.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::{Options, images, source};
+use crate::debian::{self, Kernel};
+use crate::shell::{Run, as_root, command};
+use crate::{cache, install};
+
+const PACKAGES: &str = "systemd,systemd-sysv,dbus,udev,kmod,mount,e2fsprogs,iproute2,iptables,procps,socat,curl,\
+                        containerd,runc,crun,containernetworking-plugins,busybox-static,bpftool";
+
+/// Debian with a container runtime, and the files under xtask/lab/node.
+pub(super) fn root() -> Result<PathBuf> {
+    let debian = cache::entry("node-packages", (debian::STABLE, PACKAGES), |entry| {
+        install::apt(&["mmdebstrap", "debian-archive-keyring"])?;
+        install::become_root()?;
+        let options = ["--quiet", "--variant=essential", &format!("--include={PACKAGES}"), debian::STABLE];
+        as_root("mmdebstrap").args(options).arg(entry.join("root.tar")).arg(debian::ARCHIVE).read().map(drop)
+    })?;
+    let ours = ["--sort=name", "--mtime=@0", "--owner=0", "--group=0", "--mode=u=rwX,go=rX", "-c", "."];
+    let ours = command("tar").current_dir(source("node")).args(ours).read()?;
+
+    let entry = cache::entry("node-disk", (debian::STABLE, PACKAGES, &ours), |entry| {
+        install::become_root()?;
+        let files = entry.join("files");
+        fs::create_dir(&files)?;
+        as_root("tar").arg("--numeric-owner").arg("-xf").arg(debian.join("root.tar")).arg("-C").arg(&files).read()?;
+        as_root("tar").arg("-xC").arg(&files).feed(ours.as_bytes())?;
+        format(as_root("mke2fs"), &files, &entry.join("root.img"), "8G")
+    })?;
+    Ok(entry.join("root.img"))
+}
+
+/// Writes `share.img` in the lab's directory, with what differs from one lab to the next.
+pub(super) fn share(dir: &Path, options: &Options, kernel: &Kernel) -> Result<()> {
+    let files = dir.join("share");
+    fs::create_dir_all(files.join("bin"))?;
+    fs::create_dir_all(files.join("images"))?;
+    command("cp").arg("-al").arg(&kernel.modules).arg(files.join("modules")).read()?;
+    for program in ["bin/kubelet", "bin/kube-proxy"] {
+        fs::copy(dir.join(program), files.join(program))?;
+    }
+    for name in images::PRELOADED {
+        fs::copy(images::archive(name)?, files.join(format!("images/{name}.tar")))?;
+    }
+    fs::copy(dir.join("inside.kubeconfig"), files.join("kubeconfig"))?;
+    fs::write(files.join("options"), options.for_node())?;
+    format(command("mke2fs"), &files, &dir.join("share.img"), "2G")
+}
+
+/// Turns the directory `files` into a disk.
+fn format(mut mke2fs: std::process::Command, files: &Path, disk: &Path, size: &str) -> Result<()> {
+    fs::File::create(disk)?;
+    // Linux 5.10 cannot write to a file system with an orphan file, which newer e2fsprogs add unless told what to add.
+    let features = "none,has_journal,extent,huge_file,flex_bg,dir_nlink,extra_isize,sparse_super,large_file,filetype,\
+                    dir_index,ext_attr";
+    mke2fs.args(["-q", "-F", "-t", "ext4", "-O", features, "-d"]).arg(files).arg(disk).arg(size).read()?;
+    cache::remove(files)
+}

@@ -1,0 +1,79 @@
+//! The programs that make up the lab. Each runs in the lab's directory and network namespace.
+
+use std::path::Path;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::Options;
+use crate::qemu;
+
+// The node's files under xtask/lab/node hold these addresses too.
+pub(super) const HOST: &str = "10.77.0.1";
+pub(super) const NODE: &str = "10.77.0.2";
+pub(super) const PODS: &str = "10.78.0.0/24";
+pub(super) const API_SERVER: &str = "10.77.0.1:6443";
+pub(super) const PROMETHEUS: &str = "127.0.0.1:9090";
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Service {
+    pub(super) name: String,
+    pub(super) command: Vec<String>,
+}
+
+impl Service {
+    fn new(name: &str, words: &str) -> Self {
+        Self { name: name.to_owned(), command: words.split_whitespace().map(str::to_owned).collect() }
+    }
+}
+
+/// Both disks are snapshots: every lab starts clean, and a reboot of the node keeps what it wrote.
+pub(super) fn node(options: &Options, kernel: &Path) -> Result<Service> {
+    let words = format!(
+        "{} {} -smp 2 -m 3072 -display none -nodefaults -serial stdio -device nvme,id=disks,serial=lab
+         -drive file=root.img,format=raw,if=none,id=root,snapshot=on -device nvme-ns,drive=root,nsid=1
+         -drive file=share.img,format=raw,if=none,id=share,snapshot=on -device nvme-ns,drive=share,nsid=2
+         -netdev tap,id=net,ifname=tap0,script=no,downscript=no -device virtio-net-pci,netdev=net,romfile=",
+        qemu::PROGRAM,
+        qemu::accelerator()?.join(" ")
+    );
+    let kernel_arguments = format!(
+        "root=/dev/nvme0n1 rootwait rw console=ttyS0 net.ifnames=0 mitigations=off no_timer_check quiet \
+         systemd.unit=lab.target {}",
+        options.kernel_arguments()
+    );
+    let mut node = Service::new("node", &words);
+    node.command.extend(["-kernel".into(), kernel.display().to_string(), "-append".into(), kernel_arguments]);
+    Ok(node)
+}
+
+pub(super) fn api_server() -> [Service; 2] {
+    let api_server = format!(
+        "bin/kube-apiserver --etcd-servers http://127.0.0.1:2379 --cert-dir certs
+         --bind-address {HOST} --advertise-address {HOST} --service-cluster-ip-range 10.79.0.0/24
+         --token-auth-file tokens.csv --authorization-mode RBAC --service-account-issuer https://lab.invalid
+         --service-account-key-file accounts.key --service-account-signing-key-file accounts.key
+         --audit-policy-file audit.yaml --audit-log-path log/audit.log
+         --allow-privileged --kubelet-preferred-address-types InternalIP"
+    );
+    [Service::new("etcd", "bin/etcd --data-dir etcd --unsafe-no-fsync"), Service::new("api-server", &api_server)]
+}
+
+/// These need the API server to be there already.
+pub(super) fn clients() -> [Service; 4] {
+    let alone = "--kubeconfig inside.kubeconfig --leader-elect=false --secure-port 0";
+    let controllers = format!(
+        "bin/kube-controller-manager {alone}
+         --service-account-private-key-file accounts.key --root-ca-file certs/apiserver.crt"
+    );
+    let prometheus = format!(
+        "prometheus/prometheus --config.file prometheus.yaml --storage.tsdb.path metrics
+         --web.listen-address {PROMETHEUS} --web.enable-lifecycle"
+    );
+    [
+        Service::new("scheduler", &format!("bin/kube-scheduler {alone}")),
+        Service::new("controllers", &controllers),
+        Service::new("dns", "bin/coredns -conf Corefile"),
+        Service::new("prometheus", &prometheus),
+    ]
+}
