@@ -3,17 +3,21 @@
 //! No I/O, no clock and no async. A [`PodHistory`] is a set of [`Observation`]s, and its [`Timeline`] is a function of
 //! that set and of the time asked about, so neither the order of arrival nor duplicates can change an answer.
 
+pub mod advice;
 mod derive;
 mod digest;
 mod history;
 mod ids;
+pub mod incident;
 mod ledger;
 pub mod observation;
 pub mod recording;
+pub mod rollout;
 mod signal;
 mod time;
 pub mod timeline;
 mod vocabulary;
+pub mod workload;
 
 pub use digest::{CommandKey, Digest};
 pub use history::PodHistory;

@@ -14,6 +14,7 @@ macro_rules! answers {
         $item
     )*};
 }
+pub(crate) use answers;
 
 answers! {
     /// Everything known of one pod.
