@@ -1,0 +1,66 @@
+//! Turns whole pods into the observations that are news.
+
+use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use k8s_openapi::api::core::v1::Pod;
+use podvitals_core::observation::Delivery;
+use podvitals_core::{CommandKey, Fact, Observation, PodUid, Time};
+
+use crate::convert;
+
+/// Remembers a hash of each part of each pod, never the pod.
+pub struct PodChanges {
+    key: CommandKey,
+    pods: HashMap<PodUid, Vec<u64>>,
+}
+
+impl PodChanges {
+    /// Knows no pod yet.
+    pub fn new(key: CommandKey) -> Self {
+        Self { key, pods: HashMap::new() }
+    }
+
+    /// The parts of the pod that differ from last time: first its spec, then its status, then its containers'.
+    pub fn apply(&mut self, pod: &Pod, delivery: Delivery, time: Time) -> Vec<Observation> {
+        let uid = convert::pod_uid(pod);
+        let spec = Fact::Spec(convert::pod_spec(pod, &self.key).into());
+        let status = Fact::Status(convert::pod_status(pod, Delivery::default()).into());
+        let containers = convert::container_statuses(pod, Delivery::default());
+        let containers = containers.into_iter().map(|status| Fact::Container(status.into()));
+
+        let hashes = self.pods.entry(uid.clone()).or_default();
+        let before = std::mem::take(hashes);
+        let mut news = Vec::new();
+        for mut fact in [spec, status].into_iter().chain(containers) {
+            let hash = hash(&fact);
+            hashes.push(hash);
+            // Set after hashing: hearing the same thing again by another way is not news.
+            match &mut fact {
+                _ if before.contains(&hash) => continue,
+                Fact::Status(status) => status.delivery = delivery,
+                Fact::Container(status) => status.delivery = delivery,
+                _ => {}
+            }
+            news.push(Observation::of_pod(time, uid.clone(), fact));
+        }
+        news
+    }
+
+    /// Forgets a pod, and gives the observation that it is gone.
+    pub fn remove(&mut self, uid: PodUid, delivery: Delivery, time: Time) -> Observation {
+        self.pods.remove(&uid);
+        Observation::of_pod(time, uid, Fact::Removed(delivery))
+    }
+
+    /// The pods that have been applied and not removed.
+    pub fn pods(&self) -> impl Iterator<Item = &PodUid> {
+        self.pods.keys()
+    }
+}
+
+fn hash(fact: &Fact) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    serde_json::to_vec(fact).unwrap_or_default().hash(&mut hasher);
+    hasher.finish()
+}

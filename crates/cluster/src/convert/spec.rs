@@ -1,0 +1,132 @@
+//! A pod's spec and metadata.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::api::core::v1 as api;
+use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
+use podvitals_core::observation::{ContainerKind, ContainerSpec, MemoryVolume, PodSpec, Resources, RestartPolicy};
+use podvitals_core::{CommandKey, Name, PodUid, Span};
+
+use super::{MAX_ITEMS, action, bounded, name, parse_quantity, static_hash, time, workload};
+use crate::scrub;
+
+const REVISION_LABELS: [&str; 3] = ["pod-template-hash", "controller-revision-hash", "rollouts-pod-template-hash"];
+
+/// What is kept of a pod's spec. The API server's defaults are filled in, so a template or a manifest will do too.
+pub fn pod_spec(pod: &api::Pod, key: &CommandKey) -> PodSpec {
+    let (metadata, empty) = (&pod.metadata, api::PodSpec::default());
+    let spec = pod.spec.as_ref().unwrap_or(&empty);
+    let pairs = |(key, value): (&str, &String)| (scrub::name(key), scrub::name(value));
+    let labels = metadata.labels.iter().flatten().map(|(key, value)| (key.as_str(), value));
+    let annotations = metadata.annotations.iter().flatten();
+    let settings = annotations.filter_map(|(key, value)| Some((key.strip_prefix("podvitals/")?, value)));
+    let containers = containers(spec, key);
+    let resources = resources(&spec.resources);
+    let reported_qos = pod.status.as_ref().and_then(|status| status.qos_class.as_deref());
+    PodSpec {
+        namespace: name(&metadata.namespace),
+        name: name(&metadata.name),
+        node: spec.node_name.as_deref().filter(|node| !node.is_empty()).map(scrub::name),
+        created: time(&metadata.creation_timestamp).unwrap_or_default(),
+        workload: workload(pod),
+        revision: REVISION_LABELS.iter().find_map(|key| metadata.labels.as_ref()?.get(*key)).map(|h| scrub::name(h)),
+        mirror_uid: static_hash(pod).map(|_| PodUid::new(&name(&metadata.uid))),
+        labels: labels.take(MAX_ITEMS).map(pairs).collect(),
+        settings: settings.take(MAX_ITEMS).map(pairs).collect(),
+        qos: Some(reported_qos.map_or_else(|| qos(resources, &containers), scrub::name)),
+        restart_policy: match spec.restart_policy.as_deref() {
+            Some("OnFailure") => RestartPolicy::OnFailure,
+            Some("Never") => RestartPolicy::Never,
+            _ => RestartPolicy::Always,
+        },
+        grace: Span::secs(spec.termination_grace_period_seconds.unwrap_or(30)),
+        active_deadline: spec.active_deadline_seconds.map(Span::secs),
+        priority: spec.priority.unwrap_or(0),
+        runtime_class: spec.runtime_class_name.as_deref().map(scrub::name),
+        resources,
+        readiness_gates: bounded(&spec.readiness_gates).map(|gate| scrub::name(&gate.condition_type)).collect(),
+        scheduling_gates: bounded(&spec.scheduling_gates).map(|gate| scrub::name(&gate.name)).collect(),
+        memory_volumes: spec.volumes.iter().flatten().filter_map(|v| memory_volume(v, spec)).take(MAX_ITEMS).collect(),
+        containers,
+    }
+}
+
+fn containers(spec: &api::PodSpec, key: &CommandKey) -> Vec<ContainerSpec> {
+    let init = bounded(&spec.init_containers).map(|init| {
+        let is_sidecar = init.restart_policy.as_deref() == Some("Always");
+        container(init, if is_sidecar { ContainerKind::Sidecar } else { ContainerKind::Init }, key)
+    });
+    let apps = spec.containers.iter().take(MAX_ITEMS).map(|app| container(app, ContainerKind::App, key));
+    let ephemeral = bounded(&spec.ephemeral_containers).map(|debug| ContainerSpec {
+        name: scrub::name(&debug.name),
+        kind: ContainerKind::Ephemeral,
+        image: name(&debug.image),
+        program: program(&debug.command),
+        ..ContainerSpec::default()
+    });
+    init.chain(apps).chain(ephemeral).collect()
+}
+
+fn container(container: &api::Container, kind: ContainerKind, key: &CommandKey) -> ContainerSpec {
+    let lifecycle = container.lifecycle.as_ref();
+    ContainerSpec {
+        name: scrub::name(&container.name),
+        kind,
+        image: name(&container.image),
+        program: program(&container.command),
+        ports: bounded(&container.ports).filter_map(|port| port.container_port.try_into().ok()).collect(),
+        resources: resources(&container.resources),
+        probes: action::probes(container, key),
+        post_start: lifecycle.and_then(|hooks| action::hook(hooks.post_start.as_ref()?, container, key)),
+        pre_stop: lifecycle.and_then(|hooks| action::hook(hooks.pre_stop.as_ref()?, container, key)),
+    }
+}
+
+fn program(command: &Option<Vec<String>>) -> Option<Name> {
+    command.as_ref()?.first().map(|first| scrub::program(first))
+}
+
+fn resources(resources: &Option<api::ResourceRequirements>) -> Resources {
+    let Some(api::ResourceRequirements { requests, limits, .. }) = resources else { return Resources::default() };
+    let amount = |of: &Option<BTreeMap<String, Quantity>>, what: &str| parse_quantity(&of.as_ref()?.get(what)?.0);
+    let cpu = |of| amount(of, "cpu").map(|cores| (cores * 1000.0).round() as u32);
+    let memory = |of| amount(of, "memory").map(|bytes| bytes.round() as u64);
+    Resources {
+        cpu_request: cpu(requests).or(cpu(limits)),
+        // A limit of 0 is no limit.
+        cpu_limit: cpu(limits).filter(|limit| *limit > 0),
+        memory_request: memory(requests).or(memory(limits)),
+        memory_limit: memory(limits).filter(|limit| *limit > 0),
+    }
+}
+
+/// The class that the API server would give the pod.
+fn qos(of_pod: Resources, containers: &[ContainerSpec]) -> Name {
+    let lasting = containers.iter().filter(|container| container.kind != ContainerKind::Ephemeral);
+    let all: Vec<_> =
+        if of_pod == Resources::default() { lasting.map(|c| c.resources).collect() } else { vec![of_pod] };
+    let asks_nothing = |r: &Resources| {
+        r.cpu_request.max(r.cpu_limit).unwrap_or(0) == 0 && r.memory_request.max(r.memory_limit).unwrap_or(0) == 0
+    };
+    let is_exact = |r: &Resources| {
+        r.cpu_limit.and(r.memory_limit).is_some() && (r.cpu_request, r.memory_request) == (r.cpu_limit, r.memory_limit)
+    };
+    Name::new_static(if all.iter().all(asks_nothing) {
+        "BestEffort"
+    } else if all.iter().all(is_exact) {
+        "Guaranteed"
+    } else {
+        "Burstable"
+    })
+}
+
+fn memory_volume(volume: &api::Volume, spec: &api::PodSpec) -> Option<MemoryVolume> {
+    let directory = volume.empty_dir.as_ref().filter(|directory| directory.medium.as_deref() == Some("Memory"))?;
+    let mounts = |c: &&api::Container| c.volume_mounts.iter().flatten().any(|mount| mount.name == volume.name);
+    let containers = bounded(&spec.init_containers).chain(spec.containers.iter().take(MAX_ITEMS));
+    Some(MemoryVolume {
+        name: scrub::name(&volume.name),
+        size_limit: directory.size_limit.as_ref().and_then(|limit| parse_quantity(&limit.0)).map(|bytes| bytes as u64),
+        mounted_by: containers.filter(mounts).map(|container| scrub::name(&container.name)).collect(),
+    })
+}

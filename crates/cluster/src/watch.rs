@@ -1,0 +1,231 @@
+//! A list and a watch that know when they were blind.
+//!
+//! `kube::runtime::watcher` hides bookmarks and reconnects in silence, so its user cannot tell a quiet node from a dead
+//! connection, nor a fresh event from one replayed after an outage. Verdicts depend on both.
+
+use std::fmt::Debug;
+use std::hash::{BuildHasher, RandomState};
+use std::pin::pin;
+use std::time::{Duration, SystemTime};
+
+use futures::StreamExt;
+use kube::api::{ListParams, VersionMatch, WatchEvent, WatchParams};
+use kube::{Api, ResourceExt};
+use podvitals_core::observation::Delivery;
+use podvitals_core::{Span, Time};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
+
+/// How long a list, or the opening of a watch, may take.
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
+/// The API server sends a bookmark every minute, so a watch that is quiet for this long is opened again.
+const SILENCE: Duration = Duration::from_secs(75);
+/// What arrives this soon after an outage is taken for a replay.
+const CATCH_UP: Duration = Duration::from_secs(1);
+/// A shorter break delays events no more than a busy API server does, so it is not an outage.
+const TOLERANCE: Span = Span::secs(2);
+const FIRST_RETRY: Duration = Duration::from_millis(500);
+const SLOWEST_RETRY: Duration = Duration::from_secs(30);
+
+/// What a watch tells its user.
+pub(crate) enum Event<K> {
+    /// All the objects that there are.
+    Listed(Vec<K>),
+    Applied(K, Delivery),
+    Deleted(K, Delivery),
+    /// Changes have not been arriving since then.
+    Down(Time),
+    /// They arrive again, and those that were missed have been delivered.
+    Up(Time),
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Failure {
+    #[error("the API server refused: {0}. Give this service account list and watch on pods, as the chart does")]
+    Refused(String),
+    #[error("the watch has expired")]
+    Expired,
+    #[error("cannot reach the API server: {0}. Check that network policy lets this pod reach the kubernetes Service")]
+    Unreachable(String),
+}
+
+impl From<kube::Error> for Failure {
+    fn from(error: kube::Error) -> Self {
+        match error {
+            kube::Error::Api(status) if matches!(status.code, 401 | 403) => Self::Refused(status.message),
+            // The second comes from a server that was restored to an earlier state.
+            kube::Error::Api(status) if status.code == 410 || status.message.contains("Too large resource version") => {
+                Self::Expired
+            }
+            error => {
+                let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
+                Self::Unreachable(causes.last().map(ToString::to_string).unwrap_or_default())
+            }
+        }
+    }
+}
+
+impl From<tokio::time::error::Elapsed> for Failure {
+    fn from(_: tokio::time::error::Elapsed) -> Self {
+        Self::Unreachable(format!("no answer in {REQUEST_TIMEOUT:?}"))
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Health {
+    Live,
+    /// The watch ended at this time, and no other has taken over yet.
+    Broken(Time),
+    /// Nothing has been heard since this time, which is an outage only if something was missed.
+    Quiet(Time),
+    /// [`Event::Down`] has been sent with this time.
+    Down(Time),
+}
+
+/// The state of one watch.
+pub(crate) struct Watch<K, F> {
+    api: Api<K>,
+    fields: String,
+    tell: F,
+    /// The last resource version seen.
+    version: Option<String>,
+    must_list: bool,
+    health: Health,
+    retry: Duration,
+}
+
+impl<K, F> Watch<K, F>
+where
+    K: kube::Resource + Clone + Debug + k8s_openapi::serde::de::DeserializeOwned,
+    F: AsyncFnMut(Event<K>),
+{
+    pub(crate) fn new(api: Api<K>, fields: String, tell: F) -> Self {
+        Self { api, fields, tell, version: None, must_list: true, health: Health::Broken(now()), retry: FIRST_RETRY }
+    }
+
+    /// Watches until it is dropped.
+    pub(crate) async fn run(mut self) -> ! {
+        loop {
+            let began = Instant::now();
+            let result = if self.must_list { self.list().await } else { self.follow().await };
+            if let Health::Live = self.health {
+                self.health = Health::Broken(now());
+            }
+            let was_steady = began.elapsed() > SLOWEST_RETRY;
+            match result {
+                Ok(Progress::Listed) => continue,
+                Ok(Progress::Ended) if was_steady => {
+                    self.retry = FIRST_RETRY;
+                    continue;
+                }
+                Ok(Progress::Ended) => {}
+                Err(Failure::Expired) => {
+                    // If the list itself was refused, any version will have to do.
+                    self.version.take_if(|_| self.must_list);
+                    self.must_list = true;
+                }
+                Err(failure) => {
+                    tracing::warn!("{failure}");
+                    self.admit_outage().await;
+                }
+            }
+            sleep(self.retry.mul_f64(0.5 + random() / 2.0)).await;
+            self.retry = (self.retry * 2).min(SLOWEST_RETRY);
+        }
+    }
+
+    /// Lists from the API server's cache, as kubelet does, but never from a state older than the last seen.
+    async fn list(&mut self) -> Result<Progress, Failure> {
+        let version = self.version.as_deref().unwrap_or("0");
+        let params = ListParams::default().fields(&self.fields).at(version).matching(VersionMatch::NotOlderThan);
+        let list = timeout(REQUEST_TIMEOUT, self.api.list(&params)).await??;
+        (self.version, self.must_list) = (list.metadata.resource_version, false);
+        self.admit_outage().await;
+        (self.tell)(Event::Listed(list.items)).await;
+        if !matches!(self.health, Health::Down(_)) {
+            self.health = Health::Broken(now());
+        }
+        Ok(Progress::Listed)
+    }
+
+    /// Follows one watch request to its end.
+    async fn follow(&mut self) -> Result<Progress, Failure> {
+        // Spread, so that agents which started together do not come back together. kube allows less than 295.
+        let params = WatchParams::default().fields(&self.fields).timeout(240 + (random() * 50.0) as u32);
+        let (api, version) = (self.api.clone(), self.version.clone().unwrap_or_default());
+        let mut events = pin!(timeout(REQUEST_TIMEOUT, api.watch(&params, &version)).await??);
+        if let Health::Broken(_) = self.health {
+            self.admit_outage().await;
+        }
+        if let Health::Broken(_) = self.health {
+            self.health = Health::Live;
+        }
+        let (mut heard, mut deadline) = (now(), Instant::now() + CATCH_UP);
+        let mut catching_up = true;
+        loop {
+            let event = match timeout_at(deadline, events.next()).await {
+                Ok(Some(event)) => event?,
+                Ok(None) => return Ok(Progress::Ended),
+                Err(_) if catching_up => {
+                    if let Health::Down(since) = std::mem::replace(&mut self.health, Health::Live) {
+                        tracing::info!("the watch is back after {}", now() - since);
+                        (self.tell)(Event::Up(since)).await;
+                    }
+                    (catching_up, deadline) = (false, Instant::now() + SILENCE);
+                    continue;
+                }
+                Err(_) => {
+                    self.health = Health::Quiet(heard);
+                    return Ok(Progress::Ended);
+                }
+            };
+            self.deliver(event).await?;
+            heard = now();
+            if !catching_up {
+                deadline = Instant::now() + SILENCE;
+            }
+        }
+    }
+
+    async fn deliver(&mut self, event: WatchEvent<K>) -> Result<(), Failure> {
+        let (object, event): (_, fn(K, Delivery) -> Event<K>) = match event {
+            WatchEvent::Added(object) | WatchEvent::Modified(object) => (object, Event::Applied),
+            WatchEvent::Deleted(object) => (object, Event::Deleted),
+            WatchEvent::Bookmark(bookmark) => {
+                self.version = Some(bookmark.metadata.resource_version);
+                return Ok(());
+            }
+            WatchEvent::Error(status) => return Err(kube::Error::Api(status).into()),
+        };
+        self.admit_outage().await;
+        self.version = object.resource_version();
+        let delivery = if let Health::Down(_) = self.health { Delivery::Listed } else { Delivery::Watched };
+        (self.tell)(event(object, delivery)).await;
+        Ok(())
+    }
+
+    /// Says that the watch is down, if it has been for long enough to matter.
+    async fn admit_outage(&mut self) {
+        match self.health {
+            Health::Broken(since) if now() - since < TOLERANCE => {}
+            Health::Broken(since) | Health::Quiet(since) => {
+                self.health = Health::Down(since);
+                (self.tell)(Event::Down(since)).await;
+            }
+            Health::Live | Health::Down(_) => {}
+        }
+    }
+}
+
+enum Progress {
+    Listed,
+    Ended,
+}
+
+pub(crate) fn now() -> Time {
+    SystemTime::now().into()
+}
+
+/// Between 0 and 1. Each `RandomState` has a new key, which is random enough for jitter.
+fn random() -> f64 {
+    f64::from(RandomState::new().hash_one(()) as u32) / f64::from(u32::MAX)
+}
