@@ -3,6 +3,7 @@
 mod build;
 mod cache;
 mod debian;
+mod deploy;
 mod http;
 mod image;
 mod install;
@@ -28,6 +29,8 @@ enum Task {
     /// Run a real one-node cluster
     #[command(subcommand)]
     Lab(lab::Action),
+    /// Generate the plain manifest from the chart
+    Manifest,
 }
 
 fn main() -> Result<()> {
@@ -35,6 +38,7 @@ fn main() -> Result<()> {
         Task::Build => build::run(),
         Task::Image(args) => image::run(&args),
         Task::Lab(action) => lab::run(action),
+        Task::Manifest => deploy::manifest::write(),
     }
 }
 

@@ -1,6 +1,6 @@
 //! The one binary: the agent, the hub and the commands. This file only wires them.
 
-use std::process::ExitCode;
+mod manifest;
 
 use clap::{Parser, Subcommand};
 
@@ -13,8 +13,13 @@ struct Arguments {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// Print the plain manifest, for `kubectl apply -f -`
+    Manifest(manifest::Args),
+}
 
-fn main() -> ExitCode {
-    match Arguments::parse().command {}
+fn main() -> anyhow::Result<()> {
+    match Arguments::parse().command {
+        Command::Manifest(args) => manifest::run(&args),
+    }
 }

@@ -7,10 +7,9 @@ use anyhow::{Context, Result};
 
 use super::Lab;
 use crate::progress::{step, wait_for};
-use crate::shell::Run;
+use crate::shell::{Run, command};
 use crate::{cache, http, image};
 
-const MANIFEST: &str = "deploy/podvitals.yaml";
 const ALERT_RULES: &str = "deploy/chart/files/alerts.yaml";
 const ROLLOUT_SECONDS: u64 = 300;
 
@@ -22,7 +21,7 @@ impl Lab {
             self.load_alert_rules()?;
             // The image keeps its name, so pods that are there already would not notice a new one.
             let old_pods = self.in_namespace(&["get", "pods", "--output=name"])?;
-            self.kubectl().args(["apply", "--filename"]).arg(crate::root().join(MANIFEST)).read()?;
+            self.kubectl().args(["apply", "--filename=-"]).feed(self.manifest(binary)?.as_bytes())?;
             if !old_pods.is_empty() {
                 let delete = ["delete", "--ignore-not-found"].into_iter().chain(old_pods.lines());
                 self.in_namespace(&delete.collect::<Vec<_>>())?;
@@ -40,6 +39,11 @@ impl Lab {
         })
         .map(drop)
         .with_context(|| self.diagnosis())
+    }
+
+    fn manifest(&self, binary: &Path) -> Result<String> {
+        let before_linux_5_11 = (self.options.kernel == "bullseye").then_some("--sys-resource");
+        command(binary).args(["manifest", "--image", image::NAME]).args(before_linux_5_11).read()
     }
 
     fn load_alert_rules(&self) -> Result<()> {

@@ -1,0 +1,89 @@
+{{- if .Values.hub.enabled }}
+{{- $hub := list . "hub" }}
+{{- $storage := .Values.hub.storage }}
+{{- $claim := include "podvitals.claim" . -}}
+{{ include "podvitals.account" $hub }}
+rules:
+  - {apiGroups: [""], resources: [events, nodes, services], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [pods], verbs: [get, list, watch]}
+  - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
+  - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  {{- include "podvitals.metadata" $hub | nindent 2 }}
+spec:
+  selector:
+    {{- include "podvitals.selector" "hub" | nindent 4 }}
+  ports:
+    - {name: https, port: 9443, targetPort: https}
+{{- if and $claim (not $storage.existingClaim) }}
+---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  {{- include "podvitals.metadata" $hub | nindent 2 }}
+spec:
+  accessModes: [ReadWriteOnce]
+  {{- with $storage.storageClassName }}
+  storageClassName: {{ quote . }}
+  {{- end }}
+  resources:
+    requests:
+      storage: {{ $storage.size }}
+{{- end }}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "podvitals.metadata" $hub | nindent 2 }}
+spec:
+  # One writer for the store. Agents keep what they see while it is away.
+  replicas: 1
+  strategy: {type: Recreate}
+  selector:
+    matchLabels:
+      {{- include "podvitals.selector" "hub" | nindent 6 }}
+  template:
+    metadata:
+      {{- include "podvitals.podMetadata" $hub | nindent 6 }}
+    spec:
+      {{- include "podvitals.podSpec" $hub | nindent 6 }}
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        fsGroup: 65532
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: hub
+          {{- include "podvitals.container" $hub | nindent 10 }}
+          args:
+            {{- include "podvitals.args" $hub | nindent 12 }}
+            - --state-dir=/var/lib/podvitals
+            - --tls-cert=/etc/podvitals/tls.crt
+            - --tls-key=/etc/podvitals/tls.key
+            - --agent-service-account={{ .Release.Namespace }}/podvitals-agent
+          env:
+            - {name: SQLITE_TMPDIR, value: /var/lib/podvitals}
+            {{- with .Values.hub.env }}{{ toYaml . | nindent 12 }}{{ end }}
+          ports:
+            - {name: metrics, containerPort: 9440}
+            - {name: https, containerPort: 9443}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          volumeMounts:
+            - {name: state, mountPath: /var/lib/podvitals}
+            - {name: tls, mountPath: /etc/podvitals, readOnly: true}
+      volumes:
+        {{- if $claim }}
+        - {name: state, persistentVolumeClaim: {claimName: {{ quote $claim }}}}
+        {{- else }}
+        - {name: state, emptyDir: {sizeLimit: {{ $storage.size }}}}
+        {{- end }}
+        - {name: tls, secret: {secretName: {{ .Values.hub.tls.existingSecret | default "podvitals-hub" | quote }}}}
+{{- end }}

@@ -1,0 +1,106 @@
+# Required. The image that `cargo xtask image --push REF` published, with its tag or digest.
+image: ""
+imagePullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# Also render the Namespace with its Pod Security labels. For `helm template`: `helm install` needs it to exist.
+createNamespace: false
+
+# Pods of these namespaces are neither recorded nor counted.
+excludeNamespaces: []
+
+agent:
+  # Keep programs' arguments, which often hold secrets.
+  captureArgs: false
+  # Exit when the eBPF probe cannot load. Otherwise the agent goes on with the API and cgroup files.
+  requireProbe: false
+  # Add SYS_RESOURCE for nodes older than Linux 5.11.
+  capabilities: [BPF, PERFMON]
+  # History is kept in this directory of each node, up to an age or a size, whichever comes first.
+  hostPath: /var/lib/podvitals
+  retention: 24h
+  storeSize: 256Mi
+  # More variables, such as OTEL_EXPORTER_OTLP_ENDPOINT, in the form of a container's `env`.
+  env: []
+  # No CPU limit: a throttled agent would lose events just when its node is in trouble.
+  resources:
+    requests: {cpu: 10m, memory: 32Mi}
+    limits: {memory: 128Mi}
+  # Kubelet never evicts this class, and the OOM killer takes it last.
+  priorityClassName: system-node-critical
+  # Narrows the Linux nodes, as for a canary.
+  nodeSelector: {}
+  tolerations:
+    - operator: Exists
+  maxUnavailable: 10%
+  # Hosts that enforce SELinux need {type: spc_t}.
+  seLinuxOptions: {}
+  podLabels: {}
+  podAnnotations: {}
+
+hub:
+  enabled: true
+  retention: 7d
+  storeSize: 8Gi
+  storage:
+    # claim, emptyDir, or auto: a claim if there is one already, or a class to make it from.
+    type: auto
+    # Leave room over storeSize for the write-ahead log.
+    size: 10Gi
+    storageClassName: ""
+    existingClaim: ""
+  # With all of these empty, the chart makes a certificate and keeps it across upgrades.
+  # Yours must name podvitals-hub.NAMESPACE.svc. Give `ca`, and either `existingSecret` or `certificate` and `key`.
+  tls:
+    ca: ""
+    existingSecret: ""
+    certificate: ""
+    key: ""
+  env: []
+  resources:
+    requests: {cpu: 20m, memory: 64Mi}
+    limits: {memory: 1Gi}
+  priorityClassName: system-cluster-critical
+  nodeSelector: {}
+  tolerations: []
+  podLabels: {}
+  podAnnotations: {}
+
+metrics:
+  # How often Prometheus scrapes. A new series is shown at 0 before its first count, and this sets for how long.
+  scrapeInterval: 30s
+  # Each of these two multiplies the number of series.
+  podLabel: false
+  histogramWorkloadLabels: false
+  # The most series that one agent or the hub exports. 0 leaves it to podvitals.
+  maxSeries: 0
+  # prometheus.io/* annotations, for a Prometheus without the operator. Left out when there is a PodMonitor.
+  scrapeAnnotations: true
+
+# These two need the Prometheus operator. kube-prometheus-stack selects them by labels: {release: ITS_RELEASE}.
+podMonitor:
+  enabled: false
+  labels: {}
+prometheusRule:
+  enabled: false
+  labels: {}
+  # Names of alerts to leave out.
+  disabled: []
+  # Where you publish docs/alerts.md. Each alert then gets a runbook_url.
+  runbookUrl: ""
+
+# ConfigMaps for Grafana's dashboard sidecar.
+dashboards:
+  enabled: false
+  # Empty means the release's namespace.
+  namespace: ""
+  labels: {grafana_dashboard: "1"}
+  annotations: {}
+
+networkPolicy:
+  enabled: true
+  # Who may read the metrics, and who besides the agents may reach the hub's TLS port. Empty means anyone.
+  metricsFrom: []
+  hubFrom: []
+  # If set, all that may be reached besides the hub. It must cover DNS, the API server and any OTLP collector.
+  egress: []
