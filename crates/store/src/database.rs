@@ -1,0 +1,97 @@
+//! The connections to one file, or to memory.
+
+use std::fs;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
+
+use rusqlite::config::DbConfig;
+use rusqlite::{Connection, OpenFlags};
+
+use crate::{Error, FORMAT, Limits, Result};
+
+/// Entry N takes a file from format N to N + 1.
+const MIGRATIONS: [&str; FORMAT as usize] = [include_str!("schema.sql")];
+
+/// A power cut can undo commits that were already shipped. Skipping ahead at each start keeps their numbers unused.
+const SEQUENCE_SKIP: i64 = 1 << 20;
+
+pub(crate) struct Database {
+    writer: Mutex<Connection>,
+    readers: Vec<Mutex<Connection>>,
+    pub(crate) epoch: i64,
+    pub(crate) capacity: u64,
+    pub(crate) durable: bool,
+    pub(crate) opened: Instant,
+}
+
+impl Database {
+    pub(crate) fn open(path: &Path, limits: &Limits) -> Result<Self> {
+        if !path.exists() {
+            path.parent().map(fs::create_dir_all).transpose()?;
+            fs::File::options().append(true).create(true).mode(0o600).open(path)?;
+        }
+        let mut writer = Connection::open(path)?;
+        let format = format_of(&writer)?;
+        if format > FORMAT {
+            writer.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+            return Err(Error::Newer { path: path.to_owned(), format });
+        }
+        let cache_kib = limits.cache_bytes >> 10;
+        writer.execute_batch(&format!(
+            "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
+             PRAGMA temp_store = MEMORY; PRAGMA cache_size = -{cache_kib};
+             PRAGMA wal_autocheckpoint = {pages}; PRAGMA journal_size_limit = {log_bytes};",
+            pages = (limits.bytes >> 12 >> 7).clamp(64, 16_384),
+            log_bytes = (limits.bytes >> 6).max(1 << 20),
+        ))?;
+        migrate(&mut writer)?;
+        writer.execute("UPDATE sqlite_sequence SET seq = seq + ?", [SEQUENCE_SKIP])?;
+        writer.pragma_update(None, "synchronous", "NORMAL")?;
+        let reader = |_| {
+            let reader = Connection::open_with_flags(path, OpenFlags::default() - OpenFlags::SQLITE_OPEN_CREATE)?;
+            // The root file system may be read-only, so a sort must not spill to a file.
+            reader.execute_batch("PRAGMA query_only = ON; PRAGMA temp_store = MEMORY;")?;
+            Ok(Mutex::new(reader))
+        };
+        Self::new(writer, (0..limits.readers).map(reader).collect::<Result<_>>()?, limits.bytes, true)
+    }
+
+    pub(crate) fn in_memory(capacity: u64) -> Result<Self> {
+        let mut writer = Connection::open_in_memory()?;
+        writer.pragma_update(None, "temp_store", "MEMORY")?;
+        migrate(&mut writer)?;
+        Self::new(writer, Vec::new(), capacity, false)
+    }
+
+    fn new(writer: Connection, readers: Vec<Mutex<Connection>>, capacity: u64, durable: bool) -> Result<Self> {
+        writer.set_prepared_statement_cache_capacity(32);
+        let epoch = writer.query_row("SELECT value FROM meta WHERE key = 'epoch'", [], |row| row.get(0))?;
+        Ok(Self { writer: Mutex::new(writer), readers, epoch, capacity, durable, opened: Instant::now() })
+    }
+
+    pub(crate) fn writer(&self) -> MutexGuard<'_, Connection> {
+        self.writer.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn reader(&self) -> MutexGuard<'_, Connection> {
+        let idle = self.readers.iter().find_map(|reader| reader.try_lock().ok());
+        idle.unwrap_or_else(|| {
+            self.readers.last().unwrap_or(&self.writer).lock().unwrap_or_else(PoisonError::into_inner)
+        })
+    }
+}
+
+fn format_of(db: &Connection) -> Result<u32> {
+    Ok(db.pragma_query_value(None, "user_version", |row| row.get(0))?)
+}
+
+fn migrate(db: &mut Connection) -> Result<()> {
+    let transaction = db.transaction()?;
+    for (migration, format) in MIGRATIONS.iter().zip(1..=FORMAT).skip(format_of(&transaction)? as usize) {
+        transaction.execute_batch(migration)?;
+        transaction.pragma_update(None, "user_version", format)?;
+    }
+    Ok(transaction.commit()?)
+}

@@ -1,0 +1,87 @@
+//! The index of pods, which the caller keeps up from their timelines.
+
+use podvitals_core::observation::Workload;
+use podvitals_core::{PodHistory, PodUid, Severity, Span, Stage, Timeline};
+use rusqlite::{Connection, params};
+
+use crate::retention::Worth;
+use crate::{Result, Store};
+
+/// A workload's usual start is the median of its latest pods, and unknown with fewer than the least of this range.
+const USUAL_START_SAMPLES: std::ops::RangeInclusive<usize> = 3..=21;
+
+impl Store {
+    /// Sets what the pod is found by, and whether it is finished. `uid` is the one that its observations carry.
+    pub fn index(&self, uid: &PodUid, timeline: &Timeline) -> Result<()> {
+        self.write(|db| index(db, uid, timeline, timeline.is_final()))
+    }
+
+    /// Stores a whole history and indexes it, as one change.
+    pub fn save(&self, history: &PodHistory, timeline: &Timeline) -> Result<()> {
+        self.write(|db| {
+            crate::observations::rewrite(db, history)?;
+            index(db, history.uid(), timeline, timeline.is_final())
+        })
+    }
+
+    /// The pods whose last timeline was not final, to be taken up again after a restart.
+    pub fn unfinished(&self) -> Result<Vec<PodUid>> {
+        self.read(|db| {
+            let mut select = db.prepare("SELECT uid FROM pods WHERE worth = ?")?;
+            let uids = select.query_map([Worth::Unfinished as i64], |row| row.get::<_, String>(0))?;
+            uids.map(|uid| Ok(PodUid::new(&uid?))).collect()
+        })
+    }
+
+    /// How long the workload's latest pods took from scheduling to ready, if enough of them got there.
+    pub fn usual_start(&self, namespace: &str, workload: &Workload) -> Result<Option<Span>> {
+        self.read(|db| usual_start(db, namespace, workload))
+    }
+}
+
+pub(crate) fn index(db: &Connection, uid: &PodUid, timeline: &Timeline, finished: bool) -> Result<()> {
+    let (pod, summary) = (&timeline.pod, timeline.summary());
+    let severity = timeline.findings.iter().map(|finding| finding.severity).max();
+    let worth = match (finished, severity > Some(Severity::Info)) {
+        (false, _) => Worth::Unfinished,
+        (true, true) => Worth::Troubled,
+        (true, false) => Worth::Healthy,
+    };
+    let codes: String = summary.findings.iter().map(|finding| format!(" {} ", finding.code)).collect();
+    let scheduled = timeline.stages.iter().find(|span| span.stage == Stage::Scheduling).and_then(|span| span.end);
+    // Writing a column rewrites its indexes even if the value is the same, so a pod that has not changed is left out.
+    let sql = "UPDATE pods
+        SET (mirror_uid, namespace, name, workload_kind, workload, node, labels, codes, severity, start_took, updated,
+             worth) = (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13)
+        WHERE uid = ?1 AND
+            (mirror_uid, namespace, name, workload_kind, workload, node, labels, codes, severity, start_took, updated,
+             worth) IS NOT (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13)";
+    db.prepare_cached(sql)?.execute(params![
+        uid.as_str(),
+        (pod.uid != *uid).then_some(pod.uid.as_str()),
+        pod.namespace.as_str(),
+        pod.name.as_str(),
+        pod.workload.kind.as_str(),
+        pod.workload.name.as_str(),
+        pod.node.as_deref(),
+        serde_json::to_string(&pod.labels)?,
+        codes,
+        severity.map(|severity| severity as i64),
+        pod.ready.map(|ready| (ready - scheduled.unwrap_or(pod.created)).as_nanos().max(0)),
+        // A clock that runs ahead must not keep a pod at the top of every list.
+        summary.updated.min(timeline.as_of).as_nanos(),
+        worth as i64,
+    ])?;
+    Ok(())
+}
+
+pub(crate) fn usual_start(db: &Connection, namespace: &str, workload: &Workload) -> Result<Option<Span>> {
+    let sql = "SELECT start_took FROM (SELECT start_took FROM pods INDEXED BY pods_by_workload
+                   WHERE workload = ? AND namespace = ? AND workload_kind = ? ORDER BY updated DESC LIMIT 500)
+               WHERE start_took IS NOT NULL";
+    let mut select = db.prepare_cached(sql)?;
+    let rows = select.query_map((workload.name.as_str(), namespace, workload.kind.as_str()), |row| row.get(0))?;
+    let mut took = rows.take(*USUAL_START_SAMPLES.end()).collect::<rusqlite::Result<Vec<i64>>>()?;
+    took.sort_unstable();
+    Ok(USUAL_START_SAMPLES.contains(&took.len()).then(|| Span::nanos(took[took.len() / 2])))
+}
