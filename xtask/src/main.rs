@@ -11,6 +11,7 @@ mod lab;
 mod oci;
 mod progress;
 mod qemu;
+mod scenarios;
 mod shell;
 
 use std::path::Path;
@@ -29,6 +30,8 @@ enum Task {
     /// Run a real one-node cluster
     #[command(subcommand)]
     Lab(lab::Action),
+    /// Play scenarios on the running lab, and judge the answers
+    Scenarios(scenarios::Args),
     /// Generate the plain manifest from the chart
     Manifest,
 }
@@ -38,6 +41,7 @@ fn main() -> Result<()> {
         Task::Build => build::run(),
         Task::Image(args) => image::run(&args),
         Task::Lab(action) => lab::run(action),
+        Task::Scenarios(args) => scenarios::run(&args),
         Task::Manifest => deploy::manifest::write(),
     }
 }

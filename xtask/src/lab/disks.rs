@@ -21,8 +21,7 @@ pub(super) fn root() -> Result<PathBuf> {
         let options = ["--quiet", "--variant=essential", &format!("--include={PACKAGES}"), debian::STABLE];
         as_root("mmdebstrap").args(options).arg(entry.join("root.tar")).arg(debian::ARCHIVE).read().map(drop)
     })?;
-    let ours = ["--sort=name", "--mtime=@0", "--owner=0", "--group=0", "--mode=u=rwX,go=rX", "-c", "."];
-    let ours = command("tar").current_dir(source("node")).args(ours).read()?;
+    let ours = pack(&source("node"), &["."])?;
 
     let entry = cache::entry("node-disk", (debian::STABLE, PACKAGES, &ours), |entry| {
         install::become_root()?;
@@ -50,6 +49,12 @@ pub(super) fn share(dir: &Path, options: &Options, kernel: &Kernel) -> Result<()
     fs::copy(dir.join("inside.kubeconfig"), files.join("kubeconfig"))?;
     fs::write(files.join("options"), options.for_node())?;
     format(command("mke2fs"), &files, &dir.join("share.img"), "2G")
+}
+
+/// Some text files of the checkout as a tar archive, the same for every clone and user.
+pub(super) fn pack(dir: &Path, names: &[&str]) -> Result<String> {
+    let options = ["--sort=name", "--mtime=@0", "--owner=0", "--group=0", "--mode=u=rwX,go=rX", "-c"];
+    command("tar").current_dir(dir).args(options).args(names).read()
 }
 
 /// Turns the directory `files` into a disk.

@@ -1,4 +1,4 @@
-//! The images that scenarios run, built from Debian's packages. Each is `localhost/NAME:lab`.
+//! The images that scenarios run, built from Debian's packages. Each is `localhost/NAME:lab` and has busybox and tini.
 
 use std::fs;
 use std::os::unix::fs::symlink;
@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
-use crate::shell::{Run, command};
-use crate::{cache, debian, oci};
+use super::{Lab, disks, source};
+use crate::shell::{Run, as_root, command};
+use crate::{cache, debian, install, oci, progress};
 
 /// The node has these from the start.
 pub(super) const PRELOADED: [&str; 2] = ["busybox", "pause"];
@@ -17,21 +18,46 @@ pub(crate) fn reference(name: &str) -> String {
     format!("localhost/{name}:lab")
 }
 
+impl Lab {
+    /// Gives the node one of these images, if it lacks it.
+    pub(crate) fn load(&self, name: &str) -> Result<()> {
+        if self.node(&format!("ctr -n k8s.io images list --quiet name=={}", reference(name)))?.is_empty() {
+            let archive = archive(name)?;
+            progress::step(&format!("Loading {name}"), || self.import(&archive))?;
+        }
+        Ok(())
+    }
+}
+
 /// The image's archive, built if need be.
 pub(super) fn archive(name: &str) -> Result<PathBuf> {
-    let mut config = match name {
-        "busybox" => json!({"Cmd": ["sh"]}),
-        "pause" => json!({"Cmd": ["tini", "--", "sleep", "2147483647"]}),
+    let (packages, mut config) = match name {
+        "busybox" => (None, json!({"Cmd": ["sh"]})),
+        "pause" => (None, json!({"Cmd": ["tini", "--", "sleep", "2147483647"]})),
+        "gunicorn" => (Some("gunicorn"), json!({})),
+        "java" => (Some("default-jdk-headless,binutils"), json!({"WorkingDir": "/app"})),
+        "nginx" => (Some("nginx"), json!({"Cmd": ["nginx", "-c", "/app/nginx.conf"], "StopSignal": "SIGQUIT"})),
+        "node" => (Some("nodejs,npm"), json!({"Cmd": ["npm", "start"], "WorkingDir": "/app"})),
+        "systemd" => (Some("systemd"), json!({})),
         _ => bail!("the lab has no image named {name}"),
     };
-    config["Env"] = json!(["PATH=/bin"]);
-    let entry = cache::entry(&format!("image-{name}"), config.to_string(), |entry| build(name, config, entry))?;
+    config["Env"] = json!(["PATH=/usr/bin:/usr/sbin:/bin"]);
+    let program = match packages {
+        Some(packages) => Some((packages, disks::pack(&source("images"), &["."])?)),
+        None => None,
+    };
+    let entry = cache::entry(&format!("image-{name}"), (config.to_string(), &program), |entry| {
+        build(name, packages, config, entry)
+    })?;
     Ok(entry.join("image.tar"))
 }
 
-fn build(name: &str, config: Value, entry: &Path) -> Result<()> {
+fn build(name: &str, packages: Option<&str>, config: Value, entry: &Path) -> Result<()> {
     let files = entry.join("files");
     add_busybox(&files)?;
+    if let Some(packages) = packages {
+        add_program(name, packages, &files)?;
+    }
     oci::Image { name: &reference(name), files: &files, config, compress: false }.write(&entry.join("image.tar"))?;
     cache::remove(&files)
 }
@@ -47,4 +73,24 @@ fn add_busybox(files: &Path) -> Result<()> {
         symlink("busybox", files.join("bin").join(applet))?;
     }
     Ok(())
+}
+
+/// Installs `packages` in a throwaway system and takes only what the program needs: an emulated node unpacks slowly.
+fn add_program(name: &str, packages: &str, files: &Path) -> Result<()> {
+    install::apt(&["mmdebstrap", "debian-archive-keyring"])?;
+    install::become_root()?;
+    let picked = files.with_extension("tar");
+    let hooks = [
+        "copy-in images /".to_owned(),
+        format!("chroot \"$1\" sh /images/pick.sh {name}"),
+        format!("download /picked.tar '{}'", picked.display()),
+    ];
+    as_root("mmdebstrap")
+        .current_dir(source(""))
+        .args(["--quiet", "--variant=essential", &format!("--include={packages}")])
+        .args(hooks.map(|hook| format!("--customize-hook={hook}")))
+        .args([debian::STABLE, "/dev/null", debian::ARCHIVE])
+        .read()?;
+    command("tar").arg("-xf").arg(&picked).arg("-C").arg(files).read()?;
+    Ok(fs::remove_file(picked)?)
 }
