@@ -134,6 +134,16 @@ impl From<Span> for f64 {
     }
 }
 
+/// Reads `90s`, `1h30m` or `7d`, and so Go's durations too. A day is 24 hours.
+impl FromStr for Span {
+    type Err = jiff::Error;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let duration = text.parse::<jiff::Span>()?.to_duration(jiff::SpanRelativeTo::days_are_24_hours())?;
+        Ok(Self(duration.as_nanos().clamp(i64::MIN.into(), i64::MAX.into()) as i64))
+    }
+}
+
 /// As a person would say it: `41ms`, `6s`, `30.1s`, `4m12s`, `2h5m`, `3d4h`.
 impl fmt::Display for Span {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -1,5 +1,6 @@
 //! The one binary: the agent, the hub and the commands. This file only wires them.
 
+mod http;
 mod manifest;
 
 use clap::{Parser, Subcommand};

@@ -26,6 +26,9 @@ answers! {
         pub revision: Option<Name>,
         /// Its pods, past and present, the most recently updated first.
         pub pods: Vec<PodSummary>,
+        /// It has more pods than fit in one report, so this is about the most recently updated.
+        #[serde(default)]
+        pub partial: bool,
         /// Findings that belong to no pod, such as a quota that keeps one from being created.
         pub findings: Vec<Finding>,
         /// Its pods' findings by cause, the most telling first.
@@ -60,6 +63,7 @@ pub fn report(histories: &[PodHistory], now: Time) -> WorkloadReport {
         workload: identity.workload,
         as_of: now,
         pods,
+        partial: false,
         findings: refused.into_iter().flat_map(|(_, timeline)| timeline.findings).collect(),
         causes: incident::causes(findings()),
         incidents: incident::find(findings()),
