@@ -2,6 +2,7 @@
 
 mod http;
 mod manifest;
+mod web;
 
 use clap::{Parser, Subcommand};
 

@@ -1,0 +1,124 @@
+// What the wheel, the pointer, the keys and the buttons do to a chart.
+
+import { h } from "../dom.js";
+import { centred, lengthOf, padded, shifted, timeAt, zoomed } from "./range.js";
+
+/** @import { Chart } from "./chart.js" */
+
+/** A press that moves fewer pixels is a click. */
+const DRAG_THRESHOLD = 4;
+/** The pixels of wheel travel that halve or double the view, and the pixels in a line of it. */
+const WHEEL = { doubling: 160, line: 32 };
+
+/** @type {{ keys: string[], button?: [text: string, name: string], run: (chart: Chart) => void }[]} */
+const COMMANDS = [
+  { keys: ["s", "-"], button: ["−", "Zoom out"], run: (chart) => chart.zoom(2) },
+  { keys: ["w", "+", "="], button: ["+", "Zoom in"], run: (chart) => chart.zoom(0.5) },
+  { keys: ["0"], button: ["All", "Show all"], run: (chart) => chart.choose("whole") },
+  { keys: ["r"], button: ["Reset", "Reset the view"], run: (chart) => chart.choose("opening") },
+  { keys: ["a"], run: (chart) => chart.choose(shifted(chart.view, -lengthOf(chart.view) / 5)) },
+  { keys: ["d"], run: (chart) => chart.choose(shifted(chart.view, lengthOf(chart.view) / 5)) },
+  { keys: ["arrowleft"], run: (chart) => chart.step({ along: -1 }) },
+  { keys: ["arrowright"], run: (chart) => chart.step({ along: 1 }) },
+  { keys: ["arrowup"], run: (chart) => chart.step({ across: -1 }) },
+  { keys: ["arrowdown"], run: (chart) => chart.step({ across: 1 }) },
+  { keys: ["f", "enter"], run: (chart) => chart.zoomToSelection() },
+  { keys: ["escape"], run: (chart) => chart.select(undefined) },
+];
+
+export const HELP =
+  "Scroll or W/S to zoom · drag or A/D to pan · Shift+drag to zoom to a range · arrows to step through · F to fit";
+
+/** @param {Chart} chart */
+export function buttons(chart) {
+  return COMMANDS.flatMap(({ keys, button, run }) => {
+    if (!button) return [];
+    const [text, name] = button;
+    const element = h("button", { "aria-label": name, title: `${name} (${keys[0]?.toUpperCase()})` }, text);
+    element.addEventListener("click", () => run(chart));
+    return element;
+  });
+}
+
+/** @param {Chart} chart */
+export function listen(chart) {
+  const { plot, overview } = chart;
+  plot.addEventListener("keydown", (event) => {
+    const command = COMMANDS.find(({ keys }) => keys.includes(event.key.toLowerCase()));
+    if (!command || event.target !== plot || event.ctrlKey || event.metaKey || event.altKey) return;
+    event.preventDefault();
+    command.run(chart);
+  });
+  plot.addEventListener("wheel", (event) => onWheel(chart, event), { passive: false });
+  plot.addEventListener("pointermove", (event) => chart.point(event.buttons ? undefined : event));
+  plot.addEventListener("pointerleave", () => chart.point(undefined));
+  plot.addEventListener("blur", () => chart.select(undefined));
+  plot.addEventListener("dblclick", () => chart.zoomToSelection());
+  plot.addEventListener("pointerdown", (press) => {
+    if (chart.shareAt(press) < 0) return;
+    const { view } = chart;
+    const items = chart.itemsOf(press.target);
+    follow(plot, press, {
+      click: () => chart.select(items),
+      move: (event) => {
+        const [from, to] = [timeAt(view, chart.shareAt(press)), timeAt(view, chart.shareAt(event))];
+        if (press.shiftKey) chart.brush({ start: Math.min(from, to), end: Math.max(from, to) });
+        else chart.choose(shifted(view, from - to));
+      },
+      release: () => chart.zoomToBrush(),
+    });
+  });
+  overview.addEventListener("pointerdown", (press) => {
+    const timeOf = (/** @type {MouseEvent} */ event) => timeAt(padded(chart.model.extent), chart.shareAt(event));
+    const from = timeOf(press);
+    follow(overview, press, {
+      click: () => chart.choose(centred(chart.view, from)),
+      move: (event) => chart.choose({ start: Math.min(from, timeOf(event)), end: Math.max(from, timeOf(event)) }),
+    });
+  });
+}
+
+/**
+ * @param {Chart} chart
+ * @param {WheelEvent} event
+ */
+function onWheel(chart, event) {
+  const { view } = chart;
+  const scale = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : WHEEL.line;
+  const isSideways = event.shiftKey || Math.abs(event.deltaX) > Math.abs(event.deltaY);
+  // Over the lanes' names, and when there is no more to zoom out to, the wheel scrolls the page as usual.
+  if (chart.shareAt(event) < 0 || (!isSideways && !event.ctrlKey && event.deltaY > 0 && chart.showsAll)) return;
+  event.preventDefault();
+  if (isSideways) {
+    chart.choose(shifted(view, (((event.deltaX || event.deltaY) * scale) / chart.width) * lengthOf(view)));
+  } else {
+    chart.choose(zoomed(view, 2 ** ((event.deltaY * scale) / WHEEL.doubling), timeAt(view, chart.shareAt(event))));
+  }
+}
+
+/**
+ * Follows one press until it ends, as a click or as a drag.
+ * @param {HTMLElement} element
+ * @param {PointerEvent} press
+ * @param {{ click: () => void, move: (event: PointerEvent) => void, release?: () => void }} handlers
+ */
+function follow(element, press, { click, move, release }) {
+  if (press.button !== 0 || !press.isPrimary) return;
+  const listening = new AbortController();
+  let isDrag = false;
+  /** @param {PointerEvent} event */
+  const onMove = (event) => {
+    isDrag ||= Math.abs(event.clientX - press.clientX) >= DRAG_THRESHOLD;
+    if (isDrag && event.isPrimary) move(event);
+  };
+  /** @param {PointerEvent} event */
+  const onEnd = (event) => {
+    listening.abort();
+    if (isDrag) release?.();
+    else if (event.type === "pointerup") click();
+  };
+  element.setPointerCapture(press.pointerId);
+  element.addEventListener("pointermove", onMove, { signal: listening.signal });
+  element.addEventListener("pointerup", onEnd, { signal: listening.signal });
+  element.addEventListener("pointercancel", onEnd, { signal: listening.signal });
+}

@@ -1,0 +1,74 @@
+// What a chart draws. It knows nothing of pods: a pod's page and a rollout each describe themselves in these terms.
+
+/** @import { Child } from "../dom.js" */
+/** @import { Range } from "./range.js" */
+
+/**
+ * @typedef {object} Item
+ * @property {string} key Stays the same across live updates.
+ * @property {string} tone Picks its colour, and its pattern or shape, in `shapes.css`.
+ * @property {number} start
+ * @property {number} end Equal to `start` for a moment.
+ * @property {string} label Written on the chart where there is room.
+ * @property {number} [weight] Of items too close to tell apart, the heaviest is shown. By default, the longest.
+ * @property {() => Child} details Shown on hover and on focus.
+ */
+
+/**
+ * Items of one shape, by start. A `shade`, a `line` and a `band` lie over the whole lane; the others are stacked.
+ * @typedef {object} Row
+ * @property {"mark" | "bar" | "bracket" | "shade" | "line" | "band"} shape
+ * @property {Item[]} items
+ * @property {string} [noun] What its items are called when many are drawn as one.
+ */
+
+/**
+ * @typedef {object} Lane
+ * @property {string} key
+ * @property {Child} title
+ * @property {Row[]} rows
+ */
+
+/**
+ * @typedef {object} Model
+ * @property {Range} extent All the time that there is to see.
+ * @property {Range} opening The view to show until the reader picks one.
+ * @property {Lane[]} lanes
+ * @property {Row[]} overview What the strip of the whole extent shows.
+ */
+
+/**
+ * Rows of stages in which no bars overlap, as few as will do.
+ * @param {Item[]} items
+ * @returns {Row[]}
+ */
+export function stacked(items) {
+  /** @type {Item[][]} */
+  const rows = [];
+  for (const item of byStart(items)) {
+    const free = rows.find((row) => (row.at(-1)?.end ?? 0) <= item.start);
+    if (free) free.push(item);
+    else rows.push([item]);
+  }
+  return rows.map((row) => ({ shape: "bar", items: row, noun: "stage" }));
+}
+
+/**
+ * Stages flattened for the overview, where any other hides `ready`.
+ * @param {Lane[]} lanes
+ * @returns {Row[]}
+ */
+export function flattened(lanes) {
+  const bars = lanes.flatMap(({ rows }) => rows.flatMap(({ shape, items }) => (shape === "bar" ? items : [])));
+  const layers = [bars.filter(({ tone }) => tone === "ready"), bars.filter(({ tone }) => tone !== "ready")];
+  return layers.map((items) => ({ shape: "bar", items: byStart(items) }));
+}
+
+/** @param {Item[]} items */
+export const byStart = (items) => items.toSorted((a, b) => a.start - b.start || a.end - b.end);
+
+/** @param {Item} item */
+export const weightOf = ({ weight, start, end }) => weight ?? end - start;
+
+/** @param {Item[]} items At least one. */
+export const heaviest = (items) => items.reduce((best, item) => (weightOf(item) > weightOf(best) ? item : best));

@@ -1,0 +1,72 @@
+// Times, lengths and sizes as text. An instant is milliseconds since 1970, and is always shown in UTC.
+
+export const SECOND = 1000;
+export const MINUTE = 60 * SECOND;
+export const HOUR = 60 * MINUTE;
+export const DAY = 24 * HOUR;
+
+const DATE = new Intl.DateTimeFormat("en", { month: "short", day: "numeric", timeZone: "UTC" });
+
+/**
+ * Reads an RFC 3339 time, keeping the fraction of a millisecond that orders kernel events.
+ * @param {string} time
+ */
+export function instant(time) {
+  const finer = /\.\d{3}(\d+)/.exec(time)?.[1] ?? "0";
+  return Date.parse(time) + Number(`0.${finer}`);
+}
+
+/** @param {number} time */
+export const rfc3339 = (time) => new Date(time).toISOString();
+
+/** @param {number} time */
+export const date = (time) => DATE.format(time);
+
+/**
+ * The time of day, with the digits that tell apart times `resolution` from each other.
+ * @param {number} time
+ * @param {number} resolution
+ */
+export function clock(time, resolution = 1) {
+  return rfc3339(time).slice(11, resolution >= MINUTE ? 16 : resolution >= SECOND ? 19 : 23);
+}
+
+/** @param {string} time */
+export const dateAndClock = (time) => `${date(instant(time))} ${clock(instant(time), SECOND)}`;
+
+/**
+ * As the terminal says it: `41ms`, `6s`, `30.1s`, `4m12s`, `2h5m`, `3d4h`.
+ * @param {number} length in milliseconds
+ * @returns {string}
+ */
+export function duration(length) {
+  if (length < 0) return `-${duration(-length)}`;
+  /** @type {(unit: number, within?: number) => number} */
+  const whole = (unit, within = Infinity) => Math.floor((length % within) / unit);
+  if (length > 0 && length < SECOND) return `${Math.max(whole(1), 1)}ms`;
+  if (length < 2 * MINUTE) return `${(length / SECOND).toFixed(length % SECOND ? 1 : 0)}s`;
+  if (length < HOUR) return `${whole(MINUTE)}m${whole(SECOND, MINUTE)}s`;
+  if (length < 2 * DAY) return `${whole(HOUR)}h${whole(MINUTE, HOUR)}m`;
+  return `${whole(DAY)}d${whole(HOUR, DAY)}h`;
+}
+
+/** @param {number} length in seconds, as the API gives it */
+export const seconds = (length) => duration(length * SECOND);
+
+/** @param {number} bytes */
+export function size(bytes) {
+  const mebibytes = bytes / 2 ** 20;
+  return mebibytes >= 1024 ? `${(mebibytes / 1024).toFixed(1)}Gi` : `${mebibytes.toFixed(mebibytes < 10 ? 1 : 0)}Mi`;
+}
+
+/**
+ * A word of the API, such as `grace_expired`, as plain words.
+ * @param {string} word
+ */
+export const words = (word) => word.replaceAll("_", " ").replace(/^oom /, "OOM ");
+
+/**
+ * @param {number} number
+ * @param {string} noun
+ */
+export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
