@@ -19,7 +19,7 @@ const EXEC_ERRORS: [&str; 6] = [
 
 /// After one of these, a runtime's error may quote the environment, the arguments or a hook's output.
 const LEAKS_FOLLOW: [&str; 8] =
-    ["environment variable", "setenv", " env", "stdout", "stderr", "output", "args", "command"];
+    [" environment variable", "setenv", " env", "stdout", "stderr", "output", "args", "command"];
 
 /// A name, cut to a bound.
 pub fn name(text: &str) -> Name {
@@ -64,7 +64,8 @@ pub(crate) fn runtime_error(text: &str) -> String {
             None => format!("exec: \"{program}\" failed"),
         };
     }
-    let end = LEAKS_FOLLOW.iter().filter_map(|mark| Some(lower.find(mark)? + mark.len())).min();
+    let first = LEAKS_FOLLOW.iter().filter_map(|mark| Some((lower.find(mark)?, mark.len()))).min_by_key(|(at, _)| *at);
+    let end = first.map(|(at, length)| at + length);
     // "no command specified" is the one harmless use of these words that is worth its ending.
     let kept = end.filter(|_| !lower.ends_with("no command specified")).map_or(text, |end| cut(text, end));
     let is_plain = |quote: &str| !quote.contains(|c: char| c.is_whitespace() || matches!(c, '=' | '\\'));

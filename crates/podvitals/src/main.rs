@@ -1,7 +1,11 @@
 //! The one binary: the agent, the hub and the commands. This file only wires them.
 
+mod agent;
 mod http;
+mod logging;
 mod manifest;
+mod metrics;
+mod units;
 mod web;
 
 use clap::{Parser, Subcommand};
@@ -16,12 +20,15 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Observe the pods of this node (runs as a DaemonSet)
+    Agent(Box<agent::Args>),
     /// Print the plain manifest, for `kubectl apply -f -`
     Manifest(manifest::Args),
 }
 
 fn main() -> anyhow::Result<()> {
     match Arguments::parse().command {
+        Command::Agent(args) => agent::run(*args),
         Command::Manifest(args) => manifest::run(&args),
     }
 }
