@@ -55,6 +55,11 @@ pub(crate) fn unpack(name: &str, suite: &str, architecture: &str, packages: &[&s
     cache::entry(name, (suite, architecture, packages), |entry| Apt::new(suite, architecture)?.unpack(packages, entry))
 }
 
+/// The directory that holds `prometheus` and `promtool`. Installing the package would start a service on the host.
+pub(crate) fn prometheus() -> Result<PathBuf> {
+    Ok(unpack("prometheus", STABLE, "amd64", &["prometheus", "promtool"])?.join("usr/bin"))
+}
+
 /// apt, with a state of its own that knows one suite.
 struct Apt {
     state: tempfile::TempDir,

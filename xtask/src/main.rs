@@ -3,6 +3,7 @@
 mod build;
 mod cache;
 mod debian;
+mod demo;
 mod deploy;
 mod http;
 mod image;
@@ -13,8 +14,10 @@ mod progress;
 mod qemu;
 mod scenarios;
 mod shell;
+mod test;
 
 use std::path::Path;
+use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
@@ -23,6 +26,10 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
+    /// Boot the lab, break a few pods, and show why each died
+    Demo(demo::Args),
+    /// Run the linters, the tests, and scenarios on the lab
+    Test(test::Args),
     /// Build the probe and the static release binary
     Build,
     /// Write an OCI image archive of the static binary
@@ -36,8 +43,17 @@ enum Task {
     Manifest,
 }
 
-fn main() -> Result<()> {
-    match Task::parse() {
+fn main() -> ExitCode {
+    run(Task::parse()).map(|()| ExitCode::SUCCESS).unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+fn run(task: Task) -> Result<()> {
+    match task {
+        Task::Demo(args) => demo::run(&args),
+        Task::Test(args) => test::run(&args),
         Task::Build => build::run(),
         Task::Image(args) => image::run(&args),
         Task::Lab(action) => lab::run(action),

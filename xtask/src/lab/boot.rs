@@ -106,14 +106,14 @@ fn lay_out(dir: &Path, options: &Options) -> Result<services::Service> {
     let version = &options.kubernetes;
     let [server, node, client] = ["server", "node", "client"].map(|part| format!("kubernetes-{part}={version}"));
     let kubernetes = install::conda(&format!("kubernetes-{version}"), &[&server, &node, &client, "etcd", "coredns"])?;
-    let prometheus = debian::unpack("prometheus", debian::STABLE, "amd64", &["prometheus", "promtool"])?;
+    let prometheus = debian::prometheus()?;
     let kernel = debian::kernel(&options.kernel, "amd64")?;
 
     cache::renew(dir)?;
     fs::create_dir(dir.join("log"))?;
     fs::write(dir.join(OPTIONS_FILE), serde_json::to_vec(options)?)?;
     symlink(kubernetes.join("bin"), dir.join("bin"))?;
-    symlink(prometheus.join("usr/bin"), dir.join("prometheus"))?;
+    symlink(prometheus, dir.join("prometheus"))?;
     symlink(disks::root()?, dir.join("root.img"))?;
     for file in ["Corefile", "audit.yaml", "prometheus.yaml"] {
         fs::copy(source(file), dir.join(file))?;

@@ -34,13 +34,19 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     let scenarios = if args.only.is_empty() { podvitals_scenarios::all()? } else { named(&args.only)? };
     let lab = Lab::running()?;
     let scenarios = playable(&lab, scenarios)?;
-    let outcomes = play_all(&lab, &scenarios, args.jobs, |scenario, outcome| {
-        print(scenario, outcome)?;
-        match &outcome.recording {
-            Some(recording) if args.record => Ok(fs::write(scenario.recording(), recording)?),
-            _ => Ok(()),
-        }
-    })?;
+    let outcomes = play_all(
+        &lab,
+        &scenarios,
+        args.jobs,
+        |_| true,
+        |scenario, outcome| {
+            print(scenario, outcome)?;
+            match &outcome.recording {
+                Some(recording) if args.record => Ok(fs::write(scenario.recording(), recording)?),
+                _ => Ok(()),
+            }
+        },
+    )?;
     let right = outcomes.iter().filter(|outcome| outcome.faults.is_empty()).count();
     println!("{right} of {} right", outcomes.len());
     ensure!(!outcomes.is_empty(), "this lab can play none of them");
@@ -75,11 +81,14 @@ pub(crate) fn playable(lab: &Lab, mut scenarios: Vec<Scenario>) -> Result<Vec<Sc
     Ok(scenarios)
 }
 
-/// Plays `jobs` at a time, then one by one those that must be alone. Tells `report` of each as it ends.
+/// Plays `jobs` at a time, then one by one those that must be alone.
+///
+/// Asks `is_due` of each when its turn comes, and tells `report` of each as it ends.
 pub(crate) fn play_all(
     lab: &Lab,
     scenarios: &[Scenario],
     jobs: usize,
+    is_due: impl Fn(&Scenario) -> bool + Sync,
     report: impl Fn(&Scenario, &Outcome) -> Result<()> + Sync,
 ) -> Result<Vec<Outcome>> {
     let images: BTreeSet<_> = scenarios.iter().filter_map(|scenario| scenario.needs.image.as_deref()).collect();
@@ -90,14 +99,14 @@ pub(crate) fn play_all(
         report(scenario, &outcome).map(|()| outcome)
     };
 
-    let queue = Mutex::new(scenarios.iter().filter(|scenario| !scenario.alone));
+    let queue = Mutex::new(scenarios.iter().filter(|scenario| !scenario.alone && is_due(scenario)));
     let next = || queue.lock().expect("taking from the queue cannot panic").next();
     let mut outcomes = thread::scope(|scope| {
         let work = || std::iter::from_fn(next).map(play).collect::<Vec<_>>();
         let workers: Vec<_> = (0..jobs).map(|_| scope.spawn(work)).collect();
         workers.into_iter().flat_map(|worker| worker.join().expect("a player panicked")).collect::<Result<Vec<_>>>()
     })?;
-    for scenario in scenarios.iter().filter(|scenario| scenario.alone) {
+    for scenario in scenarios.iter().filter(|scenario| scenario.alone && is_due(scenario)) {
         wait_for_quiet(lab, &outcomes)?;
         outcomes.push(play(scenario)?);
         progress::wait_for("the node to recover", 300, || Ok(lab.node_takes_pods()?.then_some(())))?;

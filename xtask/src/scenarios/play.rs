@@ -20,7 +20,7 @@ const ANSWER_TIME: Duration = Duration::from_secs(45);
 const ANSWER_INTERVAL: Duration = Duration::from_secs(3);
 
 /// What came of playing a scenario.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Outcome {
     pub(crate) name: String,
     pub(crate) namespace: String,

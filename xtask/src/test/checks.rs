@@ -1,0 +1,55 @@
+//! What `cargo xtask test` runs after rustfmt, clippy and `cargo test`. A new check is one line here.
+
+use anyhow::Result;
+
+use super::{Session, lint, live};
+
+type Check = fn() -> Result<()>;
+type LabCheck = fn(&Session) -> Result<()>;
+
+/// Checks that need no lab.
+pub(super) const CHECKS: &[(&str, Check)] =
+    &[("shell scripts pass shellcheck", lint::shell), ("the conda installer passes ruff and mypy", lint::python)];
+
+/// Checks on the lab, in this order, after the scenarios. Those that restart or break something come last.
+pub(super) const LAB_CHECKS: &[(&str, LabCheck)] = &[
+    ("promtool finds no fault in the live metrics", live::metrics_are_clean),
+    ("Prometheus discovers and scrapes podvitals", live::prometheus_scrapes),
+    ("the agent runs unprivileged", live::agent_is_unprivileged),
+    ("each finding is one line of the log", live::findings_are_logged),
+    ("why, timeline and replay agree on a deleted pod", live::commands_agree),
+];
+
+/// Scenarios that every run plays, the slowest first so that they end together.
+pub(super) const SCENARIOS: &[&str] = &[
+    "liveness-kills",
+    "throttled",
+    "exec-probe-times-out",
+    "secret-in-probe",
+    "crash-loop",
+    "startup-probe-waits",
+    "slow-start-killed",
+    "prestop-overruns",
+    "pid1-no-handler",
+    "shell-swallows-term",
+    "drain-too-slow",
+    "native-sidecar-order",
+    "prestop-sleep-action",
+    "oom-at-limit",
+    "oom-at-limit-v1",
+    "oom-of-a-child",
+    "oom-of-a-child-v1",
+    "oom-from-tmpfs",
+    "oom-from-tmpfs-v1",
+    "job-completes",
+    "wrapper-exits-first",
+    "tini-stops-cleanly",
+    "trap-stops-cleanly",
+    "killed-from-the-node",
+    "exits-137-itself",
+    "segfault",
+    "command-not-found",
+    "volume-missing",
+    "exit-before-drain",
+    "unschedulable",
+];

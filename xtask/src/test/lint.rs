@@ -1,0 +1,23 @@
+//! Linters for the scripts.
+
+use anyhow::Result;
+
+use crate::install;
+use crate::shell::{Run, command};
+
+pub(super) fn shell() -> Result<()> {
+    install::apt(&["shellcheck"])?;
+    let with_shebang = ["--recursive", "--files-with-matches", "-I", r"^#!/.*sh$", ".ci", "tests", "xtask"];
+    let scripts = command("grep").current_dir(crate::root()).args(with_shebang).read()?;
+    command("shellcheck").current_dir(crate::root()).args(scripts.lines()).run()
+}
+
+pub(super) fn python() -> Result<()> {
+    let bin = install::python("python-lint", &["ruff", "mypy", "py-rattler"])?;
+    let script = crate::root().join("xtask/conda_install.py");
+    command(bin.join("ruff"))
+        .args(["check", "--quiet", "--no-cache", "--select=E,F,I,B", "--line-length=120"])
+        .arg(&script)
+        .run()?;
+    command(bin.join("mypy")).args(["--strict", "--no-error-summary", "--cache-dir=/dev/null"]).arg(&script).run()
+}
