@@ -1,14 +1,8 @@
 //! The web page, embedded in the binary. Its sources are served as they are, so there is no build step.
 
-use std::net::{Ipv4Addr, SocketAddr};
-
 use axum::Router;
 use axum::http::{HeaderName, header};
 use axum::routing::get;
-use podvitals_core::recording::Recording;
-use podvitals_store::Store;
-
-use crate::http::{self, Api, Clock};
 
 /// The page may load only its own files and ask only its own server, and no string can be made into markup.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
@@ -64,20 +58,6 @@ const FILES: &[(&str, &str)] = embed![
 pub(crate) fn router() -> Router {
     let index = Router::new().route("/", get((headers("index.html"), INDEX)));
     FILES.iter().fold(index, |router, &(path, text)| router.route(&format!("/web/{path}"), get((headers(path), text))))
-}
-
-/// Binds a loopback `port`, or any free one for 0. The future serves the page and the API for `recording` there.
-pub(crate) fn serve_recording(
-    recording: &Recording,
-    port: u16,
-) -> anyhow::Result<(SocketAddr, impl Future<Output = ()> + use<>)> {
-    let store = Store::in_memory()?;
-    for history in &recording.pods {
-        store.save(history, &history.timeline(recording.as_of))?;
-    }
-    let listener = http::bind((Ipv4Addr::LOCALHOST, port).into())?;
-    let api = Api::for_cluster(store, Clock::Fixed(recording.as_of)).router();
-    Ok((listener.local_addr()?, http::serve(listener, http::loopback(api.merge(router())))))
 }
 
 fn headers(path: &str) -> [(HeaderName, &'static str); 5] {

@@ -113,7 +113,8 @@ async fn serve(args: Args) -> Result<()> {
     let reporter = Reporter { metrics: metrics.clone(), log: Box::new(std::io::stdout()) };
     let mut tracker = Tracker::new(store.clone(), reporter, args.exclude_namespace, now());
     let operations = operations(metrics, health, ready.clone());
-    let listeners = args.listeners.bind(operations, http::Api::for_node(store).router()).await?;
+    let listeners =
+        args.listeners.bind(operations, http::Api::for_node(store).router().merge(crate::web::router())).await?;
     tracing::info!(node = args.node_name, version = env!("CARGO_PKG_VERSION"), "the agent has started");
 
     let (sender, mut inputs) = mpsc::channel(QUEUE);
