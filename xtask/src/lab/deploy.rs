@@ -64,3 +64,9 @@ impl Lab {
         self.kubectl().arg("--namespace=podvitals").args(args).read()
     }
 }
+
+/// The shipped manifest, with the one setting that must match the cluster's Prometheus.
+fn manifest() -> Result<String> {
+    let shipped = fs::read_to_string(crate::root().join(MANIFEST)).context(MANIFEST)?;
+    Ok(shipped.replace("--scrape-interval=30s", "--scrape-interval=5s"))
+}
