@@ -1,12 +1,15 @@
 //! The one binary: the agent, the hub and the commands. This file only wires them.
 
 mod agent;
+mod cli;
 mod http;
 mod logging;
 mod manifest;
 mod metrics;
 mod units;
 mod web;
+
+use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
@@ -20,15 +23,19 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    #[command(flatten)]
+    Ask(Box<cli::Command>),
     /// Observe the pods of this node (runs as a DaemonSet)
     Agent(Box<agent::Args>),
     /// Print the plain manifest, for `kubectl apply -f -`
     Manifest(manifest::Args),
 }
 
-fn main() -> anyhow::Result<()> {
-    match Arguments::parse().command {
+fn main() -> anyhow::Result<ExitCode> {
+    match Arguments::parse_from(cli::arguments()).command {
+        Command::Ask(command) => return Ok(cli::run(&command)),
         Command::Agent(args) => agent::run(*args),
         Command::Manifest(args) => manifest::run(&args),
-    }
+    }?;
+    Ok(ExitCode::SUCCESS)
 }

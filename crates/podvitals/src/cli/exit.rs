@@ -1,0 +1,69 @@
+//! Exit codes. Each description is also its row in the reference page.
+
+use std::process::ExitCode;
+use std::{fmt, io};
+
+use super::screen;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumIter, strum::EnumMessage)]
+pub(super) enum Exit {
+    /// The question was answered, whatever the answer.
+    Answered = 0,
+    /// It could not be: a server was out of reach, access was refused, or a file was unreadable.
+    Failed = 1,
+    /// The command line was wrong.
+    Usage = 2,
+    /// `--fail-on` found something, or a check of `doctor` failed.
+    Unhealthy = 3,
+    /// Nothing is known of the target.
+    NotFound = 4,
+}
+
+/// An error with an exit code of its own.
+#[derive(Debug)]
+pub(super) struct Refusal(pub(super) Exit, pub(super) String);
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.1)
+    }
+}
+
+impl std::error::Error for Refusal {}
+
+pub(super) fn usage(message: impl Into<String>) -> anyhow::Error {
+    Refusal(Exit::Usage, message.into()).into()
+}
+
+/// Prints the error, if there is one, and gives the process's exit code.
+pub(super) fn conclude(result: anyhow::Result<Exit>) -> ExitCode {
+    let exit = result.unwrap_or_else(|error| {
+        // The reader, such as `head`, has had enough.
+        if error.is::<screen::Closed>() {
+            return Exit::Answered;
+        }
+        screen::complain("error", &describe(&error));
+        error.downcast_ref::<Refusal>().map_or(Exit::Failed, |refusal| refusal.0)
+    });
+    ExitCode::from(exit as u8)
+}
+
+/// An error and its causes. Libraries repeat their causes in their own text, and those are said once.
+pub(super) fn describe(error: &anyhow::Error) -> String {
+    let mut said = error.to_string();
+    for cause in error.chain().skip(1) {
+        let text = match cause.downcast_ref::<kube::Error>() {
+            Some(kube::Error::Api(status)) => return format!("{said}: {}", status.message),
+            Some(kube::Error::Service(_) | kube::Error::HyperError(_)) => continue,
+            _ if cause.is::<hyper_util::client::legacy::Error>() => continue,
+            _ => cause.to_string(),
+        };
+        if !said.contains(&text) {
+            said = format!("{said}: {text}");
+        }
+        if cause.is::<io::Error>() {
+            break;
+        }
+    }
+    said
+}

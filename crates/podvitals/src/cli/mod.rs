@@ -1,0 +1,84 @@
+//! The commands for the person on call. Each has a module; the rest are what they share.
+
+mod exit;
+mod export;
+mod input;
+mod invocation;
+mod list;
+mod lookup;
+mod options;
+mod replay;
+mod screen;
+mod source;
+mod target;
+mod timeline;
+mod ui;
+mod watch;
+mod why;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use exit::Exit;
+pub(crate) use invocation::arguments;
+use options::{Connection, Selection};
+use source::Source;
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    /// Say why a pod died or what it waits for; of a workload or a node, group the pods by cause
+    Why(Live<why::Args>),
+    /// Draw a pod's life as a waterfall
+    Timeline(Live<timeline::Args>),
+    /// List the pods that are in trouble, or were in the last hour
+    List(Live<list::Args>),
+    /// Show what is wrong now, then each new finding as it comes
+    Watch(Live<watch::Args>),
+    /// Open the web page
+    Ui(Live<ui::Args>),
+    /// Write a recording of some pods, with no secrets, for a bug report
+    Export(Live<export::Args>),
+    /// Answer from a recording, with no cluster
+    Replay(replay::Args),
+    /// Print the completion script for a shell
+    Completions {
+        /// The shell that is to read it
+        shell: clap_complete::Shell,
+    },
+}
+
+// A command that asks a cluster.
+#[derive(clap::Args)]
+pub(crate) struct Live<Question: clap::Args> {
+    #[command(flatten)]
+    question: Question,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+impl<Question: clap::Args> Live<Question> {
+    async fn source(&self, selection: &Selection) -> Result<Source> {
+        Source::connect(&self.connection, selection).await
+    }
+}
+
+pub(crate) fn run(command: &Command) -> ExitCode {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    exit::conclude(runtime.map_err(anyhow::Error::from).and_then(|runtime| runtime.block_on(dispatch(command))))
+}
+
+async fn dispatch(command: &Command) -> Result<Exit> {
+    match command {
+        Command::Why(live) => why::run(&live.source(&live.question.selection).await?, &live.question).await,
+        Command::Timeline(live) => timeline::run(&live.source(&live.question.selection).await?, &live.question).await,
+        Command::List(live) => list::run(&live.source(&live.question.selection).await?, &live.question).await,
+        Command::Watch(live) => watch::run(&live.connection, &live.question).await,
+        Command::Ui(live) => {
+            let ui::Args { selection, serving } = &live.question;
+            ui::run(live.source(selection).await?, selection, serving).await
+        }
+        Command::Export(live) => export::run(&live.source(&live.question.selection).await?, &live.question).await,
+        Command::Replay(args) => replay::run(args).await,
+        Command::Completions { shell } => invocation::print_completions(*shell),
+    }
+}

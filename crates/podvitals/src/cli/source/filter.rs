@@ -1,0 +1,35 @@
+//! The filters of `/api/v1/pods`.
+
+use podvitals_core::observation::Workload;
+use podvitals_core::{Severity, Time};
+
+#[derive(Clone, Default)]
+pub(in crate::cli) struct Filter {
+    pub(in crate::cli) namespace: Option<String>,
+    pub(in crate::cli) name: Option<String>,
+    pub(in crate::cli) workload: Option<Workload>,
+    pub(in crate::cli) node: Option<String>,
+    pub(in crate::cli) severity: Option<Severity>,
+    pub(in crate::cli) since: Option<Time>,
+    pub(in crate::cli) labels: Option<String>,
+    pub(in crate::cli) search: Option<String>,
+}
+
+impl Filter {
+    pub(super) fn path(&self, limit: usize, next: Option<String>) -> String {
+        let parameters = [
+            ("namespace", self.namespace.clone()),
+            ("name", self.name.clone()),
+            ("workload", self.workload.as_ref().map(|workload| format!("{}/{}", workload.kind, workload.name))),
+            ("node", self.node.clone()),
+            ("severity", self.severity.map(|severity| severity.to_string())),
+            ("since", self.since.map(|time| time.to_string())),
+            ("labelSelector", self.labels.clone()),
+            ("search", self.search.clone()),
+            ("limit", Some(limit.to_string())),
+            ("continue", next),
+        ];
+        let given = parameters.into_iter().filter_map(|(key, value)| Some((key, value?)));
+        format!("/api/v1/pods?{}", form_urlencoded::Serializer::new(String::new()).extend_pairs(given).finish())
+    }
+}
