@@ -18,6 +18,7 @@ use super::screen;
 use super::source::{Endpoint, Source};
 use super::target::Target;
 use crate::http::{self, Problem};
+use crate::web;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -51,7 +52,7 @@ pub(super) async fn run(source: Source, selection: &Selection, serving: &Serving
         open(url);
     }
     let api = Router::new().route("/api/{*path}", get(pass_on)).with_state(Arc::new(endpoint));
-    http::serve(listener, http::loopback(api)).await;
+    http::serve(listener, http::loopback(api.merge(web::router()))).await;
     Ok(Exit::Answered)
 }
 
