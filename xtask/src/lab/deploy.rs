@@ -41,9 +41,11 @@ impl Lab {
         .with_context(|| self.diagnosis())
     }
 
+    /// The shipped manifest, with the settings that must match the node and its Prometheus.
     fn manifest(&self, binary: &Path) -> Result<String> {
         let before_linux_5_11 = (self.options.kernel == "bullseye").then_some("--sys-resource");
-        command(binary).args(["manifest", "--image", image::NAME]).args(before_linux_5_11).read()
+        let shipped = command(binary).args(["manifest", "--image", image::NAME]).args(before_linux_5_11).read()?;
+        Ok(shipped.replace("--scrape-interval=30s", "--scrape-interval=5s"))
     }
 
     fn load_alert_rules(&self) -> Result<()> {
@@ -63,10 +65,4 @@ impl Lab {
     fn in_namespace(&self, args: &[&str]) -> Result<String> {
         self.kubectl().arg("--namespace=podvitals").args(args).read()
     }
-}
-
-/// The shipped manifest, with the one setting that must match the cluster's Prometheus.
-fn manifest() -> Result<String> {
-    let shipped = fs::read_to_string(crate::root().join(MANIFEST)).context(MANIFEST)?;
-    Ok(shipped.replace("--scrape-interval=30s", "--scrape-interval=5s"))
 }
