@@ -78,10 +78,10 @@ groups:
       - alert: PodvitalsThrottlingHurts
         expr: |
           sum by (namespace, workload_kind, workload, container, code) (
-            min_over_time(podvitals_findings_active{code="cpu_throttled", severity!="info"}[15m])
-            and podvitals_findings_active offset 15m
-            or increase(podvitals_findings_total{code=~"probe_throttled|start_throttled", severity!="info"}[15m])
+            podvitals_findings_active{code="cpu_throttled", severity!="info"}
+            or increase(podvitals_findings_total{code=~"probe_throttled|start_throttled", severity!="info"}[30m])
           ) > 0
+        for: 10m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.namespace }}/{{ $labels.workload }}, container {{ $labels.container }}, is held back by its CPU limit ({{ $labels.code }})."
@@ -96,3 +96,60 @@ groups:
         annotations:
           summary: Prometheus scrapes no podvitals at all, so its other alerts cannot fire.
           why: &doctor kubectl vitals doctor
+
+      # The PodMonitor names the job. A Prometheus that goes by annotations copies the pod's labels.
+      - alert: PodvitalsDown
+        expr: up{job=~".*podvitals.*"} == 0 or up{app_kubernetes_io_name="podvitals"} == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: podvitals at {{ $labels.instance }} on node {{ $labels.node }} does not answer.
+          why: *doctor
+
+      - alert: PodvitalsHubDown
+        expr: max(max_over_time(podvitals_build_info{role="hub"}[1d])) unless max(podvitals_build_info{role="hub"})
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The podvitals hub is gone, so Events and unscheduled pods go unrecorded.
+          why: *doctor
+
+      # These count nodes, so that a fault of the whole fleet is one alert.
+      - alert: PodvitalsHookMissing
+        expr: count by (hook) (max by (job, instance, hook) (podvitals_hook_attached) == 0)
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: podvitals cannot see the kernel's {{ $labels.hook }} events on {{ $value }} node(s).
+          why: *doctor
+
+      - alert: PodvitalsWatchDown
+        expr: count by (resource) (podvitals_watch_up == 0)
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: podvitals cannot watch {{ $labels.resource }} on {{ $value }} node(s).
+          why: *doctor
+
+      - alert: PodvitalsStoreFailing
+        expr: count(podvitals_store_durable == 0 or increase(podvitals_store_faults_total[30m]) > 0)
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: podvitals' store is damaged or cannot be written on {{ $value }} node(s), so history is being lost.
+          why: *doctor
+
+      - alert: PodvitalsEventsDropped
+        expr: count by (reason) (rate(podvitals_events_dropped_total{reason!~"over_budget|unknown_pod"}[5m]) > 0)
+        for: 15m
+        labels: {severity: info}
+        annotations:
+          summary: podvitals keeps dropping events ({{ $labels.reason }}) on {{ $value }} node(s).
+          why: *doctor
+
+      - alert: PodvitalsSeriesOverflow
+        expr: count(increase(podvitals_series_overflow_total[15m]) > 0)
+        labels: {severity: info}
+        annotations:
+          summary: podvitals is at its cap on series on {{ $value }} node(s), and counts some workloads as _overflow.
+          why: *doctor

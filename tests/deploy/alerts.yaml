@@ -1,0 +1,170 @@
+# `promtool test rules` cases. Each has series that must fire its alert, and look-alikes that must not.
+rule_files: [../../deploy/chart/files/alerts.yaml]
+tests:
+  - name: a first OOM kill fires even though its series ends, and an old one does not
+    input_series:
+      - series: podvitals_oom_kills_total{namespace="shop", workload_kind="Deployment", workload="web", container="app", scope="container", stage="ready"}
+        values: 0 1 1 stale
+      - series: podvitals_oom_kills_total{namespace="shop", workload_kind="Deployment", workload="old", container="app", scope="container", stage="ready"}
+        values: 3x20
+    alert_rule_test:
+      - alertname: PodvitalsOomKill
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {<<: &app {<<: &web {namespace: shop, workload_kind: Deployment, workload: web, severity: warning}, container: app}, scope: container}
+            exp_annotations:
+              summary: The OOM killer struck in shop/web, container app, at the container limit.
+              why: &why kubectl vitals why -n shop Deployment/web
+      - {alertname: PodvitalsOomKill, eval_time: 20m}
+
+  - name: stops are told apart by ending and by trigger, and nodes add up to one alert
+    input_series:
+      - series: podvitals_container_ends_total{namespace="shop", workload_kind="Deployment", workload="web", container="app", trigger="deletion", ending="grace_expired", node="a"}
+        values: 0 1x5
+      - series: podvitals_container_ends_total{namespace="shop", workload_kind="Deployment", workload="web", container="app", trigger="deletion", ending="grace_expired", node="b"}
+        values: 0 2x5
+      - series: podvitals_container_ends_total{namespace="shop", workload_kind="Deployment", workload="web", container="app", trigger="liveness", ending="exited"}
+        values: 0 1x5
+      - series: podvitals_container_ends_total{namespace="shop", workload_kind="Deployment", workload="healthy", container="app", trigger="deletion", ending="exited"}
+        values: 0+5x5
+    alert_rule_test:
+      - alertname: PodvitalsForcedStop
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {<<: *app, trigger: deletion}
+            exp_annotations: {summary: "shop/web, container app, was killed when its grace period ran out (deletion).", why: *why}
+      - alertname: PodvitalsProbeKill
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {<<: *app, trigger: liveness}
+            exp_annotations: {summary: "shop/web, container app, was stopped by its liveness probe.", why: *why}
+
+  - name: a crash loop names its cause, or none, and a lone crash is no loop
+    input_series:
+      - series: podvitals_findings_active{namespace="shop", workload_kind="Deployment", workload="web", container="app", code="crash_loop", severity="critical"}
+        values: 1 1 1 1 stale 1x10
+      - series: podvitals_findings_total{namespace="shop", workload_kind="Deployment", workload="web", container="app", code="oom_limit", severity="critical"}
+        values: 0+1x15
+      - series: podvitals_findings_active{namespace="shop", workload_kind="Deployment", workload="web", container="exits0", code="crash_loop", severity="critical"}
+        values: 1x15
+      - series: podvitals_findings_total{namespace="shop", workload_kind="Deployment", workload="web", container="once", code="crashed", severity="critical"}
+        values: 0 1x14
+    alert_rule_test:
+      - {alertname: PodvitalsCrashLoop, eval_time: 4m}
+      - alertname: PodvitalsCrashLoop
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {<<: *app, code: oom_limit}
+            exp_annotations: {summary: "shop/web, container app, keeps restarting (oom_limit).", why: *why}
+          - exp_labels: {<<: *web, container: exits0, code: crash_loop}
+            exp_annotations: {summary: "shop/web, container exits0, keeps restarting (crash_loop).", why: *why}
+
+  - name: only a long wait above info is stuck
+    input_series:
+      - series: podvitals_findings_active{namespace="shop", workload_kind="Deployment", workload="web", container="app", code="image_pull_failed", severity="critical"}
+        values: 1x15
+      - series: podvitals_findings_active{namespace="shop", workload_kind="Deployment", workload="web", code="finalizer_blocking", severity="warning"}
+        values: 1x15
+      - series: podvitals_findings_active{namespace="ml", workload_kind="Deployment", workload="model", container="app", code="not_ready", severity="info"}
+        values: 1x15
+      - series: podvitals_findings_active{namespace="ml", workload_kind="Job", workload="autoscaled", code="unschedulable", severity="critical"}
+        values: _x7 1x7
+    alert_rule_test:
+      - alertname: PodvitalsStuckStarting
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {<<: *web, code: image_pull_failed}
+            exp_annotations: {summary: shop/web has had pods waiting for 10 minutes (image_pull_failed)., why: *why}
+      - alertname: PodvitalsStuckStopping
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {<<: *web, code: finalizer_blocking}
+            exp_annotations: {summary: shop/web has had pods that do not go away for 10 minutes (finalizer_blocking)., why: *why}
+
+  - name: throttling that is only info stays quiet
+    input_series:
+      - series: podvitals_findings_active{namespace="shop", workload_kind="Deployment", workload="web", container="app", code="cpu_throttled", severity="warning"}
+        values: 1x15
+      - series: podvitals_findings_total{namespace="shop", workload_kind="Deployment", workload="web", container="app", code="probe_throttled", severity="warning"}
+        values: 0 1x14
+      - series: podvitals_findings_active{namespace="shop", workload_kind="Job", workload="batch", container="app", code="cpu_throttled", severity="info"}
+        values: 1x15
+    alert_rule_test:
+      - alertname: PodvitalsThrottlingHurts
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {<<: *app, code: cpu_throttled}
+            exp_annotations: {summary: "shop/web, container app, is held back by its CPU limit (cpu_throttled).", why: *why}
+          - exp_labels: {<<: *app, code: probe_throttled}
+            exp_annotations: {summary: "shop/web, container app, is held back by its CPU limit (probe_throttled).", why: *why}
+
+  - name: the hub goes, then every agent
+    input_series:
+      - {series: 'podvitals_build_info{role="hub"}', values: 1x5 stale}
+      - {series: 'podvitals_build_info{role="agent"}', values: 1x20 stale}
+    alert_rule_test:
+      - {alertname: PodvitalsAbsent, eval_time: 20m}
+      - alertname: PodvitalsHubDown
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: &warning {severity: warning}
+            exp_annotations:
+              summary: The podvitals hub is gone, so Events and unscheduled pods go unrecorded.
+              why: &doctor kubectl vitals doctor
+      - alertname: PodvitalsAbsent
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: *warning
+            exp_annotations: {summary: "Prometheus scrapes no podvitals at all, so its other alerts cannot fire.", why: *doctor}
+
+  - name: a cluster with no hub, one sick agent and one well
+    input_series:
+      - {series: 'podvitals_build_info{role="agent"}', values: 1x20}
+      - {series: 'up{job="podvitals/podvitals", instance="sick", node="a"}', values: 0x20}
+      - {series: 'up{job="podvitals/podvitals", instance="well", node="b"}', values: 1x20}
+      - {series: 'up{job="other", instance="other"}', values: 0x20}
+      - {series: 'podvitals_hook_attached{instance="sick", hook="signal", method="raw_tracepoint"}', values: 0x20}
+      - {series: 'podvitals_hook_attached{instance="well", hook="throttle", method="fentry"}', values: 0x20}
+      - {series: 'podvitals_hook_attached{instance="well", hook="throttle", method="cgroup_files"}', values: 1x20}
+      - {series: 'podvitals_watch_up{instance="sick", resource="pods"}', values: 0x20}
+      - {series: 'podvitals_watch_up{instance="well", resource="pods"}', values: 1x15 0 0 1x5}
+      - {series: 'podvitals_store_durable{instance="sick"}', values: 0x20}
+      - {series: 'podvitals_store_faults_total{instance="sick"}', values: 0 1x19}
+      - {series: 'podvitals_store_durable{instance="well"}', values: 1x20}
+      - {series: 'podvitals_events_dropped_total{instance="sick", reason="ring_full"}', values: 0+9x20}
+      - {series: 'podvitals_events_dropped_total{instance="well", reason="ring_full"}', values: 0x12 50x8}
+      - {series: 'podvitals_events_dropped_total{instance="well", reason="over_budget"}', values: 0+9x20}
+      - {series: 'podvitals_series_overflow_total{instance="sick"}', values: 0+1x20}
+      - {series: 'podvitals_series_overflow_total{instance="well"}', values: 0x20}
+    alert_rule_test:
+      - {alertname: PodvitalsHubDown, eval_time: 20m}
+      - alertname: PodvitalsDown
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: podvitals/podvitals, instance: sick, node: a}
+            exp_annotations: {summary: podvitals at sick on node a does not answer., why: *doctor}
+      - alertname: PodvitalsHookMissing
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, hook: signal}
+            exp_annotations: {summary: podvitals cannot see the kernel's signal events on 1 node(s)., why: *doctor}
+      - alertname: PodvitalsWatchDown
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, resource: pods}
+            exp_annotations: {summary: podvitals cannot watch pods on 1 node(s)., why: *doctor}
+      - alertname: PodvitalsStoreFailing
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: *warning
+            exp_annotations: {summary: "podvitals' store is damaged or cannot be written on 1 node(s), so history is being lost.", why: *doctor}
+      - alertname: PodvitalsEventsDropped
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: info, reason: ring_full}
+            exp_annotations: {summary: podvitals keeps dropping events (ring_full) on 1 node(s)., why: *doctor}
+      - alertname: PodvitalsSeriesOverflow
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: info}
+            exp_annotations: {summary: "podvitals is at its cap on series on 1 node(s), and counts some workloads as _overflow.", why: *doctor}
