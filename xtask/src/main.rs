@@ -41,6 +41,10 @@ enum Task {
     Scenarios(scenarios::Args),
     /// Generate the plain manifest from the chart
     Manifest,
+    /// Generate the Grafana dashboards
+    Dashboards,
+    /// Write the release archive, the packaged chart and their checksums
+    Release(deploy::release::Args),
 }
 
 fn main() -> ExitCode {
@@ -59,6 +63,8 @@ fn run(task: Task) -> Result<()> {
         Task::Lab(action) => lab::run(action),
         Task::Scenarios(args) => scenarios::run(&args),
         Task::Manifest => deploy::manifest::write(),
+        Task::Dashboards => deploy::dashboards::write(),
+        Task::Release(args) => deploy::release::run(&args),
     }
 }
 

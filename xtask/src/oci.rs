@@ -58,7 +58,8 @@ impl Image<'_> {
     }
 }
 
-fn pack(dir: &Path, archive: &Path) -> Result<()> {
+/// Writes a tar file that depends on the names and contents in `dir` alone.
+pub(crate) fn pack(dir: &Path, archive: &Path) -> Result<()> {
     let mut names = fs::read_dir(dir)?.map(|entry| Ok(entry?.file_name())).collect::<Result<Vec<_>>>()?;
     names.sort();
     command("tar").args(REPRODUCIBLE).arg("-cf").arg(archive).arg("-C").arg(dir).args(names).read().map(drop)

@@ -1,8 +1,9 @@
 //! `cargo xtask manifest`: the chart, rendered as the plain manifest that `podvitals manifest` fills in.
 
 use std::fs;
+use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::helm_chart;
 use crate::image;
@@ -23,7 +24,16 @@ const VALUES: &[&str] = &[
 ];
 
 pub(crate) fn write() -> Result<()> {
-    Ok(fs::write(crate::root().join(FILE), render()?)?)
+    Ok(fs::write(path(), render()?)?)
+}
+
+pub(super) fn check_current() -> Result<()> {
+    ensure!(fs::read_to_string(path())? == render()?, "{FILE} is stale: run `cargo xtask manifest`");
+    Ok(())
+}
+
+pub(super) fn path() -> PathBuf {
+    crate::root().join(FILE)
 }
 
 fn render() -> Result<String> {

@@ -1,6 +1,10 @@
 //! What a platform team installs: the chart, the plain manifest, alerts, dashboards and releases, and their checks.
 
+pub(crate) mod checks;
+pub(crate) mod dashboards;
 pub(crate) mod manifest;
+pub(crate) mod registry;
+pub(crate) mod release;
 
 use std::path::PathBuf;
 use std::process::Command;

@@ -3,13 +3,17 @@
 use anyhow::Result;
 
 use super::{Session, lint, live};
+use crate::deploy;
 
 type Check = fn() -> Result<()>;
 type LabCheck = fn(&Session) -> Result<()>;
 
 /// Checks that need no lab.
-pub(super) const CHECKS: &[(&str, Check)] =
-    &[("shell scripts pass shellcheck", lint::shell), ("the conda installer passes ruff and mypy", lint::python)];
+pub(super) const CHECKS: &[(&str, Check)] = &[
+    ("shell scripts pass shellcheck", lint::shell),
+    ("Python scripts pass ruff and mypy", lint::python),
+    ("chart, manifest, alerts, dashboards and workflows are sound", deploy::checks::files),
+];
 
 /// Checks on the lab, in this order, after the scenarios. Those that restart or break something come last.
 pub(super) const LAB_CHECKS: &[(&str, LabCheck)] = &[
@@ -18,7 +22,12 @@ pub(super) const LAB_CHECKS: &[(&str, LabCheck)] = &[
     ("the agent runs unprivileged", live::agent_is_unprivileged),
     ("each finding is one line of the log", live::findings_are_logged),
     ("why, timeline and replay agree on a deleted pod", live::commands_agree),
+    ("a release goes through a registry, helm and Prometheus", deploy::checks::release_and_chart),
 ];
+
+/// Slow checks on the lab, which `--full` adds.
+pub(super) const FULL_CHECKS: &[(&str, LabCheck)] =
+    &[("cargo install gives a binary that works", deploy::checks::cargo_install)];
 
 /// Scenarios that every run plays, the slowest first so that they end together.
 pub(super) const SCENARIOS: &[&str] = &[

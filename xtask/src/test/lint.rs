@@ -13,11 +13,11 @@ pub(super) fn shell() -> Result<()> {
 }
 
 pub(super) fn python() -> Result<()> {
-    let bin = install::python("python-lint", &["ruff", "mypy", "py-rattler"])?;
-    let script = crate::root().join("xtask/conda_install.py");
+    let bin = install::python("python-lint", &["ruff", "mypy", "py-rattler", crate::deploy::checks::GRAFANA_SDK])?;
+    let scripts = ["xtask/conda_install.py", "xtask/check_dashboards.py"].map(|script| crate::root().join(script));
     command(bin.join("ruff"))
         .args(["check", "--quiet", "--no-cache", "--select=E,F,I,B", "--line-length=120"])
-        .arg(&script)
+        .args(&scripts)
         .run()?;
-    command(bin.join("mypy")).args(["--strict", "--no-error-summary", "--cache-dir=/dev/null"]).arg(&script).run()
+    command(bin.join("mypy")).args(["--strict", "--no-error-summary", "--cache-dir=/dev/null"]).args(&scripts).run()
 }

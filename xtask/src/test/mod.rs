@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use podvitals_scenarios::Scenario;
 
-use self::checks::{CHECKS, LAB_CHECKS, SCENARIOS};
+use self::checks::{CHECKS, FULL_CHECKS, LAB_CHECKS, SCENARIOS};
 use self::tally::Tally;
 use crate::build;
 use crate::lab::{Cgroups, Lab, Options, Runtime};
@@ -68,11 +68,12 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         tally.step(name, |_| check());
     }
 
-    if tally.wants("scenarios") || LAB_CHECKS.iter().any(|(name, _)| tally.wants(name)) {
+    let lab_checks = [LAB_CHECKS, if args.full { FULL_CHECKS } else { &[] }].concat();
+    if tally.wants("scenarios") || lab_checks.iter().any(|(name, _)| tally.wants(name)) {
         let session = tally.prepare("lab", || open(&Options::default(), &build::binary()?, args.full));
         if let Some(mut session) = session {
             tally.step("scenarios", |tally| play(&mut session, Some(SCENARIO_TIME), tally));
-            for (name, check) in LAB_CHECKS {
+            for (name, check) in lab_checks {
                 tally.step(name, |_| check(&session));
             }
         }
