@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::panel::{Panel, areas, buckets, events, lines, ranking, stat, table};
-use super::{Dashboard, WORKLOAD, total, with_why};
+use super::{ANY_WORKLOAD, Dashboard, WORKLOAD, total, with_why};
 
 const TROUBLE: &str = r#"severity!="info""#;
 const WAITING: &str = r#"stage!="ready""#;
@@ -23,7 +23,7 @@ pub(super) fn dashboard() -> Dashboard {
     let throttled = metric("cpu_throttled_seconds_total", "");
 
     Dashboard::new("cluster", "Cluster", "What dies and why, what is stuck, and which workloads are worst.")
-        .variable("namespace", "namespace", "podvitals_pods")
+        .variable("namespace", "namespace", &[ANY_WORKLOAD])
         .line([
             stat("OOM kills", "red", &count(&oom_kills))
                 .about("With the kills of child processes, which Kubernetes does not report."),

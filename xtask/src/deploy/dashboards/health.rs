@@ -31,7 +31,7 @@ pub(super) fn dashboard() -> Dashboard {
     let (observations, dropped) = (rate("podvitals_observations_total"), rate("podvitals_events_dropped_total"));
 
     Dashboard::new("health", "Agent health", "Whether podvitals sees everything, and what it costs.")
-        .variable("node", "node", "podvitals_build_info")
+        .variable("node", "node", &[r#"__name__="podvitals_build_info""#])
         .line([
             stat("Agents", "green", r#"count(podvitals_build_info{role="agent"})"#)
                 .about("Compare with your Linux nodes. `kubectl vitals doctor` names those that have none."),

@@ -16,6 +16,8 @@ use self::panel::{Panel, datasource};
 const GRID_WIDTH: usize = 24;
 /// The labels that name a workload.
 const WORKLOAD: &str = "namespace, workload_kind, workload";
+/// Matches a series of every workload, even of one whose pods never lived to be scraped.
+const ANY_WORKLOAD: &str = r#"__name__=~"podvitals_pods|podvitals_stages_total|podvitals_findings_total""#;
 
 pub(crate) fn write() -> Result<()> {
     files().into_iter().try_for_each(|(path, text)| Ok(fs::write(path, text)?))
@@ -58,10 +60,11 @@ impl Dashboard {
         Self { name, title, description, variables: vec![source], panels: Vec::new(), bottom: 0 }
     }
 
-    /// A choice among the values that `label` has in `series`. Queries use it as `$name`.
-    fn variable(mut self, name: &str, label: &str, series: &str) -> Self {
+    /// A choice among the values that `label` has in the series with `matchers`. Queries use it as `$name`.
+    fn variable(mut self, name: &str, label: &str, matchers: &[&str]) -> Self {
+        let query = format!("label_values({{{}}}, {label})", matchers.join(", "));
         self.variables.push(json!({
-            "type": "query", "name": name, "datasource": datasource(), "query": format!("label_values({series}, {label})"),
+            "type": "query", "name": name, "datasource": datasource(), "query": query,
             "multi": true, "includeAll": true, "allValue": ".*", "current": {"text": "All", "value": "$__all"},
             "refresh": 2, "sort": 1,
         }));

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::panel::{areas, buckets, events, lines, matrix, ranking, stat, table};
-use super::{Dashboard, total, with_why};
+use super::{ANY_WORKLOAD, Dashboard, total, with_why};
 
 const CHOSEN: &str = r#"namespace=~"$namespace", workload_kind=~"$kind", workload=~"$workload""#;
 /// Also matches a histogram that has no workload labels, as is the default.
@@ -32,9 +32,9 @@ pub(super) fn dashboard() -> Dashboard {
     let probe_time = format!("podvitals_exec_probe_duration_seconds_bucket{{{CHOSEN_OR_UNLABELLED}}}");
 
     Dashboard::new("workload", "Workload", "Where a workload's pods spend their time, and how its containers end.")
-        .variable("namespace", "namespace", "podvitals_pods")
-        .variable("kind", "workload_kind", r#"podvitals_pods{namespace=~"$namespace"}"#)
-        .variable("workload", "workload", r#"podvitals_pods{namespace=~"$namespace", workload_kind=~"$kind"}"#)
+        .variable("namespace", "namespace", &[ANY_WORKLOAD])
+        .variable("kind", "workload_kind", &[ANY_WORKLOAD, r#"namespace=~"$namespace""#])
+        .variable("workload", "workload", &[ANY_WORKLOAD, r#"namespace=~"$namespace", workload_kind=~"$kind""#])
         .line([
             stat("Pods ready now", "green", &format!("sum({})", pods(r#"stage="ready""#))),
             stat("Pods not ready now", "yellow", &format!("sum({})", pods(r#"stage!="ready""#))),
