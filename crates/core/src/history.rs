@@ -49,10 +49,23 @@ impl PodHistory {
 
     /// The latest spec.
     pub fn spec(&self) -> Option<&PodSpec> {
-        self.observations.iter().rev().find_map(|observation| match &observation.fact {
+        let specs = self.observations.iter().filter_map(|observation| match &observation.fact {
             Fact::Spec(spec) => Some(&**spec),
             _ => None,
-        })
+        });
+        // The hub's clock may put its view of the unscheduled pod after the agent's view of the bound one.
+        specs.max_by_key(|spec| spec.node.is_some())
+    }
+
+    /// Keeps the history within its bounds, and says whether that changed it.
+    ///
+    /// Middle runs become counts, and the middle of any long series of like facts becomes a gap.
+    pub fn compact(&mut self) -> bool {
+        let Some(cut) = crate::compact::plan(self) else { return false };
+        let mut keep = cut.keep.into_iter();
+        self.observations.retain(|_| keep.next().unwrap_or(true));
+        self.extend(cut.summaries);
+        true
     }
 
     /// The answer as of `now`.

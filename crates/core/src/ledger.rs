@@ -9,6 +9,9 @@ use crate::{ExecKind, Name, ProbeKind, Span, Stage, Time, Timeline};
 /// How long a stage's end or a kernel event waits for the status that may still move it to another stage.
 const STATUS_DELAY: Span = Span::secs(5);
 
+/// What was over this long before it came to light is history, as on a node whose agent was just installed.
+const HISTORY: Span = Span::secs(15 * 60);
+
 /// Something that is now certain enough to count.
 #[derive(Clone, Debug, PartialEq)]
 #[expect(missing_docs, reason = "the fields are the labels and amounts of the metrics")]
@@ -46,14 +49,16 @@ impl Ledger {
         pass.stages();
         pass.events();
         for run in &timeline.runs {
-            pass.once(("run", &run.container, run.attempt), run.settled, Settled::Run(run));
+            let due = run.settled && run.end.is_some_and(|end| pass.is_news(end));
+            pass.once(("run", &run.container, run.attempt), due, Settled::Run(run));
             if let Some(usage) = &run.usage {
                 pass.usage(run, usage);
             }
         }
         // A finding that clears and comes back has a new id, so forgetting it is safe.
         for finding in &timeline.findings {
-            if pass.growth(&finding.id, if finding.settled { finding.severity as u64 + 1 } else { 0 }) > 0 {
+            let due = finding.settled && (finding.active || pass.is_news(finding.time));
+            if pass.growth(&finding.id, if due { finding.severity as u64 + 1 } else { 0 }) > 0 {
                 pass.settled.push(Settled::Finding(finding));
             }
         }
@@ -95,7 +100,11 @@ impl<'a> Pass<'_, 'a> {
     fn is_due(&mut self, time: Time) -> bool {
         let due = self.timeline.as_of - time >= STATUS_DELAY;
         self.ledger.pending |= !due;
-        due
+        due && self.is_news(time)
+    }
+
+    fn is_news(&self, time: Time) -> bool {
+        self.timeline.as_of - time < HISTORY
     }
 
     fn stages(&mut self) {

@@ -4,15 +4,19 @@
 //! that set and of the time asked about, so neither the order of arrival nor duplicates can change an answer.
 
 pub mod advice;
+mod compact;
 mod derive;
 mod digest;
 mod history;
 mod ids;
 pub mod incident;
 mod ledger;
+mod model;
 pub mod observation;
 pub mod recording;
 pub mod rollout;
+mod rules;
+mod say;
 mod signal;
 mod time;
 pub mod timeline;

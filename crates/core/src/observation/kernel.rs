@@ -47,6 +47,9 @@ facts! {
         /// The arguments, only with `--capture-args`.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub arguments: Option<String>,
+        /// `Init`'s `oom_score_adj`.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub score_adjust: Option<i16>,
     }
 
     /// A process ended.

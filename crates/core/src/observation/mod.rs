@@ -127,6 +127,10 @@ facts! {
         #[serde(rename = "no_probe")]
         #[strum(to_string = "the probe is not loaded")]
         NoProbe,
+        /// Repeats of things that happened very often, such as a readiness probe that flaps all day.
+        #[serde(rename = "trimmed")]
+        #[strum(to_string = "frequent repeats were dropped to keep the history small")]
+        Trimmed,
     }
 
     /// Runs of one container that are kept only as counts.

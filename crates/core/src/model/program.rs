@@ -1,0 +1,38 @@
+//! What a process's name says about it.
+
+/// Whether it passes no signal on unless its script does.
+pub(crate) fn is_shell(name: &str) -> bool {
+    matches!(name, "sh" | "bash" | "dash" | "ash" | "zsh" | "ksh" | "mksh" | "busybox") || name.ends_with(".sh")
+}
+
+/// Whether it is a part of a container runtime, through which kubelet sends its signals.
+pub(crate) fn is_runtime(name: &str) -> bool {
+    const PARTS: [&str; 8] = ["runc", "crun", "youki", "runsc", "containerd", "conmon", "crio", "dockerd"];
+    // A runtime that runs a sealed copy of itself is named after the link or descriptor that it ran.
+    let is_own_copy = name == "exe" || (!name.is_empty() && name.bytes().all(|byte| byte.is_ascii_digit()));
+    is_own_copy || name.split(|letter: char| !letter.is_ascii_alphabetic()).any(|word| PARTS.contains(&word))
+}
+
+/// Whether it is a runtime, or a RuntimeClass, that runs containers under a kernel of their own.
+pub(crate) fn is_sandboxing(name: &str) -> bool {
+    ["gvisor", "runsc", "kata", "firecracker"].iter().any(|known| name.contains(known))
+}
+
+/// Whether its children are meant to keep running, so that one's failure is a fault and not a script's business.
+pub(crate) fn is_supervisor(name: &str) -> bool {
+    const SUPERVISORS: [&str; 9] =
+        ["supervisord", "runsv", "s6-supervise", "PM2", "gunicorn", "uwsgi", "php-fpm", "nginx", "circusd"];
+    SUPERVISORS.iter().any(|known| name.starts_with(known))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn runtimes_are_known_by_whole_words() {
+        let runtimes = ["runc", "runc.amd64", "sysbox-runc", "containerd-shim", "memfd:crun_clon", "3"];
+        assert!(runtimes.into_iter().all(is_runtime));
+        assert!(!["truncate", "crunch", "reaper", "kill", ""].into_iter().any(is_runtime));
+    }
+}

@@ -1,0 +1,92 @@
+//! Kubelet's stop of one run: the preStop hook, the stop signal and the SIGKILL at the deadline.
+
+use super::{At, Pod, Run, trigger};
+use crate::observation::{Action, ContainerKind, Exec, KubeEventKind, Origin, SignalSent};
+use crate::{Confidence, ProbeKind, Signal, Span, Time, Trigger};
+
+/// Kubelet leaves this much between the stop signal and SIGKILL, however long preStop took.
+const LEAST_DRAIN: Span = Span::secs(2);
+/// A hook that stops the app itself has done so within this time of its own end.
+const HOOK_EFFECT: Span = Span::secs(5);
+
+pub(crate) struct Stop<'a> {
+    pub trigger: Trigger,
+    pub confidence: Confidence,
+    pub requested: Time,
+    pub grace: Span,
+    /// When SIGKILL is due.
+    pub deadline: Time,
+    /// The exec of the preStop hook.
+    pub hook: Option<At<'a, Exec>>,
+    pub signal: Option<At<'a, SignalSent>>,
+    /// The runtime's SIGKILL.
+    pub kill: Option<At<'a, SignalSent>>,
+}
+
+pub(super) fn of<'a>(pod: &Pod<'a>, run: &Run<'a>) -> Option<Stop<'a>> {
+    let halt = pod.halt.filter(|halt| halt.covers(run));
+    // During a halt, a signal from the node is the runtime's even if that has a name that we do not know.
+    let is_kubelets = |signal: &At<SignalSent>| {
+        let in_halt = halt.is_some_and(|halt| signal.time >= halt.time) && signal.origin == Origin::Host;
+        signal.is_from_runtime() || (in_halt && run.signals_to_init().all(|other| !other.is_from_runtime()))
+    };
+    let signal = run.signals_to_init().filter(is_kubelets).find(|signal| signal.signal != Signal::KILL);
+    let kill = run.signals_to_init().filter(is_kubelets).find(|signal| signal.signal == Signal::KILL);
+    let hook = run.pre_stop_exec().or_else(|| {
+        let exec = run.hook_exec(run.spec.pre_stop.as_ref()?)?;
+        halt.is_some_and(|halt| exec.time >= halt.time).then_some(exec)
+    });
+
+    let (trigger, confidence, requested) = match halt {
+        // With no sign of a stop, a run that a late report of kubelet's would cover had ended by itself.
+        Some(halt) if halt.by_kubelet && run.exit.is_some_and(|exit| exit.time < halt.time) => return None,
+        Some(halt) => (halt.trigger, halt.confidence, halt.time.max(run.start).min(run.end.unwrap_or(Time::MAX))),
+        None => {
+            let killing = run.events(pod, |kind| matches!(kind, KubeEventKind::Killing(_))).next_back();
+            let unseen = killing.filter(|_| run.exit.is_none() && run.end.is_some()).map(|event| event.time);
+            let requested = run.first_sign_of_stop().or(unseen)?;
+            let (trigger, confidence) = trigger::of_single_stop(pod, run, requested);
+            (trigger, confidence, requested)
+        }
+    };
+    let probe = match trigger {
+        Trigger::Liveness => run.spec.probe(ProbeKind::Liveness),
+        Trigger::Startup => run.spec.probe(ProbeKind::Startup),
+        _ => None,
+    };
+    let grace = halt.map(|halt| halt.grace).or(probe.and_then(|probe| probe.grace)).unwrap_or(pod.spec.grace);
+    let deadline = match signal {
+        Some(signal) => {
+            // Only the hook and the wait for other containers count against the grace period, not kubelet's own delay.
+            let waited = run.spec.pre_stop.is_some() || run.spec.kind == ContainerKind::Sidecar;
+            let used = if waited { signal.time - hook.map_or(requested, |hook| hook.time) } else { Span::ZERO };
+            signal.time + (grace - Span::from(used.as_secs().floor())).max(LEAST_DRAIN)
+        }
+        None => requested + grace.max(LEAST_DRAIN),
+    };
+    Some(Stop { trigger, confidence, requested, grace, deadline, hook, signal, kill })
+}
+
+impl<'a> Run<'a> {
+    /// When the kernel's events show that kubelet began to stop it.
+    pub(super) fn first_sign_of_stop(&self) -> Option<Time> {
+        let signal = self.runtime_signal().map(|signal| match self.spec.pre_stop {
+            Some(Action::Sleep(sleep)) => (signal.time - sleep).max(self.start),
+            _ => signal.time,
+        });
+        self.pre_stop_exec().map(|hook| hook.time).or(signal)
+    }
+
+    fn runtime_signal(&self) -> Option<At<'a, SignalSent>> {
+        self.signals_to_init().find(|signal| signal.is_from_runtime())
+    }
+
+    /// The preStop hook's exec, if a stop followed. Anyone can run the same command by hand.
+    fn pre_stop_exec(&self) -> Option<At<'a, Exec>> {
+        let hook = self.spec.pre_stop.as_ref()?;
+        let exec = self.hook_exec(hook)?;
+        let stopped = self.runtime_signal().map(|signal| signal.time).or(self.end)?;
+        let led_to_it = self.hook_exit(hook).is_none_or(|exit| stopped - exit.time <= HOOK_EFFECT);
+        (exec.time <= stopped && led_to_it).then_some(exec)
+    }
+}

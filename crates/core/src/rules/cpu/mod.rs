@@ -1,0 +1,4 @@
+//! CPU throttling.
+
+pub(super) mod start_throttled;
+pub(super) mod throttled;

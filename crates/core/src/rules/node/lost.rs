@@ -1,0 +1,26 @@
+use crate::model::Pod;
+use crate::observation::NodeChange;
+use crate::rules::Draft;
+use crate::{Code, Severity, say};
+
+/// The pod's node stopped reporting or went away.
+pub(in crate::rules) fn check(pod: &Pod) -> Option<Draft> {
+    let changes = pod.facts.node_changes.rsplit(|change| *change.fact == NodeChange::Back).next()?;
+    let (first, last) = (changes.first()?, changes.last()?);
+    // A pod that was over had nothing to lose.
+    if pod.finished().into_iter().chain(pod.facts.removed.map(|removed| removed.time)).any(|over| over <= first.time) {
+        return None;
+    }
+    let what = if *last.fact == NodeChange::Removed { "was deleted" } else { "stopped reporting" };
+    let draft = Draft::of_pod(Code::NodeLost, Severity::Critical, first.time)
+        .recurring()
+        .active(pod.gone().is_none())
+        .needs_hub(true)
+        .summary(format!("The pod's node, {}, {what}", pod.node_name()))
+        .moments(changes.iter().map(|change| (change.time, say::node_change(**change).into())))
+        .fix(
+            "Check the machine and its kubelet. A controller replaces the pod once its `tolerations` for \
+             node.kubernetes.io/unreachable run out (300s unless set).",
+        );
+    Some(draft)
+}
