@@ -6,6 +6,7 @@ mod http;
 mod logging;
 mod manifest;
 mod metrics;
+mod otlp;
 mod units;
 mod web;
 

@@ -4,6 +4,10 @@ mod key;
 mod lobby;
 mod pod;
 mod report;
+#[cfg(test)]
+pub(crate) mod testing;
+#[cfg(test)]
+mod tests;
 mod tracker;
 
 use std::path::PathBuf;
@@ -20,6 +24,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 
 use crate::metrics::{self, Metric, Metrics, Role};
+use crate::otlp::Exporter;
 use crate::{http, logging, units};
 use report::Reporter;
 use tracker::Tracker;
@@ -99,6 +104,7 @@ async fn serve(args: Args) -> Result<()> {
     let store = Store::open(&args.state_dir, limits)?;
     let command_key = key::load_or_create(&args.state_dir).context("cannot make a key from /dev/urandom")?;
     let metrics = Metrics::new(Role::Agent, args.metrics);
+    let exporter = Exporter::from_env(&metrics)?;
     let source = Source::start(podvitals_kernel::Config {
         cgroup_root: args.cgroup_root,
         container_logs: args.container_logs,
@@ -110,7 +116,7 @@ async fn serve(args: Args) -> Result<()> {
     if let Some(error) = health.probe_error() {
         tracing::warn!("without the probe, signals, execs and exits go unseen and some verdicts are unknown: {error}");
     }
-    let reporter = Reporter { metrics: metrics.clone(), log: Box::new(std::io::stdout()) };
+    let reporter = Reporter { metrics: metrics.clone(), exporter: exporter.clone(), log: Box::new(std::io::stdout()) };
     let mut tracker = Tracker::new(store.clone(), reporter, args.exclude_namespace, now());
     let operations = operations(metrics, health, ready.clone());
     let listeners =
@@ -123,13 +129,15 @@ async fn serve(args: Args) -> Result<()> {
         _ = interrupt.recv() => Ok(()),
         result = observe_kernel(source, sender.clone()) => result,
         () = podvitals_cluster::watch_pods(client, &args.node_name, command_key, sender) => Ok(()),
+        () = exporter.run() => Ok(()),
         () = listeners => Ok(()),
         () = follow(&mut tracker, &mut inputs, &ready) => Ok(()),
     };
     while let Ok(input) = inputs.try_recv() {
-        receive(&mut tracker, input);
+        tracker.receive(input, now());
     }
     tracker.stop(now());
+    exporter.flush().await;
     tracing::info!("the agent has stopped");
     outcome
 }
@@ -144,16 +152,9 @@ async fn follow(tracker: &mut Tracker, inputs: &mut mpsc::Receiver<Input>, ready
         if tokio::time::timeout(pause, inputs.recv_many(&mut batch, QUEUE)).await == Ok(0) {
             return;
         }
-        batch.drain(..).for_each(|input| receive(tracker, input));
+        batch.drain(..).for_each(|input| tracker.receive(input, now()));
         // Under a flood there is always more, and scrapes need their turn.
         tokio::task::yield_now().await;
-    }
-}
-
-fn receive(tracker: &mut Tracker, input: Input) {
-    match input {
-        Input::Kernel(observation) => tracker.receive_from_kernel(observation, now()),
-        Input::Watch(update) => tracker.receive_from_watch(update, now()),
     }
 }
 

@@ -6,6 +6,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use podvitals_core::observation::{Gap, Totals};
 use podvitals_core::{ContainerId, Fact, Ledger, Observation, PodHistory, Span, Stage, Time, Timeline};
 
+use crate::otlp;
+
 /// News is derived this soon, which also bounds what a flood from one pod can cost.
 const PROMPTLY: Span = Span::millis(200);
 /// While a verdict or a count waits for time to pass.
@@ -27,6 +29,7 @@ pub(super) struct LivePod {
     pub(super) horizon: Time,
     /// The store's index of it may be out of date.
     pub(super) has_news: bool,
+    has_started: bool,
     /// A hash of its findings and endings at the last derivation.
     verdicts: u64,
     is_stopping: bool,
@@ -42,14 +45,31 @@ struct Sums {
 impl LivePod {
     pub(super) fn new(history: PodHistory, horizon: Time, now: Time) -> Self {
         let (ledger, sums) = (Ledger::default(), BTreeMap::new());
-        Self { history, ledger, due: now, horizon, has_news: true, verdicts: 0, is_stopping: false, sums }
+        Self {
+            history,
+            ledger,
+            due: now,
+            horizon,
+            has_news: true,
+            has_started: false,
+            verdicts: 0,
+            is_stopping: false,
+            sums,
+        }
     }
 
     /// Takes over a stored history, of which everything that had settled by `counted_until` has been counted.
     pub(super) fn resume(history: PodHistory, counted_until: Time, now: Time) -> Self {
         let mut pod = Self::new(history, Time::default(), now);
-        pod.ledger.advance(&pod.history.timeline(counted_until));
+        let counted = pod.history.timeline(counted_until);
+        pod.ledger.advance(&counted);
+        pod.newly_started(&counted);
         pod
+    }
+
+    /// When its start ended, the first time that this is known.
+    pub(super) fn newly_started(&mut self, timeline: &Timeline) -> Option<Time> {
+        otlp::start_ended(timeline).filter(|_| !std::mem::replace(&mut self.has_started, true))
     }
 
     /// Adds an observation, and to `writes` what the store should now be given.

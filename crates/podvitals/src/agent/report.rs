@@ -1,4 +1,4 @@
-//! Everything that fires once and cannot be taken back: counters and log lines.
+//! Everything that fires once and cannot be taken back: counters, log lines and exports.
 
 use std::io::Write;
 
@@ -6,22 +6,36 @@ use podvitals_core::{Settled, Time, Timeline};
 
 use crate::logging;
 use crate::metrics::{Metrics, Role};
+use crate::otlp::Exporter;
 
 pub(super) struct Reporter {
     pub(super) metrics: Metrics,
+    pub(super) exporter: Exporter,
     pub(super) log: Box<dyn Write>,
 }
 
 impl Reporter {
-    /// Reports what has settled, other than what was over before `horizon`.
-    pub(super) fn report(&mut self, timeline: &Timeline, mut settled: Vec<Settled>, horizon: Time) {
+    /// Reports what has settled, and the end of the pod's start, unless it was over before `horizon`.
+    pub(super) fn report(
+        &mut self,
+        timeline: &Timeline,
+        mut settled: Vec<Settled>,
+        started: Option<Time>,
+        horizon: Time,
+    ) {
+        if let Some(end) = started.filter(|end| *end >= horizon) {
+            self.exporter.start(timeline, end);
+        }
         settled.retain(|settled| ended(settled).is_none_or(|end| end >= horizon));
         self.metrics.count(timeline, &settled);
-        for settled in &settled {
-            if let Settled::Finding(finding) = settled
-                && Role::Agent.owns(finding)
-            {
-                logging::finding(&mut self.log, timeline, finding);
+        for settled in settled {
+            match settled {
+                Settled::Run(run) => self.exporter.stop(timeline, run),
+                Settled::Finding(finding) if Role::Agent.owns(finding) => {
+                    logging::finding(&mut self.log, timeline, finding);
+                    self.exporter.finding(timeline, finding);
+                }
+                _ => {}
             }
         }
     }

@@ -7,6 +7,7 @@ use podvitals_core::observation::{Delivery, Gap, GapReason};
 use podvitals_core::{Fact, Observation, PodHistory, PodUid, Span, Time, Timeline};
 use podvitals_store::Store;
 
+use super::Input;
 use super::lobby::Lobby;
 use super::pod::LivePod;
 use super::report::Reporter;
@@ -85,12 +86,22 @@ impl Tracker {
         self.has_listed
     }
 
-    pub(super) fn receive_from_kernel(&mut self, observation: Observation, now: Time) {
-        self.reporter.metrics.add(Metric::Observations, &["kernel"], 1);
-        self.observe(observation, now);
+    #[cfg(test)]
+    pub(super) fn pods_in_memory(&self) -> usize {
+        self.pods.len()
     }
 
-    pub(super) fn receive_from_watch(&mut self, update: PodUpdate, now: Time) {
+    pub(super) fn receive(&mut self, input: Input, now: Time) {
+        match input {
+            Input::Kernel(observation) => {
+                self.reporter.metrics.add(Metric::Observations, &["kernel"], 1);
+                self.observe(observation, now);
+            }
+            Input::Watch(update) => self.receive_from_watch(update, now),
+        }
+    }
+
+    fn receive_from_watch(&mut self, update: PodUpdate, now: Time) {
         match update {
             PodUpdate::Observed(observations) => {
                 self.reporter.metrics.add(Metric::Observations, &["api"], observations.len());
@@ -234,8 +245,9 @@ impl Tracker {
         let Some(pod) = self.pods.get_mut(uid) else { return false };
         let timeline = pod.history.timeline(now);
         let settled = pod.ledger.advance(&timeline);
-        let has_counted = !settled.is_empty();
-        self.reporter.report(&timeline, settled, pod.horizon);
+        let started = pod.newly_started(&timeline);
+        let has_counted = !settled.is_empty() || started.is_some();
+        self.reporter.report(&timeline, settled, started, pod.horizon);
         self.reporter.metrics.show(uid, &timeline);
         pod.derived(&timeline, &mut self.writes);
 
