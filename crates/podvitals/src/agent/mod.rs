@@ -1,5 +1,7 @@
 //! `podvitals agent`: wires the two sources to one loop, and the store and the metrics to their listeners.
 
+#[cfg(test)]
+mod bench;
 mod key;
 mod lobby;
 mod pod;

@@ -1,5 +1,3 @@
-//! That a real collector can read the records is checked on the lab, by `cargo xtask test`.
-
 use std::sync::{Arc, Mutex};
 
 use axum::http::{HeaderMap, StatusCode, Uri};
@@ -111,4 +109,19 @@ async fn a_bad_setting_is_named_and_a_credential_is_not() {
         let error = format!("{error:#}");
         assert!(error.contains(name) && !error.contains("hunter2"), "{error}");
     }
+}
+
+#[tokio::test]
+#[ignore = "`cargo xtask test` starts a real collector, runs this, and checks what arrived"]
+async fn sends_to_the_collector_in_the_environment() {
+    let metrics = Metrics::new(Role::Agent, metric_options(&[]));
+    let exporter = Exporter::from_env(&metrics).unwrap();
+    let mut rig = play_deaths(&exporter, 1);
+    rig.play(Life::new(1, rig.now).start().serve(10).stop());
+    rig.wait(60);
+    assert_eq!(exporter.outboxes().count(), 2);
+    for outbox in exporter.outboxes() {
+        outbox.flush().await.unwrap();
+    }
+    assert!(metrics.render().contains("{reason=\"otlp_rejected\"} 0\n"));
 }
