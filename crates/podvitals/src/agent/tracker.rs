@@ -259,7 +259,9 @@ impl Tracker {
             pod.save_sums(&mut self.writes);
         }
         let has_news = std::mem::take(&mut pod.has_news) || is_over;
-        if has_news {
+        if pod.history.compact() {
+            self.must_save_all |= logged(self.store.save(&pod.history, &timeline)).is_none();
+        } else if has_news {
             self.must_save_all |= logged(self.store.index(uid, &timeline)).is_none();
         }
         if is_over || is_forgotten {
