@@ -1,8 +1,18 @@
 //! Settings for a workload's template: from its measured runs, and from what the spec alone shows.
 
+mod measured;
+mod patch;
+mod review;
+mod shell;
+
+pub use patch::{Patch, patch};
+pub use review::{Details, Template, effective_requests, review};
+use serde_json::Value;
+
+use crate::observation::{ContainerKind, ContainerSpec};
 use crate::timeline::answers;
 use crate::vocabulary::words;
-use crate::{Name, PodHistory, ProbeKind, Timeline};
+use crate::{Fact, Name, PodHistory, ProbeKind, Timeline};
 
 answers! {
     /// What to do about one setting.
@@ -30,7 +40,7 @@ answers! {
         /// Its path below the container, or else below the pod's spec, such as `resources.limits.memory`.
         pub field: String,
         /// The value, as a manifest has it.
-        pub value: serde_json::Value,
+        pub value: Value,
         /// The container is one of `initContainers`.
         pub in_init_containers: bool,
         /// The value is a probe without its handler, which is to be copied from this one.
@@ -97,14 +107,62 @@ words! {
         UnboundedTmpfs,
         /// A JVM's largest heap leaves no room under the memory limit.
         HeapOverLimit,
-        /// A rollout may leave half of the pods serving, or fewer.
+        /// A rollout may leave no pod serving, or half of three or more.
         MaxUnavailable,
     }
 }
 
+/// Advice on the template of `revision`, the most pressing first. `pods` are sorted by creation.
 pub(crate) fn for_pods<'a>(
-    _pods: impl Iterator<Item = (&'a PodHistory, &'a Timeline)>,
-    _revision: Option<&Name>,
+    pods: impl Iterator<Item = (&'a PodHistory, &'a Timeline)>,
+    revision: Option<&Name>,
 ) -> Vec<Advice> {
-    Vec::new()
+    let pods: Vec<_> = pods.collect();
+    let mut current = pods.iter().rev().filter(|(_, timeline)| timeline.pod.revision.as_ref() == revision);
+    let Some(spec) = current.find_map(|(history, _)| history.spec()) else { return Vec::new() };
+    let mut facts = pods.iter().flat_map(|(history, _)| history.observations()).map(|observation| &observation.fact);
+    let is_served = facts.any(|fact| matches!(fact, Fact::Serves(services) if !services.is_empty()));
+    let mut advice = measured::all(spec, &pods, is_served);
+    advice.extend(review(&Template {
+        pod: spec.clone(),
+        served_ports: is_served.then(Vec::new),
+        ..Template::default()
+    }));
+    advice.sort_by_key(|advice| advice.verdict);
+    advice
+}
+
+impl Advice {
+    fn new(topic: Topic, container: Option<&ContainerSpec>, verdict: Verdict, summary: impl Into<String>) -> Self {
+        Self {
+            topic,
+            container: container.map(|container| container.name.clone()),
+            verdict,
+            basis: Basis::Spec,
+            samples: 0,
+            summary: summary.into(),
+            evidence: Vec::new(),
+            changes: Vec::new(),
+        }
+    }
+
+    fn measured(self, samples: usize) -> Self {
+        Self { basis: Basis::Measured, samples: samples.try_into().unwrap_or(u32::MAX), ..self }
+    }
+
+    fn lower_bound(self, samples: usize) -> Self {
+        let advice = Self { basis: Basis::LowerBound, ..self.measured(samples) };
+        advice.because(["That is only a lower bound: apply this, let it run, and ask again."])
+    }
+
+    fn because(mut self, evidence: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.evidence.extend(evidence.into_iter().map(Into::into));
+        self
+    }
+
+    fn set(mut self, container: Option<&ContainerSpec>, field: &str, value: impl Into<Value>) -> Self {
+        let in_init_containers = container.is_some_and(|container| container.kind != ContainerKind::App);
+        self.changes.push(Change { field: field.into(), value: value.into(), in_init_containers, handler_from: None });
+        self
+    }
 }

@@ -1,5 +1,7 @@
 //! The commands for the person on call. Each has a module; the rest are what they share.
 
+mod advise;
+mod doctor;
 mod exit;
 mod export;
 mod input;
@@ -8,6 +10,7 @@ mod list;
 mod lookup;
 mod options;
 mod replay;
+mod rollout;
 mod screen;
 mod source;
 mod target;
@@ -34,8 +37,14 @@ pub(crate) enum Command {
     List(Live<list::Args>),
     /// Show what is wrong now, then each new finding as it comes
     Watch(Live<watch::Args>),
+    /// Turn a workload's measured runs into settings, or check manifests offline
+    Advise(Live<advise::Args>),
+    /// Show where a rolling update's time went, and what holds a stuck one
+    Rollout(Live<rollout::Args>),
     /// Open the web page
     Ui(Live<ui::Args>),
+    /// Check that podvitals can do its job on a cluster or a node
+    Doctor(Live<doctor::Args>),
     /// Write a recording of some pods, with no secrets, for a bug report
     Export(Live<export::Args>),
     /// Answer from a recording, with no cluster
@@ -73,6 +82,10 @@ async fn dispatch(command: &Command) -> Result<Exit> {
         Command::Timeline(live) => timeline::run(&live.source(&live.question.selection).await?, &live.question).await,
         Command::List(live) => list::run(&live.source(&live.question.selection).await?, &live.question).await,
         Command::Watch(live) => watch::run(&live.connection, &live.question).await,
+        Command::Advise(live) if !live.question.filename.is_empty() => advise::run_offline(&live.question),
+        Command::Advise(live) => advise::run(&live.source(&live.question.selection).await?, &live.question).await,
+        Command::Rollout(live) => rollout::run(&live.source(&live.question.selection).await?, &live.question).await,
+        Command::Doctor(live) => doctor::run(&live.connection, &live.question).await,
         Command::Ui(live) => {
             let ui::Args { selection, serving } = &live.question;
             ui::run(live.source(selection).await?, selection, serving).await

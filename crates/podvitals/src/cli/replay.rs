@@ -10,7 +10,7 @@ use super::input::{self, MIB};
 use super::options::{Output, Selection};
 use super::screen::{self, words};
 use super::source::Source;
-use super::{export, list, timeline, ui, why};
+use super::{advise, export, list, rollout, timeline, ui, why};
 
 #[derive(clap::Args)]
 #[command(subcommand_value_name = "QUESTION", subcommand_help_heading = "Questions", disable_help_subcommand = true)]
@@ -37,6 +37,10 @@ enum Question {
     Timeline(timeline::Args),
     /// As `list`
     List(list::Args),
+    /// As `advise`
+    Advise(advise::Args),
+    /// As `rollout`
+    Rollout(rollout::Args),
     /// As `export`, to cut a recording down
     Export(export::Args),
 }
@@ -51,6 +55,9 @@ pub(super) async fn run(args: &Args) -> Result<Exit> {
         Some(Question::Why(args)) => why::run(&source, args).await,
         Some(Question::Timeline(args)) => timeline::run(&source, args).await,
         Some(Question::List(args)) => list::run(&source, args).await,
+        Some(Question::Advise(args)) if !args.filename.is_empty() => Err(usage("-f takes no recording")),
+        Some(Question::Advise(args)) => advise::run(&source, args).await,
+        Some(Question::Rollout(args)) => rollout::run(&source, args).await,
         Some(Question::Export(args)) => export::run(&source, args).await,
     }
 }
