@@ -80,7 +80,9 @@
 - name: unkillable
   about: The process waits on a frozen file system, as on a dead NFS server, where SIGKILL cannot end it.
   before:
-  - node: cd /var/tmp; mkdir $NAMESPACE; mke2fs -q -t ext4 -O ^orphan_file $NAMESPACE.img 8M; mount -o loop $NAMESPACE.img $NAMESPACE; ln -sfn $NAMESPACE frozen
+  - node: |
+      cd /var/tmp; mkdir $NAMESPACE; ln -sfn $NAMESPACE frozen
+      modprobe loop; mke2fs -q -t ext4 -O ^orphan_file $NAMESPACE.img 8M; mount -o loop $NAMESPACE.img $NAMESPACE
   pod:
     terminationGracePeriodSeconds: 2
     volumes: [{name: data, hostPath: {path: /var/tmp/frozen}}]

@@ -197,8 +197,8 @@
         mkdir /tmp/cgroup; mount -t cgroup2 none /tmp/cgroup; cd /tmp/cgroup; mkdir runner job
         echo 0 >runner/cgroup.procs; echo +memory >cgroup.subtree_control; echo 16M >job/memory.max
         if sh -c 'echo 0 >job/cgroup.procs; exec unshare -pf dd if=/dev/zero of=/dev/null bs=64M count=1'; then exit 1; fi
-        sh -c 'echo 0 >job/cgroup.procs; exec unshare -pf sleep 999' &
-        until job=$(pgrep -f '^sleep 999'); do sleep 1; done
+        sh -c 'echo 0 >job/cgroup.procs; exec unshare -pf /bin/httpd -f' &
+        until job=$(pidof httpd); do sleep 1; done
         kill $job; sleep 2; kill -9 $job; sleep 1
   steps: [ended]
   expect:

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::Value;
 
 use crate::shell::{Run, command};
@@ -35,9 +35,14 @@ pub(crate) fn request(method: &str, url: &str) -> Command {
 
 pub(crate) fn send(request: &mut Command, body: Option<&str>) -> Result<Response> {
     let output = match body {
-        Some(body) => request.args(["--data-binary", "@-"]).feed(body.as_bytes())?,
-        None => request.read()?,
+        Some(body) => request.args(["--data-binary", "@-"]).feed(body.as_bytes()),
+        None => request.read(),
     };
+    // curl's last line names the cause, and its options would only bury it.
+    let output = output.map_err(|error| {
+        let url = request.get_args().filter_map(|word| word.to_str()).find(|word| word.starts_with("http"));
+        anyhow!("{}: {}", url.unwrap_or_default(), error.to_string().lines().last().unwrap_or_default())
+    })?;
     let (body, status) = output.rsplit_once('\n').context("curl printed no status")?;
     Ok(Response { status: status.parse()?, body: body.to_owned() })
 }
