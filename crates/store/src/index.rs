@@ -16,6 +16,11 @@ impl Store {
         self.write(|db| index(db, uid, timeline, timeline.is_final()))
     }
 
+    /// As [`Store::index`], for a caller that knows better than the timeline whether it is done with the pod.
+    pub fn index_as(&self, uid: &PodUid, timeline: &Timeline, finished: bool) -> Result<()> {
+        self.write(|db| index(db, uid, timeline, finished))
+    }
+
     /// Stores a whole history and indexes it, as one change.
     pub fn save(&self, history: &PodHistory, timeline: &Timeline) -> Result<()> {
         self.write(|db| {

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use podvitals_cluster::PodUpdate;
 use podvitals_core::observation::{Delivery, Gap, GapReason};
-use podvitals_core::{Fact, Observation, PodHistory, PodUid, Span, Time, Timeline};
+use podvitals_core::{Fact, Observation, PodHistory, PodUid, Span, Time};
 use podvitals_store::Store;
 
 use super::Input;
@@ -163,7 +163,9 @@ impl Tracker {
     fn restore(&mut self, history: PodHistory, counted_until: Time, now: Time) {
         let uid = history.uid().clone();
         if self.pods.len() >= MAX_PODS || history.spec().is_none_or(|spec| self.is_excluded(&spec.namespace)) {
-            return self.abandon(&uid, history.timeline(now));
+            // Its end will never be seen, and retention takes only finished pods.
+            logged(self.store.index_as(&uid, &history.timeline(now), true));
+            return;
         }
         let mut pod = LivePod::resume(history, counted_until, now);
         let left_open = pod.open_gaps().map(|gap| Gap { end: Some(counted_until.max(gap.start)), ..gap });
@@ -252,34 +254,22 @@ impl Tracker {
         pod.derived(&timeline, &mut self.writes);
 
         // An open gap still has to be closed.
-        let is_over = timeline.is_final() && pod.ledger.is_up_to_date() && self.outage.is_none();
+        let is_final = timeline.is_final() && pod.ledger.is_up_to_date() && self.outage.is_none();
         let last_heard = pod.history.observations().last().map_or(now, |last| last.time);
-        let is_forgotten = now - last_heard > AFTERLIFE && pod.is_removed();
-        if is_over || is_forgotten {
-            pod.save_sums(&mut self.writes);
-        }
-        let has_news = std::mem::take(&mut pod.has_news) || is_over;
+        let is_over = is_final || (now - last_heard > AFTERLIFE && pod.is_removed());
         if pod.history.compact() {
-            self.must_save_all |= logged(self.store.save(&pod.history, &timeline)).is_none();
-        } else if has_news {
-            self.must_save_all |= logged(self.store.index(uid, &timeline)).is_none();
+            self.must_save_all |= logged(self.store.rewrite(&pod.history)).is_none();
         }
-        if is_over || is_forgotten {
+        // Until all of it has been counted it is unfinished, so that the next process would take it up.
+        if std::mem::take(&mut pod.has_news) || is_over {
+            self.must_save_all |= logged(self.store.index_as(uid, &timeline, is_over)).is_none();
+        }
+        if is_over {
+            pod.save_sums(&mut self.writes);
             self.pods.remove(uid);
             self.reporter.metrics.forget(uid);
         }
-        if is_forgotten {
-            self.abandon(uid, timeline);
-        }
         has_counted
-    }
-
-    /// Lets retention take a pod whose end will never be seen.
-    fn abandon(&self, uid: &PodUid, mut timeline: Timeline) {
-        timeline.pod.stage = None;
-        timeline.runs.clear();
-        timeline.findings.iter_mut().for_each(|finding| (finding.settled, finding.active) = (true, false));
-        logged(self.store.index(uid, &timeline));
     }
 
     fn write(&mut self) {

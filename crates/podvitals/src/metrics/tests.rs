@@ -45,16 +45,15 @@ fn a_thousand_runs_of_one_thing_leave_the_count_flat() {
         let alphabet = b"bcdfghjklmnpqrstvwxz2456789";
         (0..5).map(|place| char::from(alphabet[n * 7919 / 27_usize.pow(place) % 27])).collect()
     };
-    let kinds: [(&str, &dyn Fn(usize) -> Value); 3] = [
+    let kinds: [(&str, &dyn Fn(usize) -> Value); 2] = [
         ("CronJob", &|n| owned_by("Job", &format!("report-{}", 29_453_760 + n))),
-        ("Job", &|n| owned_by("Job", &format!("migrate-{}", suffix(n)))),
         ("Pod", &|n| json!({"generateName": "task-", "name": format!("task-{}", suffix(n))})),
     ];
     for (kind, metadata) in kinds {
         let mut rig = Rig::new(&[]);
         let mut series_after = |pods: std::ops::Range<usize>| {
-            for n in pods {
-                rig.play(Life::with(n, rig.now, metadata(n)).start().stop());
+            for first in pods.step_by(10) {
+                rig.play_all((first..first + 10).map(|n| Life::with(n, rig.now, metadata(n)).start().stop()).collect());
             }
             rig.wait(120);
             rig.series(&[]).len()

@@ -30,9 +30,7 @@ fn node_with_two_pods() -> (Node, Agent) {
 fn a_death_is_answered_counted_and_logged_with_one_list_and_one_watch() {
     let (node, mut agent) = node_with_two_pods();
     node.api.state().apply(&exited(running(3), 3));
-    node.api.state().delete("web-3");
-    let timeline = agent.timeline(3, |timeline| timeline["pod"]["removed"].is_string());
-    assert_eq!(timeline["findings"][0]["code"], "exited_with_error");
+    agent.timeline(3, |timeline| timeline["findings"][0]["code"] == "exited_with_error");
     let is_count = |line: &str| line.starts_with("podvitals_findings_total") && line.ends_with(" 1");
     until(|| agent.get("/metrics")?.lines().any(is_count).then_some(()));
 

@@ -52,7 +52,8 @@ impl Life {
     pub(crate) fn start(mut self) -> Self {
         self = self.wait(1);
         self.since = self.time;
-        let exec = Exec { process: self.init(), program: "web".into(), digest: None, arguments: None };
+        let exec =
+            Exec { process: self.init(), program: "web".into(), digest: None, arguments: None, score_adjust: None };
         self = self.kernel(Fact::Created).kernel(Fact::Named("app".into())).kernel(Fact::Exec(exec.into()));
         let running = json!({"running": {"startedAt": self.time}});
         self.pod["status"]["phase"] = "Running".into();
