@@ -4,9 +4,11 @@
 
 mod changes;
 pub mod convert;
+mod hub;
 mod pods;
 pub mod scrub;
 mod watch;
 
 pub use changes::PodChanges;
+pub use hub::{Cluster, ClusterUpdate, HANDOVER, Placement};
 pub use pods::{PodUpdate, watch_pods};

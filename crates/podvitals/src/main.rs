@@ -3,10 +3,12 @@
 mod agent;
 mod cli;
 mod http;
+mod hub;
 mod logging;
 mod manifest;
 mod metrics;
 mod otlp;
+mod ship;
 mod units;
 mod web;
 
@@ -28,6 +30,8 @@ enum Command {
     Ask(Box<cli::Command>),
     /// Observe the pods of this node (runs as a DaemonSet)
     Agent(Box<agent::Args>),
+    /// Gather all nodes' observations, and add what belongs to no node (runs as a Deployment)
+    Hub(Box<hub::Args>),
     /// Print the plain manifest, for `kubectl apply -f -`
     Manifest(manifest::Args),
 }
@@ -36,6 +40,7 @@ fn main() -> anyhow::Result<ExitCode> {
     match Arguments::parse_from(cli::arguments()).command {
         Command::Ask(command) => return Ok(cli::run(&command)),
         Command::Agent(args) => agent::run(*args),
+        Command::Hub(args) => hub::run(*args),
         Command::Manifest(args) => manifest::run(&args),
     }?;
     Ok(ExitCode::SUCCESS)

@@ -9,6 +9,7 @@ mod observations;
 mod query;
 mod recovery;
 mod retention;
+mod review;
 mod shipping;
 
 use std::path::{Path, PathBuf};
@@ -20,7 +21,8 @@ use rusqlite::{Connection, OptionalExtension};
 
 use database::Database;
 pub use query::{Cursor, LabelRule, Query};
-pub use shipping::Position;
+pub use review::{Conclusion, Dossier, Standing};
+pub use shipping::{Parcel, Position, Receipt, Shipment, Whereabouts};
 
 /// The newest format that this release reads, and the one that it writes.
 pub const FORMAT: u32 = 1;
@@ -138,6 +140,12 @@ impl Store {
     pub fn last_heartbeat(&self) -> Result<Option<Time>> {
         let sql = "SELECT value FROM meta WHERE key = 'heartbeat'";
         self.read(|db| Ok(db.query_row(sql, [], |row| row.get(0)).optional()?.map(Time::from_nanos)))
+    }
+
+    /// The `now` of the first such call on this store.
+    pub fn first_used(&self, now: Time) -> Result<Time> {
+        let sql = "INSERT INTO meta VALUES ('first_used', ?) ON CONFLICT DO UPDATE SET value = value RETURNING value";
+        self.write(|db| Ok(Time::from_nanos(db.query_row(sql, [now.as_nanos()], |row| row.get(0))?)))
     }
 
     /// Its own condition.

@@ -19,7 +19,7 @@ impl Store {
 
     /// The history of the pod with that UID, or of the static pod whose mirror has it.
     pub fn load(&self, uid: &PodUid) -> Result<Option<PodHistory>> {
-        self.read(|db| find(db, uid)?.map(|(id, uid)| load(db, id, uid)).transpose())
+        self.read(|db| find(db, uid)?.map(|(id, uid)| Ok(load(db, id, uid)?.0)).transpose())
     }
 
     /// Makes the pod's stored observations those of `history`, as after compaction. Kinds unknown to it stay.
@@ -80,15 +80,17 @@ pub(crate) fn find(db: &Connection, uid: &PodUid) -> Result<Option<(i64, PodUid)
     Ok(db.prepare_cached(sql)?.query_row([uid.as_str()], found).optional()?)
 }
 
-pub(crate) fn load(db: &Connection, id: i64, uid: PodUid) -> Result<PodHistory> {
+/// Also says whether some of its rows are superseded.
+pub(crate) fn load(db: &Connection, id: i64, uid: PodUid) -> Result<(PodHistory, bool)> {
     let mut select = db.prepare_cached("SELECT body FROM observations WHERE pod = ?")?;
     let rows = select.query_map([id], |row| Ok(parse(row)))?;
     let mut observations = rows.filter_map(|row| row.transpose()).collect::<rusqlite::Result<Vec<_>>>()?;
     // In order, each lands at the history's end.
     observations.sort_unstable();
-    let mut history = PodHistory::new(uid);
+    let (mut history, stored) = (PodHistory::new(uid), observations.len());
     history.extend(observations);
-    Ok(history)
+    let superseded = history.observations().len() < stored;
+    Ok((history, superseded))
 }
 
 /// `None` for a kind that a newer release added.

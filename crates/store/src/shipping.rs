@@ -1,6 +1,12 @@
-//! Reading a store in the order it was written, to send it on.
+//! Both ends of shipping: reading a store in the order it was written, and taking that into another.
 
-use crate::{Result, Store};
+use std::collections::hash_map::{Entry, HashMap};
+
+use podvitals_core::{Observation, PodUid, Time};
+use rusqlite::{Connection, OptionalExtension};
+
+use crate::observations::{self, Row};
+use crate::{Result, Store, review};
 
 /// How far one store has been read. With the node's name it is the identity of an observation.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -32,4 +38,123 @@ impl Store {
             Ok((start, lines, end))
         })
     }
+}
+
+/// One observation from an agent.
+pub struct Parcel<'a> {
+    /// The pod that it is about.
+    pub pod: PodUid,
+    /// Its time.
+    pub time: Time,
+    /// What it says, unless a newer release added its kind.
+    pub observation: Option<Observation>,
+    /// Its JSON, which is stored as it came.
+    pub body: &'a str,
+    /// When its pod should be reviewed, at the latest.
+    pub due: Time,
+}
+
+/// A stretch of one node's store.
+pub struct Shipment<'a> {
+    /// Whose store.
+    pub node: &'a str,
+    /// What it follows.
+    pub after: Position,
+    /// The sequence that it ends with.
+    pub through: i64,
+    /// Its observations.
+    pub parcels: &'a [Parcel<'a>],
+    /// Pods that the API server has shown to be on this node, whatever another has claimed.
+    pub proven: &'a [PodUid],
+}
+
+/// What became of a shipment.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Receipt {
+    /// How far the node's store has now been received. If the shipment began past that, none of it was taken.
+    pub sequence: i64,
+    /// Observations that were news.
+    pub stored: usize,
+    /// Observations about another node's pods.
+    pub refused: usize,
+}
+
+/// Where a pod is thought to be.
+pub struct Whereabouts {
+    /// Its namespace; empty if that is not known.
+    pub namespace: String,
+    /// Its name; likewise.
+    pub name: String,
+    /// The node that has shipped it, or that it was bound to.
+    pub node: Option<String>,
+}
+
+impl Store {
+    /// The last sequence received from that store of that node.
+    pub fn received(&self, node: &str, epoch: i64) -> Result<i64> {
+        self.read(|db| received(db, node, epoch))
+    }
+
+    /// Where the pod is thought to be, if anything is known of it.
+    pub fn whereabouts(&self, uid: &PodUid) -> Result<Option<Whereabouts>> {
+        let sql = "SELECT namespace, name, ifnull(owner, node) FROM pods WHERE uid = ?";
+        let read =
+            |row: &rusqlite::Row| Ok(Whereabouts { namespace: row.get(0)?, name: row.get(1)?, node: row.get(2)? });
+        self.read(|db| Ok(db.prepare_cached(sql)?.query_row([uid.as_str()], read).optional()?))
+    }
+
+    /// Takes in a shipment and its position as one change, so that a crash neither loses nor repeats any of it.
+    pub fn receive(&self, shipment: &Shipment, now: Time) -> Result<Receipt> {
+        self.write(|db| {
+            let Shipment { node, after, through, .. } = *shipment;
+            let sequence = received(db, node, after.epoch)?;
+            if !(after.sequence..through).contains(&sequence) {
+                return Ok(Receipt { sequence, ..Receipt::default() });
+            }
+            let mut receipt = Receipt { sequence: through, ..Receipt::default() };
+            let mut rows = HashMap::new();
+            for parcel in shipment.parcels {
+                let row = match rows.entry(&parcel.pod) {
+                    Entry::Occupied(known) => known.into_mut(),
+                    Entry::Vacant(new) => new.insert(claim(db, shipment, parcel)?.map(|id| (id, Time::MAX))),
+                };
+                let Some((id, due)) = row else {
+                    receipt.refused += 1;
+                    continue;
+                };
+                if Row::new(parcel.time, parcel.observation.as_ref(), parcel.body).insert(db, *id, true)? {
+                    (receipt.stored, *due) = (receipt.stored + 1, parcel.due.min(*due));
+                }
+            }
+            for (id, due) in rows.into_values().flatten().filter(|(_, due)| *due < Time::MAX) {
+                review::schedule(db, id, due)?;
+            }
+            let sql = "INSERT OR REPLACE INTO shippers VALUES (?, ?, ?, ?)";
+            db.prepare_cached(sql)?.execute((node, after.epoch, through, now.as_nanos()))?;
+            Ok(receipt)
+        })
+    }
+}
+
+fn received(db: &Connection, node: &str, epoch: i64) -> Result<i64> {
+    let mut select = db.prepare_cached("SELECT sequence FROM shippers WHERE node = ? AND epoch = ?")?;
+    Ok(select.query_row((node, epoch), |row| row.get(0)).optional()?.unwrap_or(0))
+}
+
+/// The pod's row, unless it is another node's.
+fn claim(db: &Connection, Shipment { node, proven, .. }: &Shipment, first: &Parcel) -> Result<Option<i64>> {
+    let id = observations::pod_id(db, &first.pod, first.time)?;
+    let mut select = db.prepare_cached("SELECT owner FROM pods WHERE id = ?")?;
+    match select.query_row([id], |row| row.get::<_, Option<String>>(0))? {
+        Some(owner) if owner == *node => return Ok(Some(id)),
+        Some(_) if !proven.contains(&first.pod) => return Ok(None),
+        Some(_) => drop(db.execute("DELETE FROM observations WHERE pod = ? AND shipped", [id])?),
+        None => {}
+    }
+    db.prepare_cached("UPDATE pods SET owner = ? WHERE id = ?")?.execute((node, id))?;
+    // From here on the agent speaks for the pod's API object, and nothing that the hub saw of it may come later.
+    let sql = "DELETE FROM observations WHERE pod = ? AND (body -> '$.fact.removed' NOTNULL
+                   OR (time >= ? AND ifnull(body -> '$.fact.spec', body -> '$.fact.status') NOTNULL))";
+    db.prepare_cached(sql)?.execute((id, first.time.as_nanos()))?;
+    Ok(Some(id))
 }

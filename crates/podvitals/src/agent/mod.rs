@@ -72,6 +72,8 @@ pub(crate) struct Args {
     listeners: http::Listeners,
     #[command(flatten)]
     metrics: metrics::Options,
+    #[command(flatten)]
+    hub: crate::ship::Options,
 }
 
 /// All that can happen to the agent, besides time passing.
@@ -120,6 +122,7 @@ async fn serve(args: Args) -> Result<()> {
     }
     let reporter = Reporter { metrics: metrics.clone(), exporter: exporter.clone(), log: Box::new(std::io::stdout()) };
     let mut tracker = Tracker::new(store.clone(), reporter, args.exclude_namespace, now());
+    let mut shipper = crate::ship::Shipper::new(args.hub, store.clone(), metrics.clone());
     let operations = operations(metrics, health, ready.clone());
     let listeners =
         args.listeners.bind(operations, http::Api::for_node(store).router().merge(crate::web::router())).await?;
@@ -133,13 +136,14 @@ async fn serve(args: Args) -> Result<()> {
         () = podvitals_cluster::watch_pods(client, &args.node_name, command_key, sender) => Ok(()),
         () = exporter.run() => Ok(()),
         () = listeners => Ok(()),
+        () = shipper.run() => Ok(()),
         () = follow(&mut tracker, &mut inputs, &ready) => Ok(()),
     };
     while let Ok(input) = inputs.try_recv() {
         tracker.receive(input, now());
     }
     tracker.stop(now());
-    exporter.flush().await;
+    tokio::join!(exporter.flush(), shipper.finish());
     tracing::info!("the agent has stopped");
     outcome
 }

@@ -23,6 +23,11 @@ impl Problem {
         Self::new(StatusCode::BAD_REQUEST, error)
     }
 
+    /// Whether the same request may well work later.
+    pub(crate) fn is_passing(&self) -> bool {
+        self.status.is_server_error()
+    }
+
     /// The cause goes to the log alone, since it may be about another tenant's pod.
     pub(crate) fn internal(cause: impl std::fmt::Display) -> Self {
         tracing::error!(%cause, "a request failed");

@@ -95,6 +95,14 @@ catalog! {
         "Times that the store's file was found damaged or could not be written.";
     StoreEvictions = "podvitals_store_evicted_pods_total" [] Counter,
         "Pods dropped before their time to stay within --store-size.";
+    HubConnected = "podvitals_hub_connected" [] Gauge,
+        "Whether the agent's last call to the hub went through. An agent without --hub-url has no such series.";
+    HubAgents = "podvitals_hub_agents" [] Gauge,
+        "Agents that have called the hub in the last 90 s.";
+    HubRefusals = "podvitals_hub_refused_batches_total" [reason] Counter,
+        "Batches that the hub refused, in whole or in part: unauthorized, malformed, not_its_own or busy.";
+    HubLag = "podvitals_hub_lag_seconds" [] Gauge,
+        "How far the hub's lists and metrics are behind what it has stored.";
     ProcessCpu = "process_cpu_seconds_total" [] Counter,
         "User and system CPU time of the process.";
     ProcessMemory = "process_resident_memory_bytes" [] Gauge,

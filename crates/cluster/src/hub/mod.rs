@@ -1,0 +1,177 @@
+//! The hub's four watches, and the little that it remembers of them.
+
+mod events;
+mod nodes;
+mod services;
+mod unscheduled;
+
+use std::collections::HashMap;
+use std::fmt::Debug;
+use std::pin::pin;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use futures::StreamExt;
+use k8s_openapi::api::core::v1::{Event, Pod, Service};
+use k8s_openapi::serde::de::DeserializeOwned;
+use kube::runtime::{WatchStreamExt, watcher};
+use kube::{Api, Client};
+use podvitals_core::observation::{NodeChange, PodSpec};
+use podvitals_core::{CommandKey, Name, Observation, PodUid, Span, Time};
+use tokio::sync::mpsc;
+
+use crate::watch::now;
+pub use unscheduled::{HANDOVER, Placement};
+
+/// A failing watch fails again sooner than this, so one that has not is up.
+const LONGEST_RETRY: Span = Span::secs(70);
+
+/// News from [`Cluster::watch`].
+#[derive(Debug, PartialEq)]
+pub enum ClusterUpdate {
+    /// A fact that was seen in this namespace.
+    Observed(Name, Observation),
+    /// The pod is no longer unscheduled, and the watch cannot tell whether it was bound or deleted.
+    Left(PodUid),
+    /// The node was lost, is back or was removed.
+    NodeChanged(Name),
+    /// The nodes have been listed, so changes may have been missed.
+    NodesListed,
+}
+
+/// A handle on what the watches have seen. Clones share it.
+#[derive(Clone)]
+pub struct Cluster {
+    client: Client,
+    excluded: Arc<[String]>,
+    state: Arc<Mutex<State>>,
+}
+
+struct State {
+    unscheduled: unscheduled::Unscheduled,
+    nodes: nodes::Nodes,
+    services: services::Services,
+    /// For each watch that has listed, when it last failed, unless it has delivered since.
+    watches: HashMap<&'static str, Option<Time>>,
+}
+
+impl Cluster {
+    /// The resources that are watched.
+    pub const RESOURCES: [&str; 4] = ["events", "nodes", "pods", "services"];
+
+    /// Knows nothing until [`Self::watch`] runs. `key` should be random: these digests need match no process.
+    pub fn new(client: Client, key: CommandKey, excluded_namespaces: &[String]) -> Self {
+        let state = State {
+            unscheduled: unscheduled::Unscheduled::new(key),
+            nodes: nodes::Nodes::default(),
+            services: services::Services::default(),
+            watches: HashMap::new(),
+        };
+        Self { client, excluded: excluded_namespaces.into(), state: Arc::new(Mutex::new(state)) }
+    }
+
+    /// Sends what changes, through any outage, until the future is dropped.
+    pub async fn watch(&self, updates: mpsc::Sender<ClusterUpdate>) {
+        let (client, [events, nodes, pods, services]) = (|| self.client.clone(), Self::RESOURCES);
+        let excluded = self.excluded.iter().map(|namespace| format!("metadata.namespace!={namespace}"));
+        let select = |fields: &[&str]| fields.iter().map(ToString::to_string).chain(excluded.clone()).collect();
+        let on_event = |_: &mut State, change| match change {
+            watcher::Event::Apply(event) | watcher::Event::InitApply(event) => Vec::from_iter(events::observe(&event)),
+            _ => Vec::new(),
+        };
+        tokio::join!(
+            self.follow(events, Api::<Event>::all(client()), select(&events::SELECTOR), &updates, on_event),
+            self.follow(nodes, nodes::api(client()), Vec::new(), &updates, |state, change| {
+                state.nodes.apply(change, now())
+            }),
+            self.follow(pods, Api::<Pod>::all(client()), select(&["spec.nodeName="]), &updates, |state, change| {
+                state.unscheduled.apply(change, now())
+            }),
+            self.follow(services, Api::<Service>::all(client()), select(&[]), &updates, |state, change| {
+                state.services.apply(change);
+                Vec::new()
+            }),
+        );
+    }
+
+    /// Lists in pages, since the Events or the Nodes of a large cluster do not fit in memory at once.
+    async fn follow<K: kube::Resource + Clone + Debug + DeserializeOwned + Send + 'static>(
+        &self,
+        resource: &'static str,
+        api: Api<K>,
+        fields: Vec<String>,
+        updates: &mpsc::Sender<ClusterUpdate>,
+        apply: impl Fn(&mut State, watcher::Event<K>) -> Vec<ClusterUpdate>,
+    ) {
+        let mut changes = pin!(watcher(api, watcher::Config::default().fields(&fields.join(","))).default_backoff());
+        while let Some(change) = changes.next().await {
+            let news = match change {
+                Ok(change) => {
+                    let mut state = self.state();
+                    if !matches!(change, watcher::Event::Init | watcher::Event::InitApply(_)) {
+                        state.watches.insert(resource, None);
+                    }
+                    apply(&mut state, change)
+                }
+                Err(error) => {
+                    tracing::warn!(resource, %error, "a watch failed and will be tried again");
+                    self.state().watches.entry(resource).and_modify(|failed| *failed = Some(now()));
+                    continue;
+                }
+            };
+            for update in news {
+                // The receiver only goes away when the process is about to.
+                updates.send(update).await.ok();
+            }
+        }
+    }
+
+    /// Whether the resource has been listed since the start.
+    pub fn has_listed(&self, resource: &str) -> bool {
+        self.state().watches.contains_key(resource)
+    }
+
+    /// Whether the watch on the resource delivers changes.
+    pub fn is_watching(&self, resource: &str) -> bool {
+        self.state().watches.get(resource).is_some_and(|failed| failed.is_none_or(|time| now() - time > LONGEST_RETRY))
+    }
+
+    /// Whether the pod waits for a node.
+    pub fn placement(&self, uid: &PodUid) -> Placement {
+        self.state().unscheduled.placement(uid, now())
+    }
+
+    /// The last thing to have happened to a node that was known to exist at `existed`, and when. A node that has never
+    /// been lost is `Back`. `None` means that the watch cannot tell yet.
+    pub fn node(&self, name: &str, existed: Time) -> Option<(NodeChange, Time)> {
+        self.state().nodes.latest(name, existed)
+    }
+
+    /// The Services that select the pod, by name, each with its creation time.
+    pub fn services(&self, spec: &PodSpec) -> Vec<(Name, Time)> {
+        self.state().services.selecting(spec)
+    }
+
+    /// Asks the API server for the pod. `None` means that it is gone, even if another has taken its name.
+    pub async fn get_pod(&self, namespace: &str, name: &str, uid: &PodUid) -> kube::Result<Option<Pod>> {
+        // These may come from an agent, and go into a URL.
+        let is_name = |text: &str| {
+            text.starts_with(char::is_alphanumeric)
+                && text.bytes().all(|b| b.is_ascii_alphanumeric() || b".-".contains(&b))
+        };
+        if !(is_name(namespace) && is_name(name)) {
+            return Ok(None);
+        }
+        let pod = Api::<Pod>::namespaced(self.client.clone(), namespace).get_opt(name).await?;
+        Ok(pod.filter(|pod| pod.metadata.uid.as_deref() == Some(uid.as_str())))
+    }
+
+    /// Finds out what became of a pod that has [left](ClusterUpdate::Left) and that no agent has reported.
+    pub async fn fate_of(&self, namespace: &str, name: &str, uid: &PodUid) -> kube::Result<Vec<Observation>> {
+        let pod = self.get_pod(namespace, name, uid).await?;
+        Ok(self.state().unscheduled.fate(uid, pod.as_ref(), now()))
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

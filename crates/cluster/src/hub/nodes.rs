@@ -1,0 +1,86 @@
+//! Whether each node reports.
+
+use std::collections::{HashMap, HashSet};
+
+use k8s_openapi::api::core::v1::{Node, NodeCondition};
+use kube::api::{ApiResource, NotUsed, Object};
+use kube::runtime::watcher::Event;
+use kube::{Api, Client, ResourceExt};
+use podvitals_core::observation::NodeChange;
+use podvitals_core::{Name, Span, Time};
+
+use super::ClusterUpdate;
+
+/// How long a removed node is remembered. Its pods have long been told by then.
+const MOURNING: Span = Span::secs(3600);
+
+/// A Node without its lists of images and volumes, which are most of it.
+type SlimNode = Object<NotUsed, Status>;
+
+#[derive(Clone, Debug, Default, serde::Deserialize)]
+pub(super) struct Status {
+    #[serde(default)]
+    conditions: Vec<NodeCondition>,
+}
+
+pub(super) fn api(client: Client) -> Api<SlimNode> {
+    Api::all_with(client, &ApiResource::erase::<Node>(&()))
+}
+
+#[derive(Default)]
+pub(super) struct Nodes {
+    latest: HashMap<Name, (NodeChange, Time)>,
+    /// During a list, the nodes that it has yet to bring.
+    unconfirmed: HashSet<Name>,
+    listing: Time,
+    /// When the last complete list began.
+    listed: Option<Time>,
+}
+
+impl Nodes {
+    pub(super) fn apply(&mut self, change: Event<SlimNode>, now: Time) -> Vec<ClusterUpdate> {
+        let changed = match change {
+            Event::Init => {
+                (self.unconfirmed, self.listing) = (self.latest.keys().cloned().collect(), now);
+                None
+            }
+            Event::InitApply(node) => self.observe(&node, now).and(None),
+            Event::InitDone => {
+                for name in std::mem::take(&mut self.unconfirmed) {
+                    self.set(name, NodeChange::Removed, now);
+                }
+                self.listed = Some(self.listing);
+                return vec![ClusterUpdate::NodesListed];
+            }
+            Event::Apply(node) => self.observe(&node, now),
+            Event::Delete(node) => {
+                self.latest.retain(|_, (change, time)| *change != NodeChange::Removed || now - *time < MOURNING);
+                self.set(node.name_any().into(), NodeChange::Removed, now)
+            }
+        };
+        Vec::from_iter(changed.map(ClusterUpdate::NodeChanged))
+    }
+
+    fn observe(&mut self, node: &SlimNode, now: Time) -> Option<Name> {
+        let name = Name::from(node.name_any());
+        self.unconfirmed.remove(&name);
+        let ready = node.status.iter().flat_map(|status| &status.conditions).find(|ready| ready.type_ == "Ready");
+        let since = ready.and_then(|ready| ready.last_transition_time.as_ref()).map_or(now, |time| time.0.into());
+        let is_lost = ready.is_some_and(|ready| ready.status == "Unknown");
+        self.set(name, if is_lost { NodeChange::Lost } else { NodeChange::Back }, since.min(now))
+    }
+
+    /// Returns the name if that is news.
+    fn set(&mut self, name: Name, change: NodeChange, time: Time) -> Option<Name> {
+        (self.latest.get(&name).map(|(last, _)| *last) != Some(change)).then(|| {
+            self.latest.insert(name.clone(), (change, time));
+            name
+        })
+    }
+
+    pub(super) fn latest(&self, name: &str, existed: Time) -> Option<(NodeChange, Time)> {
+        // A node that came after the list may just not have been delivered yet.
+        let missed = || self.listed.filter(|listed| existed < *listed).map(|listed| (NodeChange::Removed, listed));
+        self.latest.get(name).copied().or_else(missed)
+    }
+}

@@ -1,0 +1,130 @@
+//! A stand-in for the API server: lists, watches, pods by name, and the two reviews.
+//!
+//! A token says what it is: `agent.NODE`, `agent-pod.POD` (as before Kubernetes 1.30), `reader.NAMESPACE`, `reader.*`
+//! or `no-audience.*`.
+
+use std::collections::{BTreeMap, HashMap};
+use std::convert::Infallible;
+use std::net::SocketAddr;
+
+use axum::body::Body;
+use axum::extract::{Path, Query, State};
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use serde_json::{Value, json};
+use tokio::sync::watch;
+
+#[derive(Default)]
+struct Contents {
+    /// By resource and name.
+    objects: BTreeMap<(String, String), Value>,
+    /// Each change with its resource. Its resource version is its place, counted from 1.
+    log: Vec<(String, Value)>,
+}
+
+#[derive(Clone)]
+pub(crate) struct ApiServer {
+    pub(crate) address: SocketAddr,
+    contents: watch::Sender<Contents>,
+}
+
+impl ApiServer {
+    pub(crate) async fn start() -> Self {
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.expect("loopback is there");
+        let server = Self { address: listener.local_addr().expect("it is bound"), contents: watch::Sender::default() };
+        let routes = Router::new()
+            .route("/api/v1/{resource}", get(list_or_watch))
+            .route("/api/v1/namespaces/{namespace}/pods/{name}", get(pod))
+            .route("/apis/authentication.k8s.io/v1/tokenreviews", post(review_token))
+            .route("/apis/authorization.k8s.io/v1/subjectaccessreviews", post(review_access));
+        tokio::spawn(axum::serve(listener, routes.with_state(server.clone())).into_future());
+        server
+    }
+
+    /// Creates or changes the object of that name, or with `None` deletes it.
+    pub(crate) fn set(&self, resource: &str, name: &str, object: Option<Value>) {
+        self.contents.send_modify(|Contents { objects, log }| {
+            let key = (resource.to_owned(), name.to_owned());
+            let before = objects.remove(&key).filter(is_selected);
+            objects.extend(object.clone().map(|object| (key, object)));
+            // An object that stops matching a watch's selector leaves it as a deletion of what it was.
+            let (kind, mut object) = match (before, object.filter(is_selected)) {
+                (None, Some(object)) => ("ADDED", object),
+                (Some(_), Some(object)) => ("MODIFIED", object),
+                (Some(before), None) => ("DELETED", before),
+                (None, None) => return,
+            };
+            object["metadata"]["resourceVersion"] = (log.len() + 1).to_string().into();
+            log.push((resource.to_owned(), json!({"type": kind, "object": object})));
+        });
+    }
+}
+
+/// The hub's only selector that matters here is the one for pods without a node.
+fn is_selected(object: &Value) -> bool {
+    object["spec"]["nodeName"].is_null()
+}
+
+async fn list_or_watch(
+    State(server): State<ApiServer>,
+    Path(resource): Path<String>,
+    Query(parameters): Query<HashMap<String, String>>,
+) -> Response {
+    assert!(resource != "pods" || parameters["fieldSelector"].split(',').any(|field| field == "spec.nodeName="));
+    if !parameters.contains_key("watch") {
+        let contents = server.contents.borrow();
+        let items = contents.objects.iter().filter(|((kind, _), object)| *kind == resource && is_selected(object));
+        let items: Vec<_> = items.map(|(_, object)| object).collect();
+        let metadata = json!({"resourceVersion": contents.log.len().to_string()});
+        return Json(json!({"metadata": metadata, "items": items})).into_response();
+    }
+    let seen: usize = parameters["resourceVersion"].parse().expect("it came from here");
+    let changes = futures::stream::unfold((server.contents.subscribe(), seen), move |(mut contents, seen)| {
+        let resource = resource.clone();
+        async move {
+            let (lines, seen) = {
+                let log = &contents.wait_for(|contents| contents.log.len() > seen).await.ok()?.log;
+                let changes = log[seen..].iter().filter(|(kind, _)| *kind == resource);
+                (changes.map(|(_, change)| format!("{change}\n")).collect::<String>(), log.len())
+            };
+            Some((Ok::<_, Infallible>(lines), (contents, seen)))
+        }
+    });
+    Body::from_stream(changes).into_response()
+}
+
+async fn pod(State(server): State<ApiServer>, Path((namespace, name)): Path<(String, String)>) -> Response {
+    let contents = server.contents.borrow();
+    match contents.objects.get(&("pods".into(), name)).filter(|pod| pod["metadata"]["namespace"] == namespace) {
+        Some(pod) => Json(pod).into_response(),
+        None => {
+            let status = json!({"kind": "Status", "status": "Failure", "reason": "NotFound", "code": 404});
+            (StatusCode::NOT_FOUND, Json(status)).into_response()
+        }
+    }
+}
+
+async fn review_token(Json(mut review): Json<Value>) -> Json<Value> {
+    let agent = |extra| json!({"username": "system:serviceaccount:podvitals:podvitals-agent", "extra": extra});
+    let valid = |user| json!({"authenticated": true, "audiences": review["spec"]["audiences"], "user": user});
+    let (node_name, pod_name, pod_uid) =
+        ["node-name", "pod-name", "pod-uid"].map(|key| format!("authentication.kubernetes.io/{key}")).into();
+    review["status"] = match review["spec"]["token"].as_str().and_then(|token| token.split_once('.')) {
+        Some(("agent", node)) => valid(agent(json!({node_name: [node]}))),
+        Some(("agent-pod", pod)) => valid(agent(json!({pod_name: [pod], pod_uid: [pod]}))),
+        // Any pod's token names its node.
+        Some(("reader", namespace)) => valid(json!({"username": namespace, "extra": {node_name: ["a"]}})),
+        Some(("no-audience", namespace)) => json!({"authenticated": true, "user": {"username": namespace}}),
+        _ => json!({"authenticated": false}),
+    };
+    Json(review)
+}
+
+async fn review_access(Json(mut review): Json<Value>) -> Json<Value> {
+    let (user, asked) = (&review["spec"]["user"], &review["spec"]["resourceAttributes"]);
+    let allowed = asked["verb"] == "get" && asked["resource"] == "pods" && (user == "*" || *user == asked["namespace"]);
+    review["status"] = json!({"allowed": allowed});
+    Json(review)
+}
