@@ -10,6 +10,7 @@ mod image;
 mod install;
 mod lab;
 mod oci;
+mod probe;
 mod progress;
 mod qemu;
 mod scenarios;
@@ -39,6 +40,8 @@ enum Task {
     Lab(lab::Action),
     /// Play scenarios on the running lab, and judge the answers
     Scenarios(scenarios::Args),
+    /// Test the probe in small guests, on real kernels
+    ProbeTest(probe::tests::Args),
     /// Generate the plain manifest from the chart
     Manifest,
     /// Generate the Grafana dashboards
@@ -62,6 +65,7 @@ fn run(task: Task) -> Result<()> {
         Task::Image(args) => image::run(&args),
         Task::Lab(action) => lab::run(action),
         Task::Scenarios(args) => scenarios::run(&args),
+        Task::ProbeTest(args) => probe::tests::run(&args),
         Task::Manifest => deploy::manifest::write(),
         Task::Dashboards => deploy::dashboards::write(),
         Task::Release(args) => deploy::release::run(&args),

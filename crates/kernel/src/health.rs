@@ -57,6 +57,10 @@ impl Health {
         Self(Arc::new(Shared { hooks, probe_error, dropped: Default::default() }))
     }
 
+    pub(crate) fn count_drops(&self, reason: DropReason, count: u64) {
+        self.0.dropped[reason as usize].fetch_add(count, Ordering::Relaxed);
+    }
+
     /// Every hook, once. They do not change after the start.
     pub fn hooks(&self) -> &[HookStatus] {
         &self.0.hooks

@@ -9,11 +9,19 @@
 //! # }
 //! ```
 
+mod cgroup;
 mod checks;
+mod clock;
 mod config;
+mod container;
 mod error;
 mod health;
+mod names;
+mod probe;
+mod record;
 mod source;
+mod system;
+mod tracker;
 
 pub use checks::{Check, Outcome, check_node};
 pub use config::{Config, ProbeMode};

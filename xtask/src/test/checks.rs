@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{Session, lint, live};
-use crate::deploy;
+use crate::{deploy, probe};
 
 type Check = fn() -> Result<()>;
 type LabCheck = fn(&Session) -> Result<()>;
@@ -12,6 +12,8 @@ type LabCheck = fn(&Session) -> Result<()>;
 pub(super) const CHECKS: &[(&str, Check)] = &[
     ("shell scripts pass shellcheck", lint::shell),
     ("Python scripts pass ruff and mypy", lint::python),
+    ("the probe's object is fresh and its source is clean", probe::object::check),
+    ("the probe is right on four kernels", probe::tests::usual),
     ("chart, manifest, alerts, dashboards and workflows are sound", deploy::checks::files),
 ];
 

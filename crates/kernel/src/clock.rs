@@ -1,0 +1,77 @@
+//! From the kernel's time since boot to the wall clock.
+
+use std::time::SystemTime;
+
+use podvitals_core::{Span, Time};
+
+use crate::system::boot_time;
+
+pub(crate) const MILLISECOND: u64 = 1_000_000;
+pub(crate) const SECOND: u64 = 1000 * MILLISECOND;
+
+/// Slewing moves both clocks alike, so any change in their distance is a step. Less than this is taken for noise.
+const LEAST_STEP: u64 = 20 * MILLISECOND;
+const MAX_ERAS: usize = 256;
+
+/// Remembers each step of the wall clock, so that an instant converts the same however often it is asked about.
+pub(crate) struct Clock {
+    /// When each began, and the wall time of boot during it. Never empty.
+    eras: Vec<(u64, i64)>,
+}
+
+impl Clock {
+    pub(crate) fn new() -> Self {
+        let (_, booted) = (0..16).map(|_| measure()).min().unwrap_or_default();
+        // Rounded, so that the agent's next run gives a process the same start.
+        Self { eras: vec![(0, booted - booted.rem_euclid(MILLISECOND as i64))] }
+    }
+
+    /// The time since boot. Notices a step of the wall clock.
+    pub(crate) fn now(&mut self) -> u64 {
+        let (uncertainty, booted) = measure();
+        let now = boot_time();
+        if uncertainty < LEAST_STEP / 2 {
+            self.adjust(now, booted);
+        }
+        now
+    }
+
+    pub(crate) fn wall(&self, since_boot: u64) -> Time {
+        let era = self.eras.iter().rfind(|(began, _)| *began <= since_boot);
+        Time::from_nanos(era.map_or(0, |(_, booted)| *booted)) + span(since_boot)
+    }
+
+    fn adjust(&mut self, now: u64, booted: i64) {
+        if self.eras.last().is_some_and(|(_, known)| known.abs_diff(booted) >= LEAST_STEP) {
+            if self.eras.len() == MAX_ERAS {
+                self.eras.remove(1);
+            }
+            self.eras.push((now, booted));
+        }
+    }
+}
+
+pub(crate) fn span(nanos: u64) -> Span {
+    Span::nanos(nanos.try_into().unwrap_or(i64::MAX))
+}
+
+/// How far off the measurement may be, and the wall time of boot.
+fn measure() -> (u64, i64) {
+    let (before, wall, after) = (boot_time(), Time::from(SystemTime::now()), boot_time());
+    (after - before, (wall - span(before.midpoint(after))).as_nanos())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_step_moves_only_what_comes_after_it() {
+        let mut clock = Clock { eras: vec![(0, 1_000 * SECOND as i64)] };
+        clock.adjust(5 * SECOND, (1_000 * SECOND + MILLISECOND) as i64);
+        clock.adjust(10 * SECOND, 400 * SECOND as i64);
+        clock.adjust(20 * SECOND, 2_000 * SECOND as i64);
+        let walls = [7, 12, 25].map(|seconds| clock.wall(seconds * SECOND).as_nanos());
+        assert_eq!(walls, [1_007, 412, 2_025].map(|seconds| seconds * SECOND as i64));
+    }
+}

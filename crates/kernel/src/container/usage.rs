@@ -1,0 +1,96 @@
+//! Sums and peaks of what a container uses, from samples of its cgroup.
+
+use podvitals_abi::Quota;
+use podvitals_core::observation::Totals;
+
+use crate::cgroup::{Cgroup, Cpu};
+use crate::clock::{MILLISECOND, span};
+
+/// Over less than a few quota periods, even a container that is held to its limit can seem far above it.
+const LEAST_PEAK_WINDOW: u64 = 450 * MILLISECOND;
+
+#[derive(Default)]
+pub(super) struct Usage {
+    /// The counters when the sums began.
+    baseline: Cpu,
+    /// Their latest values, which outlive the cgroup.
+    cpu: Cpu,
+    /// When the window for the next peak began, and the CPU time used by then.
+    window: (u64, u64),
+    cpu_peak: u32,
+    memory: u64,
+    memory_peak: u64,
+    shmem_peak: u64,
+    zombies: [u64; 2],
+}
+
+impl Usage {
+    pub(super) fn new(now: u64, baseline: Cpu) -> Self {
+        Self { baseline, cpu: baseline, window: (now, baseline.used), ..Self::default() }
+    }
+
+    /// The counter of throttled time.
+    pub(super) fn throttled(&self) -> u64 {
+        self.cpu.throttled
+    }
+
+    pub(super) fn has_quota(&self) -> bool {
+        self.cpu.periods > 0
+    }
+
+    pub(super) fn read_cpu(&mut self, cgroup: &Cgroup) {
+        if let Some(cpu) = cgroup.cpu() {
+            self.raise(cpu);
+        }
+    }
+
+    /// Takes the probe's reading, for when the files are gone.
+    pub(super) fn take_quota(&mut self, quota: Quota) {
+        let (periods, throttled_periods) = (quota.periods.into(), quota.throttled_periods.into());
+        self.raise(Cpu { used: 0, periods, throttled_periods, throttled: quota.throttled });
+    }
+
+    /// Reads the rest, just after the CPU.
+    pub(super) fn sample(&mut self, now: u64, cgroup: &Cgroup) {
+        let elapsed = now.saturating_sub(self.window.0);
+        if elapsed >= LEAST_PEAK_WINDOW {
+            let millicores = (self.cpu.used - self.window.1).saturating_mul(1000) / elapsed;
+            self.cpu_peak = self.cpu_peak.max(millicores.try_into().unwrap_or(u32::MAX));
+            self.window = (now, self.cpu.used);
+        }
+        if let Some((memory, held)) = cgroup.memory() {
+            self.memory = held;
+            self.raise_peaks(held, memory.shmem);
+            self.zombies = [self.zombies[1], cgroup.zombies().unwrap_or(0)];
+        }
+    }
+
+    pub(super) fn raise_peaks(&mut self, memory: u64, shmem: u64) {
+        (self.memory_peak, self.shmem_peak) = (self.memory_peak.max(memory), self.shmem_peak.max(shmem));
+    }
+
+    pub(super) fn totals(&self) -> Totals {
+        Totals {
+            cpu: span(self.cpu.used - self.baseline.used),
+            cpu_peak: self.cpu_peak,
+            periods: self.cpu.periods - self.baseline.periods,
+            throttled_periods: self.cpu.throttled_periods - self.baseline.throttled_periods,
+            throttled: span(self.cpu.throttled - self.baseline.throttled),
+            memory: self.memory,
+            memory_peak: self.memory_peak,
+            shmem_peak: self.shmem_peak,
+            zombies: self.zombies[0].min(self.zombies[1]).try_into().unwrap_or(u32::MAX),
+            ..Totals::default()
+        }
+    }
+
+    /// Counters never fall, so the differences above cannot underflow.
+    fn raise(&mut self, cpu: Cpu) {
+        self.cpu = Cpu {
+            used: self.cpu.used.max(cpu.used),
+            periods: self.cpu.periods.max(cpu.periods),
+            throttled_periods: self.cpu.throttled_periods.max(cpu.throttled_periods),
+            throttled: self.cpu.throttled.max(cpu.throttled),
+        };
+    }
+}

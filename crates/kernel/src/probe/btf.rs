@@ -1,0 +1,92 @@
+//! Finds the members that the probe reads in the running kernel's description of its types.
+
+use btf_rs::{Btf, BtfType, Type};
+use podvitals_abi::{ABSENT, FIELDS};
+
+use crate::ProbeError;
+
+pub(crate) const PATH: &str = "/sys/kernel/btf/vmlinux";
+
+/// The enums whose constants index the arrays in [`FIELDS`], beside those that have no name.
+const INDEX_ENUMS: [&str; 2] = ["pid_type", "cgroup_subsys_id"];
+
+pub(super) struct KernelTypes {
+    btf: Btf,
+    enums: Vec<btf_rs::Enum>,
+}
+
+impl KernelTypes {
+    pub(super) fn read() -> Result<Self, ProbeError> {
+        let btf = Btf::from_file(PATH).map_err(|error| ProbeError::NoBtf(error.to_string()))?;
+        let types = INDEX_ENUMS.into_iter().chain([""]).flat_map(|name| btf.resolve_ids_by_name(name)).flatten();
+        let enums = types.filter_map(|id| match btf.resolve_type_by_id(id) {
+            Ok(Type::Enum(constants)) => Some(constants),
+            _ => None,
+        });
+        Ok(Self { enums: enums.collect(), btf })
+    }
+
+    pub(super) fn offsets(&self) -> Result<[u32; FIELDS.len()], ProbeError> {
+        let mut offsets = [ABSENT; FIELDS.len()];
+        for (offset, (paths, is_required)) in offsets.iter_mut().zip(FIELDS) {
+            match paths.split('|').find_map(|path| self.offset(path)) {
+                Some(found) => *offset = found,
+                None if *is_required => return Err(ProbeError::UnknownKernel((*paths).to_owned())),
+                None => tracing::debug!(paths, "the kernel lacks an optional field"),
+            }
+        }
+        Ok(offsets)
+    }
+
+    /// The value of an enum's constant.
+    pub(super) fn constant(&self, name: &str) -> Option<u32> {
+        let mut constants = self.enums.iter().flat_map(|constants| &constants.members);
+        constants.find(|constant| self.is_named(*constant, name)).map(btf_rs::EnumMember::val)
+    }
+
+    /// Follows `struct.member.index.member`, where an index is a number or a constant.
+    fn offset(&self, path: &str) -> Option<u32> {
+        let (name, steps) = path.split_once('.')?;
+        self.btf.resolve_types_by_name(name).ok()?.into_iter().find_map(|start| {
+            let end = steps.split('.').try_fold((0, start), |(offset, outer), step| {
+                let (further, inner) = self.step(&outer, step)?;
+                Some((offset + further, inner))
+            });
+            Some(end?.0)
+        })
+    }
+
+    fn step(&self, outer: &Type, step: &str) -> Option<(u32, Type)> {
+        match outer {
+            Type::Array(array) => {
+                let (index, element) = (step.parse().ok().or_else(|| self.constant(step))?, self.type_of(array)?);
+                let size = match &element {
+                    Type::Struct(element) => element.size(),
+                    Type::Ptr(_) => size_of::<u64>(),
+                    _ => return None,
+                };
+                Some((index * size as u32, element))
+            }
+            Type::Struct(outer) | Type::Union(outer) => outer.members.iter().find_map(|member| {
+                let offset = member.bit_offset() / 8;
+                if self.is_named(member, step) {
+                    return Some((offset, self.type_of(member)?));
+                }
+                let anonymous = self.type_of(member).filter(|_| member.get_name_offset() == Some(0))?;
+                self.step(&anonymous, step).map(|(further, inner)| (offset + further, inner))
+            }),
+            _ => None,
+        }
+    }
+
+    /// The type of a member or an element, without aliases and qualifiers.
+    fn type_of(&self, typed: &dyn BtfType) -> Option<Type> {
+        self.btf.chained_type_iter(typed).find(|candidate| {
+            !matches!(candidate, Type::Typedef(_) | Type::Const(_) | Type::Volatile(_) | Type::TypeTag(_))
+        })
+    }
+
+    fn is_named(&self, item: &dyn BtfType, name: &str) -> bool {
+        self.btf.resolve_name(item).is_ok_and(|own| own == name)
+    }
+}

@@ -1,0 +1,98 @@
+//! Processes that end.
+
+use aya_ebpf::macros::btf_tracepoint;
+use aya_ebpf::programs::BtfTracePointContext;
+use podvitals_abi::{Exit, Kind, Plain, Quota, Role};
+
+use crate::container::{self, Found, spend};
+use crate::kernel::{Struct, Task, Typed, count};
+use crate::{report, role, signal};
+
+const FAILURES: u8 = 4;
+const CRASHES: u8 = 4;
+const STOP_EXITS: u8 = 8;
+const CLEANUP_EXITS: u8 = 4;
+
+#[btf_tracepoint]
+fn sched_process_exit(context: BtfTracePointContext) {
+    on_exit(Task(Struct::at(context.arg(0))));
+}
+
+fn on_exit(thread: Task<Typed>) -> Option<()> {
+    let mut container = container::of(thread)?;
+    role::find_init(thread, &mut container);
+    if !thread.is_over()? {
+        return None;
+    }
+    let process = thread.leader()?;
+    if process.is_threaded()? {
+        if container.state.last_exit == process.started() {
+            return None;
+        }
+        container.state.last_exit = process.started();
+    }
+    let (role, status) = (role::of(process, &container)?, process.status());
+    role::retire(process, role, &mut container);
+
+    let in_budget = match role {
+        Role::Init => {
+            container.state.ended = 1;
+            container.release_held();
+            true
+        }
+        Role::Guest => true,
+        Role::Runtime if status != 0 => true,
+        Role::Child if status != 0 || container.is_stopping() => admits_child(process, status, &mut container),
+        Role::Child | Role::GuestChild | Role::Runtime => return None,
+    };
+    if !in_budget {
+        container.skip();
+        if status == 0 {
+            return None;
+        }
+    }
+    let record = Exit {
+        header: report::header(Kind::Exit, container.id),
+        process: process.process(role)?,
+        quota: thread.quota().unwrap_or(Quota::ZERO),
+        parent: process.parent()?.name(),
+        status: status.into(),
+    };
+    if in_budget {
+        report::send(&record);
+    }
+    if role == Role::Child && status != 0 {
+        hold(&record, in_budget, &mut container);
+    }
+    Some(())
+}
+
+/// Whether a child's exit is within a budget. Each sort has its own, so that routine failures hide no crash.
+fn admits_child(process: Task<Typed>, status: u32, container: &mut Found) -> bool {
+    let (stopping, state) = (container.is_stopping(), &mut *container.state);
+    if signal::is_crash(status & 0x7f) {
+        count(&mut state.counters.child_crashes);
+        spend(&mut state.spent.crashes, CRASHES)
+    } else if !stopping {
+        spend(&mut state.spent.failures, FAILURES)
+    } else if process.started() < state.signalled {
+        spend(&mut state.spent.stop_exits, STOP_EXITS)
+    } else {
+        spend(&mut state.spent.cleanup_exits, CLEANUP_EXITS)
+    }
+}
+
+/// Keeps what is unreported of the latest failure: the exit, and the signal behind it.
+fn hold(record: &Exit, reported: bool, container: &mut Found) {
+    let held = &mut container.state.held;
+    if held.child_signal.header.kind != 0 && held.child_signal.target.started == record.process.started {
+        held.fatal_signal = held.child_signal;
+    } else {
+        held.fatal_signal.header.kind = 0;
+    }
+    if reported {
+        held.exit.header.kind = 0;
+    } else {
+        held.exit = *record;
+    }
+}

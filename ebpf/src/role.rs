@@ -1,0 +1,149 @@
+//! What a process is to its container.
+//!
+//! A runtime makes each process that it puts in the leader of a new session, which descendants inherit and orphans
+//! keep. So the session nearly always answers, nothing is done at a fork, and adopted containers work like the rest.
+
+use aya_ebpf::macros::map;
+use aya_ebpf::maps::HashMap;
+use podvitals_abi::Role;
+
+use crate::container::{self, Found};
+use crate::kernel::{Access, Task};
+use crate::report;
+
+/// How many ancestors are looked at, for a process in a session of its own.
+const MAX_ANCESTORS: usize = 8;
+
+/// The guests that are running, by ID. Each leaves at its exit, before its ID can be used again.
+#[map]
+static GUESTS: HashMap<u32, u32> = HashMap::with_max_entries(4096, 0);
+
+/// The role of a leader.
+pub fn of<A: Access>(process: Task<A>, container: &Found) -> Option<Role> {
+    let (init, pid, session) = (container.state.init_pid, process.pid(), process.session()?);
+    if init == 0 {
+        Some(Role::Runtime)
+    } else if pid == init && process.started() == container.state.init_started {
+        Some(Role::Init)
+    } else if session == init {
+        Some(Role::Child)
+    } else if is_guest(session) {
+        Some(if pid == session { Role::Guest } else { Role::GuestChild })
+    } else if was_put_in(process, container)? {
+        Some(if pid == session && process.started() < container.state.adopted { Role::Guest } else { Role::Runtime })
+    } else {
+        by_ancestry(process, container)
+    }
+}
+
+/// Makes a process that has just started a program the container's init or a guest, if it is the runtime's doing.
+pub fn admit<A: Access>(process: Task<A>, container: &mut Found) -> Option<Role> {
+    let pid = process.pid();
+    // The runtime's helper execs itself too, but before it has a session.
+    if process.session()? != pid || pid == container.state.init_pid || is_guest(pid) {
+        return None;
+    }
+    let parent = process.parent()?;
+    if is_reaper_of(parent, process)? || is_inside(parent, container) {
+        return None;
+    }
+    if container.state.init_pid == 0 {
+        crown(process, container);
+        return Some(Role::Init);
+    }
+    if GUESTS.insert(pid, 0, 0).is_err() {
+        report::lose(|losses| &mut losses.table_full);
+    }
+    Some(Role::Guest)
+}
+
+/// Notes the exit of a leader, after which its session says less.
+pub fn retire<A: Access>(process: Task<A>, role: Role, container: &mut Found) {
+    let (pid, state) = (process.pid(), &mut *container.state);
+    match role {
+        Role::Guest => drop(GUESTS.remove(pid)),
+        Role::Child if process.session() == Some(pid) => {
+            state.child_sessions[state.next_child_session as usize % state.child_sessions.len()] = pid;
+            state.next_child_session = state.next_child_session.wrapping_add(1);
+        }
+        _ => {}
+    }
+}
+
+/// Finds the init of an adopted container, at the first event of any of its threads.
+pub fn find_init<A: Access>(task: Task<A>, container: &mut Found) -> Option<()> {
+    if container.state.init_pid != 0 || container.state.adopted == 0 {
+        return None;
+    }
+    // Init came first. If it has made cgroups of its own, it is at least an ancestor of the first in any of them.
+    let mut eldest = task.eldest_neighbour()?;
+    for _ in 0..MAX_ANCESTORS {
+        let parent = eldest.parent()?;
+        if parent.cgroup()?.level() < container.level || parent.started() > eldest.started() {
+            break;
+        }
+        // The sandbox's init adopts orphans from as deep in the tree.
+        if parent.cgroup()?.level() == container.level && parent.cgroup()?.id()? != container.id {
+            break;
+        }
+        eldest = parent;
+    }
+    if eldest.session()? == eldest.pid() && !has_runtime_name(eldest) {
+        crown(eldest, container);
+    }
+    Some(())
+}
+
+fn crown<A: Access>(process: Task<A>, container: &mut Found) {
+    container.state.init_started = process.started();
+    container.state.init_pid = process.pid();
+}
+
+fn is_guest(pid: u32) -> bool {
+    GUESTS.get_ptr(pid).is_some()
+}
+
+fn is_inside<A: Access>(task: Task<A>, container: &Found) -> bool {
+    container::of(task).is_some_and(|found| found.id == container.id)
+}
+
+/// Whether `parent` is PID 1 of the process's own namespace, as a sandbox is for the orphans of a shared one.
+fn is_reaper_of<A: Access>(parent: Task<A>, process: Task<A>) -> Option<bool> {
+    Some(parent.level()? == process.level()? && parent.inner_pid()? == 1)
+}
+
+fn has_runtime_name<A: Access>(process: Task<A>) -> bool {
+    matches!(&(process.name()[0] as u32).to_le_bytes(), b"runc" | b"crun")
+}
+
+/// Whether the runtime made this process, as opposed to the container.
+fn was_put_in<A: Access>(process: Task<A>, container: &Found) -> Option<bool> {
+    let parent = process.parent()?;
+    if is_inside(parent, container) {
+        return Some(false);
+    }
+    // An orphan never gets a parent in an outer namespace. Only in the host's can it get the runtime for one.
+    Some(parent.level()? < process.level()? || parent.session()? == process.session()? || has_runtime_name(process))
+}
+
+/// The role of a descendant whose session is neither init's nor a running guest's.
+fn by_ancestry<A: Access>(process: Task<A>, container: &Found) -> Option<Role> {
+    let state = &*container.state;
+    let mut top = process;
+    for _ in 0..MAX_ANCESTORS {
+        let parent = top.parent()?;
+        if parent.started() <= state.init_started {
+            // A guest from before the adoption is in no table, but its parent gives it away.
+            if parent.pid() != state.init_pid && parent.level()? < top.level()? {
+                return Some(Role::GuestChild);
+            }
+            break;
+        }
+        top = parent;
+    }
+    let session = top.session()?;
+    // An orphan of a session that has lost its leader is a guest's, unless a child was seen to lead it.
+    let is_own = session == state.init_pid
+        || !is_guest(session) && (top.session_has_leader()? || state.child_sessions.iter().any(|own| *own == session));
+    Some(if is_own { Role::Child } else { Role::GuestChild })
+}

@@ -1,0 +1,42 @@
+//! What containers do that a shell script cannot.
+
+use std::hint::black_box;
+use std::sync::{Arc, Barrier};
+use std::{process, thread};
+
+use crate::system;
+
+pub(crate) fn act(part: &[&str]) {
+    match *part {
+        ["await-term"] => system::await_signal(libc::SIGTERM, || println!()),
+        ["hog"] => loop {
+            black_box(vec![1u8; 1 << 20].leak());
+        },
+        ["outrun-cpu-time"] => {
+            system::limit_cpu_time();
+            loop {
+                black_box(());
+            }
+        }
+        ["threads-exit"] => {
+            let barrier = Arc::new(Barrier::new(8));
+            for barrier in vec![barrier; 8] {
+                thread::spawn(move || {
+                    if barrier.wait().is_leader() {
+                        process::exit(3);
+                    }
+                    thread::park();
+                });
+            }
+            loop {
+                thread::park();
+            }
+        }
+        ["neglect-children", count] => {
+            let _unreaped: Vec<_> = (0..count.parse().unwrap()).map(|_| process::Command::new("true").spawn()).collect();
+            system::await_signal(libc::SIGUSR1, || println!());
+        }
+        ["signal-self", times] => (0..times.parse().unwrap()).for_each(|_| system::kill(process::id(), libc::SIGWINCH)),
+        _ => panic!("no such part: {part:?}"),
+    }
+}

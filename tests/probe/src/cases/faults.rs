@@ -1,0 +1,134 @@
+//! Short lives, floods, overflows and a clock that jumps.
+
+use std::fs;
+use std::time::SystemTime;
+
+use libc::{SIGKILL, SIGTERM, SIGWINCH};
+use podvitals_core::observation::GapReason;
+use podvitals_core::{Fact, Span, Time};
+use podvitals_kernel::DropReason;
+
+use super::{Case, IDLE, cases};
+use crate::agent::Agent;
+use crate::node::{self, is_v1};
+use crate::runtime::{Container, Pids};
+use crate::system;
+
+pub(super) const CASES: &[Case] = cases![
+    a_container_that_is_gone_before_it_is_read_is_whole,
+    zombies_are_counted_where_the_files_tell,
+    a_flooding_neighbour_costs_others_nothing,
+    an_overflow_is_counted_and_shown_as_a_gap,
+    times_follow_a_stepped_clock,
+];
+
+fn a_container_that_is_gone_before_it_is_read_is_whole(agent: &Agent) {
+    let container = agent.stall(|| {
+        let container = Container::new();
+        container.start(Pids::Own, &["false"]).wait();
+        container.remove();
+        container
+    });
+    agent.wait_for(&container, |fact| *fact == Fact::Released);
+    container.link("brief");
+    let story = agent.wait_for(&container, |fact| *fact == Fact::Named("brief".into()));
+    assert_eq!(story.lines(), ["Init runs false", "Init false exits 1"]);
+    assert!(story.0.iter().all(|seen| seen.pod == container.pod));
+}
+
+fn zombies_are_counted_where_the_files_tell(agent: &Agent) {
+    let container = Container::new();
+    let init = container.script(Pids::Own, "exec /init act neglect-children 3").ready();
+    std::thread::sleep(std::time::Duration::from_millis(1500));
+    init.kill(SIGTERM).kill(SIGKILL).wait();
+    let most = agent.finish(&container).pick(|fact| if let Fact::Totals(sums) = fact { Some(sums.zombies) } else { None });
+    assert_eq!(most[0], if is_v1() { 0 } else { 3 });
+}
+
+fn a_flooding_neighbour_costs_others_nothing(agent: &Agent) {
+    let (neighbour, container) = (Container::new(), Container::new());
+    neighbour.cgroup.limit_memory(8);
+    let flood = "while :; do /bin/false; done &
+        while :; do /bin/sh -c 'echo 1000 >/proc/self/oom_score_adj; exec /init act hog'; done &
+        trap : HUP; i=0; while [ $((i += 1)) -le 12000 ]; do kill -HUP $$; done; echo; while :; do kill -HUP $$; done";
+    // With nothing taken from the ring, the flood alone would fill it.
+    let flooding = agent.stall(|| {
+        Container::new().remove();
+        let flooding = neighbour.script(Pids::Own, flood).ready();
+        container.script(Pids::Own, IDLE).ready().kill(SIGTERM).kill(SIGKILL).wait();
+        flooding
+    });
+    assert_eq!(agent.finish(&container).lines().len(), 4);
+    flooding.kill(SIGKILL).wait();
+    let story = agent.finish(&neighbour);
+    assert_eq!(story.lines_with("Init sh dies"), ["Init sh dies of SIGKILL"]);
+    assert!(!story.lines_with("OOM").is_empty() && story.0.len() < 150, "{:#?}", story.lines());
+    assert!(agent.dropped(DropReason::OverBudget) >= 11_990);
+    assert_eq!((agent.dropped(DropReason::RingFull), agent.gaps(&container.pod)), (0, vec![]));
+}
+
+/// Only the host can do it: its signals to an init have no budget.
+fn an_overflow_is_counted_and_shown_as_a_gap(agent: &Agent) {
+    const SIGNALS: u64 = 12_000;
+    let (target, leaver) = (Container::new(), Container::new());
+    let init = target.script(Pids::Own, "exec /init act await-term").ready();
+    agent.wait_for(&leaver, |fact| *fact == Fact::Created);
+    let (comer, its_init) = agent.stall(|| {
+        (0..SIGNALS).for_each(|_| system::kill(init.pid(), SIGWINCH));
+        // The smallest records take up the last of the room.
+        (0..8).for_each(|_| Container::new().remove());
+        leaver.remove();
+        let comer = Container::new();
+        let its_init = comer.script(Pids::Own, IDLE).ready();
+        (comer, its_init)
+    });
+    agent.wait_for(&leaver, |fact| *fact == Fact::Released);
+    agent.wait_for(&comer, |fact| *fact == Fact::Adopted);
+    for pod in [&target.pod, &leaver.pod, &comer.pod] {
+        let gap = node::poll(|| agent.gaps(pod).pop()).expect("a gap");
+        assert!(gap.reason == GapReason::RecordsLost && gap.end > Some(gap.start), "{gap:?}");
+    }
+    its_init.proceed().wait();
+    assert_eq!(agent.finish(&comer).lines(), ["Init sh exits 0"]);
+    init.kill(SIGKILL).wait();
+    let (seen, lost) = (agent.finish(&target).lines_with("SIGWINCH").len() as u64, agent.dropped(DropReason::RingFull));
+    assert!(seen < SIGNALS && (SIGNALS..SIGNALS + 20).contains(&(seen + lost)), "{seen} seen and {lost} lost");
+}
+
+fn times_follow_a_stepped_clock(agent: &Agent) {
+    let container = Container::new();
+    let (init, mut sent) = (container.script(Pids::Own, IDLE).ready(), Vec::new());
+    for step in [3600, -7200, 3600] {
+        system::step_clock(step);
+        // Anything that wakes the source has it notice.
+        agent.finish(&Container::new());
+        let before = Time::from(SystemTime::now());
+        system::kill(init.pid(), SIGTERM);
+        sent.push(before - Span::millis(20)..Time::from(SystemTime::now()) + Span::millis(20));
+        agent.finish(&Container::new());
+    }
+    init.proceed().wait();
+    let story = agent.finish(&container);
+    let times = story.0.iter().filter(|seen| matches!(seen.fact, Fact::Signal(_))).map(|seen| seen.time);
+    assert_eq!(times.zip(&sent).filter(|(time, window)| window.contains(time)).count(), 3, "{:?}", story.0);
+    let mut starts = story.pick(|fact| match fact {
+        Fact::Exec(exec) => Some(exec.process.started),
+        Fact::Signal(sent) => Some(sent.target.started),
+        Fact::Exit(exit) => Some(exit.process.started),
+        _ => None,
+    });
+    starts.dedup();
+    assert_eq!(starts.len(), 1);
+}
+
+/// Runs first, while the tests themselves hold little.
+pub(super) fn the_source_is_small(_: &Agent) {
+    let descriptors = fs::read_dir("/proc/self/fdinfo").unwrap().flatten().map(|entry| entry.path());
+    let is_map = |path: &_| fs::read_to_string(path).is_ok_and(|facts| facts.contains("map_type:"));
+    let maps: std::collections::BTreeMap<_, _> =
+        descriptors.filter(is_map).map(|path| (node::counter(&path, "map_id:"), node::counter(&path, "memlock:"))).collect();
+    let maps = maps.values().sum::<u64>() >> 10;
+    let [heap, peak] = ["RssAnon:", "VmHWM:"].map(|key| node::counter("/proc/self/status", key));
+    println!("    maps {maps} KiB, RssAnon {heap} KiB, peak RSS {peak} KiB");
+    assert!((1..=4 << 10).contains(&maps) && heap <= 4 << 10 && peak <= 48 << 10);
+}

@@ -1,0 +1,47 @@
+//! Probes and hooks: their digests and their sums.
+
+use libc::SIGKILL;
+use podvitals_core::{Fact, Span};
+
+use super::{Case, IDLE, cases};
+use crate::agent::{Agent, KEY};
+use crate::node::shell;
+use crate::runtime::{Container, Pids};
+
+pub(super) const CASES: &[Case] = cases![a_guest_has_the_digest_of_its_command, repeats_are_summed];
+
+fn a_guest_has_the_digest_of_its_command(agent: &Agent) {
+    shell(r"printf '#!/bin/env sh\nexec /bin/true\n' >/bin/check; chmod +x /bin/check");
+    let (container, long) = (Container::new(), "x".repeat(3000));
+    let init = container.script(Pids::Own, IDLE).ready();
+    let commands = [&["true"][..], &["/bin/true", "", &long], &["check", "-q", "/bin/check"], &["sh", "-c", "/bin/true"]];
+    for command in commands {
+        assert!(container.start(Pids::Of(init.pid()), command).wait().success());
+    }
+    init.proceed().wait();
+    let execs = agent.finish(&container).pick(|fact| if let Fact::Exec(exec) = fact { Some(exec.clone()) } else { None });
+    let digests: Vec<_> = execs.iter().filter_map(|exec| exec.digest).collect();
+    assert_eq!(digests, commands.map(|command| KEY.of_command(command)));
+    assert!(execs.iter().all(|exec| exec.arguments.is_none()));
+}
+
+fn repeats_are_summed(agent: &Agent) {
+    let container = Container::new();
+    let init = container.script(Pids::Own, IDLE).ready();
+    let probe = || container.script(Pids::Of(init.pid()), IDLE).ready();
+    for _ in 0..5 {
+        probe().proceed().wait();
+    }
+    for _ in 0..5 {
+        let running = probe();
+        std::thread::sleep(std::time::Duration::from_millis(50));
+        running.kill(SIGKILL).wait();
+    }
+    init.proceed().wait();
+    let story = agent.finish(&container);
+    let cut_off = "Guest sh is cut off";
+    assert_eq!(story.lines_with("Guest"), ["Guest runs sh", "Guest sh exits 0", cut_off, cut_off, cut_off]);
+    let [command] = &story.totals().commands[..] else { panic!("{:?}", story.totals()) };
+    assert_eq!((command.runs, command.failures, command.cut_off, command.streak), (10, 5, 5, 5));
+    assert!(command.took >= Span::millis(250) && command.slowest >= Span::millis(50), "{command:?}");
+}

@@ -1,0 +1,71 @@
+//! The cases, and the running of them.
+
+mod cpu;
+mod fallbacks;
+mod faults;
+mod guests;
+mod memory;
+mod roles;
+mod signals;
+
+use std::env;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::process::ExitCode;
+use std::time::Instant;
+
+use podvitals_core::Fact;
+use podvitals_kernel::{Method, ProbeMode};
+
+use crate::agent::{Agent, config};
+use crate::{node, system};
+
+/// A shell with no handlers, which says that it is ready and exits when told to proceed.
+const IDLE: &str = "echo; read x";
+
+type Case = (&'static str, fn(&Agent));
+
+macro_rules! cases {
+    ($($case:ident),* $(,)?) => { &[$((stringify!($case), $case)),*] };
+}
+use cases;
+
+pub(crate) fn run() -> ExitCode {
+    tracing_subscriber::fmt().init();
+    system::adopt_orphans();
+    print!("Linux {}", node::shell("uname -rm"));
+    let mut tally = Tally { only: env::var("ONLY").unwrap_or_default(), failures: 0 };
+
+    let (already_running, began) = (roles::Running::start(), Instant::now());
+    let agent = Agent::start(config(ProbeMode::Required));
+    println!("loaded in {:.1?}", began.elapsed());
+    tally.case("every_hook_attaches", || {
+        let hooks = agent.health.hooks();
+        assert!(hooks.iter().all(|status| status.attached && status.method != Method::CgroupFiles), "{hooks:?}");
+    });
+    tally.case("the_source_is_small", || faults::the_source_is_small(&agent));
+    tally.case("roles_hold_in_adopted_containers", || already_running.check(&agent, &Fact::Adopted));
+    for (name, case) in [roles::CASES, signals::CASES, guests::CASES, memory::CASES, cpu::CASES, faults::CASES].concat() {
+        tally.case(name, || case(&agent));
+    }
+    drop(agent);
+    for (name, case) in fallbacks::CASES.iter().filter(|_| env::var_os("FALLBACKS").is_some()) {
+        tally.case(name, case);
+    }
+    if tally.failures == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+struct Tally {
+    only: String,
+    failures: u32,
+}
+
+impl Tally {
+    fn case(&mut self, name: &str, case: impl FnOnce()) {
+        if name.contains(&self.only) {
+            let began = Instant::now();
+            let has_passed = catch_unwind(AssertUnwindSafe(case)).is_ok();
+            self.failures += u32::from(!has_passed);
+            println!("{} {name} ({:.1}s)", if has_passed { "ok" } else { "FAILED" }, began.elapsed().as_secs_f64());
+        }
+    }
+}

@@ -1,0 +1,39 @@
+//! The init of a small guest. It plays kubelet and a runtime, and checks what the kernel source makes of that.
+//!
+//! `cargo xtask probe-test` boots it. Kernel parameters such as `CGROUP=v1` reach it as environment variables.
+
+#![expect(clippy::unwrap_used, reason = "these are tests, though not of `cargo test`")]
+
+mod actors;
+mod agent;
+mod cases;
+mod node;
+mod runtime;
+mod system;
+
+use std::process::{Command, ExitCode};
+use std::{env, process};
+
+/// The guest's kernel starts this program under this path.
+const SELF: &str = "/init";
+
+fn main() -> ExitCode {
+    let arguments: Vec<_> = env::args().collect();
+    match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        [SELF, "act", ref part @ ..] => actors::act(part),
+        [SELF, "test"] => return cases::run(),
+        [SELF, ..] if process::id() == 1 => {
+            node::prepare();
+            // A runtime's shim is not PID 1, so neither are the tests.
+            if Command::new(SELF).arg("test").env("PATH", "/bin").status().unwrap().success() {
+                println!("guest: done");
+            }
+            system::power_off();
+        }
+        _ => {
+            eprintln!("this is the init of a guest; run `cargo xtask probe-test`");
+            return ExitCode::FAILURE;
+        }
+    }
+    ExitCode::SUCCESS
+}

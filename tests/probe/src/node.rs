@@ -1,0 +1,47 @@
+//! What a node has before any pod.
+
+use std::process::Command;
+use std::time::{Duration, Instant};
+use std::{env, fs, thread};
+
+pub(crate) const CGROUPS: &str = "/sys/fs/cgroup";
+pub(crate) const LOGS: &str = "/var/log/containers";
+const PATIENCE: Duration = Duration::from_secs(30);
+
+pub(crate) fn is_v1() -> bool {
+    env::var("CGROUP").is_ok_and(|version| version == "v1")
+}
+
+pub(crate) fn prepare() {
+    assert!(Command::new("/bin/busybox").args(["--install", "-s", "/bin"]).status().unwrap().success());
+    shell(include_str!("prepare.sh"));
+}
+
+/// Runs a script on the node, and returns what it printed.
+pub(crate) fn shell(script: &str) -> String {
+    let output = Command::new("/bin/sh")
+        .args(["-ec", script])
+        .env("PATH", "/bin")
+        .stdin(std::process::Stdio::inherit())
+        .output()
+        .unwrap();
+    assert!(output.status.success(), "{script}: {}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+/// The number after `key` in a file of counters.
+pub(crate) fn counter(path: impl AsRef<std::path::Path>, key: &str) -> u64 {
+    let text = fs::read_to_string(path).unwrap();
+    text.split_whitespace().skip_while(|word| *word != key).nth(1).unwrap().parse().unwrap()
+}
+
+/// Asks until there is an answer, or gives up.
+pub(crate) fn poll<T>(mut ask: impl FnMut() -> Option<T>) -> Option<T> {
+    let began = Instant::now();
+    loop {
+        match ask() {
+            None if began.elapsed() < PATIENCE => thread::sleep(Duration::from_millis(20)),
+            answer => return answer,
+        }
+    }
+}

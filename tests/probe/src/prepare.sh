@@ -1,0 +1,21 @@
+#!/bin/sh
+# Mounts what a node has.
+mkdir -p /proc /sys /dev /tmp /var/log/containers
+mount -t proc proc /proc
+mount -t sysfs sysfs /sys
+mount -t devtmpfs devtmpfs /dev
+mount -t tmpfs tmpfs /tmp
+cd /sys/fs || exit
+if [ "${CGROUP:-}" = v1 ]; then
+  mount -t tmpfs tmpfs cgroup
+  for controllers in cpu,cpuacct memory pids; do
+    mkdir "cgroup/$controllers"
+    mount -t cgroup -o "$controllers" cgroup "cgroup/$controllers"
+  done
+  ln -s cpu,cpuacct cgroup/cpu
+  ln -s cpu,cpuacct cgroup/cpuacct
+else
+  mount -t cgroup2 cgroup2 cgroup
+fi
+# Printing every task at each OOM kill takes an emulator a long time.
+echo 0 >/proc/sys/vm/oom_dump_tasks

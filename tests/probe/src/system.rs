@@ -1,0 +1,94 @@
+//! System calls that the standard library lacks.
+
+#![expect(unsafe_code, reason = "calls into the C library")]
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::fd::AsRawFd;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+use std::ptr;
+
+/// Makes a system call and insists that it works.
+macro_rules! call {
+    ($function:ident($($argument:expr),*)) => {{
+        // SAFETY: each caller passes plain numbers, or pointers to what outlives the call.
+        let result = unsafe { libc::$function($($argument),*) };
+        assert!(result >= 0, "{}: {}", stringify!($function), io::Error::last_os_error());
+        result
+    }};
+}
+
+pub(crate) fn power_off() {
+    call!(tcdrain(libc::STDOUT_FILENO));
+    call!(reboot(libc::RB_AUTOBOOT));
+}
+
+pub(crate) fn kill(pid: u32, signal: i32) {
+    call!(kill(pid as i32, signal));
+}
+
+pub(crate) fn adopt_orphans() {
+    call!(prctl(libc::PR_SET_CHILD_SUBREAPER, 1));
+}
+
+/// The calling thread's next child starts a PID namespace.
+pub(crate) fn new_pid_namespace() {
+    call!(unshare(libc::CLONE_NEWPID));
+}
+
+/// The calling thread's children join the PID namespace of `pid`.
+pub(crate) fn join_pid_namespace(pid: u32) {
+    let namespace = File::open(format!("/proc/{pid}/ns/pid")).unwrap();
+    call!(setns(namespace.as_raw_fd(), libc::CLONE_NEWPID));
+}
+
+/// Has the command's process join cgroups under a runtime's name, and maybe start a session, before it execs.
+pub(crate) fn before_exec(command: &mut Command, cgroups: Vec<File>, starts_session: bool) {
+    let enter = move || {
+        call!(prctl(libc::PR_SET_NAME, c"runc:[2:INIT]".as_ptr()));
+        cgroups.iter().try_for_each(|mut processes| processes.write_all(b"0"))?;
+        if starts_session {
+            call!(setsid());
+        }
+        Ok(())
+    };
+    // SAFETY: the closure only makes system calls.
+    unsafe { command.pre_exec(enter) };
+}
+
+/// Blocks a signal, calls `ready`, and waits for the signal as tini does.
+pub(crate) fn await_signal(signal: i32, ready: impl FnOnce()) {
+    let mut set = std::mem::MaybeUninit::uninit();
+    call!(sigemptyset(set.as_mut_ptr()));
+    call!(sigaddset(set.as_mut_ptr(), signal));
+    call!(sigprocmask(libc::SIG_BLOCK, set.as_ptr(), ptr::null_mut()));
+    ready();
+    call!(sigwaitinfo(set.as_ptr(), ptr::null_mut()));
+}
+
+pub(crate) fn step_clock(seconds: i64) {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    call!(clock_gettime(libc::CLOCK_REALTIME, &raw mut time));
+    time.tv_sec += seconds;
+    call!(clock_settime(libc::CLOCK_REALTIME, &raw const time));
+}
+
+/// Has the kernel send SIGKILL after a second of CPU time.
+pub(crate) fn limit_cpu_time() {
+    let limit = libc::rlimit { rlim_cur: 1, rlim_max: 1 };
+    call!(setrlimit(libc::RLIMIT_CPU, &raw const limit));
+}
+
+pub(crate) const CAP_SYS_RESOURCE: u32 = 24;
+pub(crate) const CAP_PERFMON: u32 = 38;
+pub(crate) const CAP_BPF: u32 = 39;
+
+/// Leaves the calling thread with only these capabilities.
+pub(crate) fn keep_capabilities(numbers: &[u32]) {
+    const VERSION_3: u32 = 0x2008_0522;
+    let set = numbers.iter().fold(0u64, |set, number| set | 1 << number);
+    let (low, high) = (set as u32, (set >> 32) as u32);
+    let (header, sets) = ([VERSION_3, 0], [low, low, 0, high, high, 0]);
+    call!(syscall(libc::SYS_capset, header.as_ptr(), sets.as_ptr()));
+}

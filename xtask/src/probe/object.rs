@@ -1,0 +1,98 @@
+//! The probe's object file. It is committed, so that only those who change the probe need its toolchain.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::shell::{Run, cargo, command};
+use crate::{build, cache, install, root};
+
+const OBJECT: &str = "crates/kernel/probe.bpf.o";
+/// The hashes of the object and of all that it was built from.
+const SUMS: &str = "crates/kernel/probe.sha256";
+const SOURCES: [&str; 5] = ["crates/abi/src", "ebpf/src", "ebpf/.cargo", "ebpf/Cargo.toml", "ebpf/Cargo.lock"];
+const LINKER_VERSION: &str = "0.13.0";
+
+/// Builds the object again if its source has changed.
+pub(crate) fn build() -> Result<()> {
+    if is_fresh()? {
+        return Ok(());
+    }
+    let path = env::var_os("PATH").unwrap_or_default();
+    let path = env::join_paths(linker()?.into_iter().chain(env::split_paths(&path)))?;
+    probe_cargo("build")?.env("PATH", path).run()?;
+    fs::copy(target_dir().join("bpfel-unknown-none/release/podvitals-probe"), root().join(OBJECT))?;
+    Ok(fs::write(root().join(SUMS), sums()?)?)
+}
+
+/// The object is fresh, and its source passes the linters. None of that takes the linker.
+pub(crate) fn check() -> Result<()> {
+    ensure!(is_fresh()?, "{OBJECT} is older than its source; run `cargo xtask build`, and commit it with {SUMS}");
+    cargo().args(["fmt", "--check", "--manifest-path", "ebpf/Cargo.toml"]).run()?;
+    probe_cargo("clippy")?.args(["--", "-Dwarnings"]).run()
+}
+
+fn is_fresh() -> Result<bool> {
+    Ok(fs::read_to_string(root().join(SUMS)).ok() == Some(sums()?))
+}
+
+fn sums() -> Result<String> {
+    let found = command("find").current_dir(root()).args(SOURCES).args(["-type", "f"]).read()?;
+    let mut files: Vec<_> = found.lines().chain([OBJECT]).collect();
+    files.sort_unstable();
+    command("sha256sum").current_dir(root()).args(files).read()
+}
+
+fn target_dir() -> PathBuf {
+    build::target_dir().join("probe")
+}
+
+/// Cargo in `ebpf/`. The BPF target has no prebuilt `core`, and building that is unstable.
+fn probe_cargo(subcommand: &str) -> Result<Command> {
+    let mut cargo = cargo();
+    cargo.current_dir(root().join("ebpf")).env("RUSTC_BOOTSTRAP", "1").env_remove("RUSTFLAGS");
+    cargo.args([subcommand, "--quiet", "--locked", "--release", "--target-dir"]).arg(target_dir());
+    let has_source = || rustc(&["--print", "sysroot"]).is_ok_and(|sysroot| library(Path::new(sysroot.trim())).exists());
+    if !has_source() && (command("rustup").args(["component", "add", "rust-src"]).read().is_err() || !has_source()) {
+        let prefix = install::conda("rust-src", &[&format!("rust-src={}", compiler("release")?)])?;
+        cargo.env("__CARGO_TESTS_ONLY_SRC_ROOT", library(&prefix));
+    }
+    Ok(cargo)
+}
+
+fn library(prefix: &Path) -> PathBuf {
+    prefix.join("lib/rustlib/src/rust/library")
+}
+
+/// Installs bpf-linker unless it is on the path, and returns the directory to add to that. It reads the compiler's
+/// bitcode, so it needs the same major version of LLVM.
+fn linker() -> Result<Option<PathBuf>> {
+    if command("bpf-linker").arg("--version").read().is_ok() {
+        return Ok(None);
+    }
+    let version = compiler("LLVM version")?;
+    let llvm = version.split('.').next().unwrap_or_default();
+    let entry = cache::entry("bpf-linker", (LINKER_VERSION, llvm), |entry| {
+        install::apt(&[&format!("llvm-{llvm}-dev"), &format!("libpolly-{llvm}-dev")]).with_context(|| {
+            format!("bpf-linker needs LLVM {llvm}, which apt.llvm.org has if your distribution does not")
+        })?;
+        let mut install = cargo();
+        install.env("PATH", format!("/usr/lib/llvm-{llvm}/bin:{}", env::var("PATH")?));
+        install.args(["install", "bpf-linker", "--version", LINKER_VERSION, "--locked", "--no-default-features"]);
+        install.args(["--features", &format!("llvm-{llvm}"), "--root"]).arg(entry).read().map(drop)
+    })?;
+    Ok(Some(entry.join("bin")))
+}
+
+/// One of the things that the compiler says of itself.
+pub(super) fn compiler(key: &str) -> Result<String> {
+    let facts = rustc(&["-vV"])?;
+    let value = facts.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(": "));
+    Ok(value.with_context(|| format!("rustc does not give its {key}"))?.to_owned())
+}
+
+pub(super) fn rustc(arguments: &[&str]) -> Result<String> {
+    command("rustc").args(arguments).read()
+}
