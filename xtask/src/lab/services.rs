@@ -19,11 +19,13 @@ pub(super) const PROMETHEUS: &str = "127.0.0.1:9090";
 pub(super) struct Service {
     pub(super) name: String,
     pub(super) command: Vec<String>,
+    /// Otherwise it runs as the lab's owner.
+    pub(super) as_root: bool,
 }
 
 impl Service {
     fn new(name: &str, words: &str) -> Self {
-        Self { name: name.to_owned(), command: words.split_whitespace().map(str::to_owned).collect() }
+        Self { name: name.to_owned(), command: words.split_whitespace().map(str::to_owned).collect(), as_root: false }
     }
 }
 
@@ -42,7 +44,8 @@ pub(super) fn node(options: &Options, kernel: &Path) -> Result<Service> {
          systemd.unit=lab.target {}",
         options.kernel_arguments()
     );
-    let mut node = Service::new("node", &words);
+    // Not every host lets its users open /dev/net/tun.
+    let mut node = Service { as_root: true, ..Service::new("node", &words) };
     node.command.extend(["-kernel".into(), kernel.display().to_string(), "-append".into(), kernel_arguments]);
     Ok(node)
 }

@@ -18,7 +18,8 @@ use serde::{Deserialize, Serialize};
 use super::services::{API_SERVER, HOST, NODE, PODS, PROMETHEUS, Service};
 use crate::shell::{Run, command};
 
-/// Takes [`Request`]s, one a line. The lab ends when a connection closes without having sent `Keep`.
+/// The first connection sends [`Request`]s, one a line, and ends the lab if it closes without having sent `Keep`.
+/// A second connection ends the lab at once.
 pub(super) const CONTROL_SOCKET: &str = "control.sock";
 /// Leads to the node's root shell.
 pub(super) const NODE_SOCKET: &str = "node.sock";
@@ -52,7 +53,7 @@ pub(super) fn run(dir: &Path) -> Result<()> {
     let listen = || TcpListener::bind((Ipv4Addr::LOCALHOST, 0));
     let [api_server, prometheus, agent, hub] = [listen()?, listen()?, listen()?, listen()?];
     unshare(CloneFlags::CLONE_NEWNET).context("cannot make a network namespace")?;
-    set_up_network(uid)?;
+    set_up_network()?;
 
     let state = State {
         // /proc is still the host's, so this is the PID that the host sees.
@@ -73,12 +74,11 @@ pub(super) fn run(dir: &Path) -> Result<()> {
     let control = listen_at(CONTROL_SOCKET)?;
     let (claim, claimed) = std::sync::mpsc::channel();
     thread::spawn(move || claimed.recv_timeout(CLAIM_TIME).map_err(|_| end("nobody claimed the lab")));
-    for connection in control.incoming() {
-        let connection = connection?;
-        claim.send(()).ok();
-        thread::spawn(move || serve(connection, uid, gid).unwrap_or_else(|error| end(&format!("{error:#}"))));
-    }
-    Ok(())
+    let (starter, _) = control.accept()?;
+    claim.send(())?;
+    thread::spawn(move || serve(starter, uid, gid).unwrap_or_else(|error| end(&format!("{error:#}"))));
+    control.accept()?;
+    end("the lab was told to stop")
 }
 
 fn end(reason: &str) -> ! {
@@ -86,10 +86,10 @@ fn end(reason: &str) -> ! {
     process::exit(0)
 }
 
-fn set_up_network(uid: u32) -> Result<()> {
+fn set_up_network() -> Result<()> {
     let commands = [
         "link set lo up".to_owned(),
-        format!("tuntap add tap0 mode tap user {uid}"),
+        "tuntap add tap0 mode tap".to_owned(),
         format!("address add {HOST}/24 dev tap0"),
         "link set tap0 up".to_owned(),
         format!("route add {PODS} via {NODE}"),
@@ -112,11 +112,12 @@ fn serve(connection: UnixStream, uid: u32, gid: u32) -> Result<()> {
             Request::Keep => return Ok(()),
         }
     }
-    end("the lab was told to stop")
+    end("the command that started the lab has ended")
 }
 
-/// Runs a service as the lab's owner. Half a lab gives wrong answers, so its exit ends the lab.
+/// Half a lab gives wrong answers, so a service's exit ends the lab.
 fn start(service: Service, uid: u32, gid: u32) -> Result<()> {
+    let (uid, gid) = if service.as_root { (0, 0) } else { (uid, gid) };
     let log_path = format!("log/{}.log", service.name);
     let log = File::create(&log_path)?;
     log.set_permissions(Permissions::from_mode(0o644))?;
