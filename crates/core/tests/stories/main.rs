@@ -1,0 +1,12 @@
+//! Constructed histories, for the cases that the lab cannot produce and for the edges of each rule.
+//! Real ones are replayed by the scenario tests.
+
+mod blind;
+mod bounds;
+mod counting;
+mod dying;
+mod probing;
+mod reference;
+mod stopping;
+mod story;
+mod waiting;
