@@ -16,6 +16,7 @@ mod qemu;
 mod scenarios;
 mod shell;
 mod test;
+mod web;
 
 use std::path::Path;
 use std::process::ExitCode;

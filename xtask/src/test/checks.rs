@@ -14,6 +14,8 @@ pub(super) const CHECKS: &[(&str, Check)] = &[
     ("Python scripts pass ruff and mypy", lint::python),
     ("the probe's object is fresh and its source is clean", probe::object::check),
     ("the probe is right on four kernels", probe::tests::usual),
+    ("the web page passes ESLint, Prettier and tsc", crate::web::lint),
+    ("the web page works in Chromium", crate::web::test),
     ("chart, manifest, alerts, dashboards and workflows are sound", deploy::checks::files),
 ];
 

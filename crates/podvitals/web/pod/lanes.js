@@ -96,7 +96,7 @@ function stageItem({ stage, container, attempt, start, end, seconds: length }, n
  */
 function eventItem({ time, end, kind, message, container, attempt, stage, source, signal, result, exec }) {
   const signalLabel = signal && result && result !== "default" ? `${signal} ${result}` : signal;
-  const labels = { signal: signalLabel, exec: exec && `exec ${exec}`, status: "" };
+  const labels = { signal: signalLabel, exec: exec && `exec ${exec}`, deletion: message, status: message };
   return {
     key: `event/${container}/${time}/${message}`,
     tone: kind,

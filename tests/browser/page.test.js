@@ -1,0 +1,8 @@
+// One process runs every suite, so that Chromium starts once.
+
+import "./suites/list.js";
+import "./suites/pod.js";
+import "./suites/chart.js";
+import "./suites/workload.js";
+import "./suites/live.js";
+import "./suites/text.js";
