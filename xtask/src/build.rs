@@ -23,13 +23,17 @@ pub(crate) fn binary() -> Result<PathBuf> {
 
 /// Builds a program of the workspace as the binary is built, so that they share their compiled dependencies.
 pub(crate) fn static_program(name: &str, target: &str, variables: &[(&str, &OsStr)]) -> Result<PathBuf> {
-    // Naming the target keeps the flag away from build scripts and macros, which cannot be static.
-    cargo()
-        .env("RUSTFLAGS", "-Ctarget-feature=+crt-static")
-        .envs(variables.iter().copied())
-        .args(["build", "--release", "--package", "podvitals", "--package", name, "--bin", name, "--target", target])
-        .run()?;
+    as_released("build", target).envs(variables.iter().copied()).args(["--package", name, "--bin", name]).run()?;
     Ok(target_dir().join(target).join("release").join(name))
+}
+
+/// A command of Cargo's, with the settings of the released binary.
+pub(crate) fn as_released(verb: &str, target: &str) -> std::process::Command {
+    let mut cargo = cargo();
+    // Naming the target keeps the flag away from build scripts and macros, which cannot be static.
+    cargo.env("RUSTFLAGS", "-Ctarget-feature=+crt-static");
+    cargo.args([verb, "--release", "--package", "podvitals", "--target", target]);
+    cargo
 }
 
 /// Where Cargo puts what it builds.

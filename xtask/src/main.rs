@@ -1,10 +1,12 @@
 //! Project automation: `cargo xtask --help`. Each command has a module; the rest are helpers that they share.
 
+mod bench;
 mod build;
 mod cache;
 mod debian;
 mod demo;
 mod deploy;
+mod faults;
 mod http;
 mod image;
 mod install;
@@ -32,6 +34,8 @@ enum Task {
     Demo(demo::Args),
     /// Run the linters, the tests, and scenarios on the lab
     Test(test::Args),
+    /// Measure what podvitals costs
+    Bench(bench::Args),
     /// Build the probe and the static release binary
     Build,
     /// Write an OCI image archive of the static binary
@@ -62,6 +66,7 @@ fn run(task: Task) -> Result<()> {
     match task {
         Task::Demo(args) => demo::run(&args),
         Task::Test(args) => test::run(&args),
+        Task::Bench(args) => bench::run(&args),
         Task::Build => build::run(),
         Task::Image(args) => image::run(&args),
         Task::Lab(action) => lab::run(action),

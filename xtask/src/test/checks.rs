@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
-use super::{Session, lint, live};
-use crate::{deploy, probe};
+use super::{Session, lint, live, otlp};
+use crate::{deploy, faults, probe};
 
 type Check = fn() -> Result<()>;
 type LabCheck = fn(&Session) -> Result<()>;
@@ -17,6 +17,7 @@ pub(super) const CHECKS: &[(&str, Check)] = &[
     ("the web page passes ESLint, Prettier and tsc", crate::web::lint),
     ("the web page works in Chromium", crate::web::test),
     ("chart, manifest, alerts, dashboards and workflows are sound", deploy::checks::files),
+    ("a real collector reads the OTLP export", otlp::a_real_collector_reads_it),
 ];
 
 /// Checks on the lab, in this order, after the scenarios. Those that restart or break something come last.
@@ -26,12 +27,18 @@ pub(super) const LAB_CHECKS: &[(&str, LabCheck)] = &[
     ("the agent runs unprivileged", live::agent_is_unprivileged),
     ("each finding is one line of the log", live::findings_are_logged),
     ("why, timeline and replay agree on a deleted pod", live::commands_agree),
+    ("fault: the API server away", faults::api_server_away),
+    ("fault: kill -9 of the agent", faults::kill),
     ("a release goes through a registry, helm and Prometheus", deploy::checks::release_and_chart),
 ];
 
 /// Slow checks on the lab, which `--full` adds.
-pub(super) const FULL_CHECKS: &[(&str, LabCheck)] =
-    &[("cargo install gives a binary that works", deploy::checks::cargo_install)];
+pub(super) const FULL_CHECKS: &[(&str, LabCheck)] = &[
+    ("cargo install gives a binary that works", deploy::checks::cargo_install),
+    ("fault: five silent minutes and an expired watch", faults::silent_outage),
+    ("fault: a full disk", faults::full_disk),
+    ("fault: a clock stepped both ways", faults::stepped_clock),
+];
 
 /// Scenarios that every run plays, the slowest first so that they end together.
 pub(super) const SCENARIOS: &[&str] = &[

@@ -3,6 +3,7 @@
 mod checks;
 mod lint;
 mod live;
+mod otlp;
 mod tally;
 
 use std::path::{Path, PathBuf};

@@ -1,0 +1,36 @@
+//! `cargo xtask bench`: the figures of docs/performance.md.
+
+mod userspace;
+
+use anyhow::Result;
+
+use crate::build;
+use crate::lab::{Lab, Options};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Measure only these
+    #[arg(value_enum)]
+    parts: Vec<Part>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Part {
+    /// The core and the agent's loop, natively
+    Userspace,
+    /// The agent beside a kubelet, on the lab
+    Node,
+}
+
+pub(crate) fn run(args: &Args) -> Result<()> {
+    let wants = |part| args.parts.is_empty() || args.parts.contains(&part);
+    if wants(Part::Userspace) {
+        userspace::native()?;
+    }
+    if wants(Part::Node) {
+        let lab = Lab::start(&Options::default())?;
+        lab.deploy(&build::binary()?)?;
+        userspace::on_lab(&lab)?;
+    }
+    Ok(())
+}
