@@ -24,6 +24,7 @@ spec:
   policyTypes: [Ingress]
   ingress:
     - ports: [{port: 9440}]
+    - ports: [{port: 9443}]
 ---
 # GKE admits the system priority classes outside kube-system only where a quota names them.
 apiVersion: v1
@@ -49,6 +50,40 @@ metadata:
     app.kubernetes.io/name: podvitals
     app.kubernetes.io/component: agent
 ---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: podvitals-hub
+  namespace: podvitals
+  labels:
+    app.kubernetes.io/name: podvitals
+    app.kubernetes.io/component: hub
+---
+apiVersion: v1
+kind: Secret
+type: kubernetes.io/tls
+metadata:
+  name: podvitals-hub
+  namespace: podvitals
+  labels:
+    app.kubernetes.io/name: podvitals
+    app.kubernetes.io/component: hub
+stringData:
+  tls.crt: "PLACEHOLDER_CERTIFICATE"
+  tls.key: "PLACEHOLDER_KEY"
+---
+# Apart from the Secret, because a node may read the whole of any Secret that one of its pods mounts.
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: podvitals-hub
+  namespace: podvitals
+  labels:
+    app.kubernetes.io/name: podvitals
+    app.kubernetes.io/component: hub
+data:
+  ca.crt: "PLACEHOLDER_CA"
+---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -60,6 +95,19 @@ rules:
   - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: podvitals-hub
+  labels:
+    app.kubernetes.io/name: podvitals
+    app.kubernetes.io/component: hub
+rules:
+  - {apiGroups: [""], resources: [events, nodes, services], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [pods], verbs: [get, list, watch]}
+  - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
+  - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   name: podvitals-agent
@@ -69,6 +117,32 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: podvitals-agent}
 subjects:
   - {kind: ServiceAccount, name: podvitals-agent, namespace: podvitals}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: podvitals-hub
+  labels:
+    app.kubernetes.io/name: podvitals
+    app.kubernetes.io/component: hub
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: podvitals-hub}
+subjects:
+  - {kind: ServiceAccount, name: podvitals-hub, namespace: podvitals}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: podvitals-hub
+  namespace: podvitals
+  labels:
+    app.kubernetes.io/name: podvitals
+    app.kubernetes.io/component: hub
+spec:
+  selector:
+    app.kubernetes.io/name: podvitals
+    app.kubernetes.io/component: hub
+  ports:
+    - {name: https, port: 9443, targetPort: https}
 ---
 apiVersion: apps/v1
 kind: DaemonSet
@@ -96,6 +170,7 @@ spec:
         istio.io/dataplane-mode: none
       annotations:
         linkerd.io/inject: disabled
+        checksum/ca: "fd555559c363be757bcd5784435986fd116c07992a15f87b526bd3bcb0e9d399"
         prometheus.io/scrape: "true"
         prometheus.io/port: "9440"
     spec:
@@ -148,6 +223,9 @@ spec:
             - --retention=24h
             - --store-size=256Mi
             - --scrape-interval=30s
+            - --hub-url=https://podvitals-hub.podvitals.svc:9443
+            - --hub-ca=/etc/podvitals/ca.crt
+            - --hub-token-file=/etc/podvitals/token
           env:
             - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
             - {name: SQLITE_TMPDIR, value: /var/lib/podvitals}
@@ -165,8 +243,106 @@ spec:
               readOnly: true
             - {name: container-names, mountPath: /host/log/containers, readOnly: true}
             - {name: state, mountPath: /var/lib/podvitals}
+            - {name: hub, mountPath: /etc/podvitals, readOnly: true}
       volumes:
         - {name: cgroup, hostPath: {path: /sys/fs/cgroup, type: Directory}}
         # Only the links' names are read. The logs that they point at are not mounted.
         - {name: container-names, hostPath: {path: /var/log/containers, type: DirectoryOrCreate}}
         - {name: state, hostPath: {path: "/var/lib/podvitals", type: DirectoryOrCreate}}
+        - name: hub
+          projected:
+            sources:
+              - configMap: {name: podvitals-hub}
+              - serviceAccountToken: {audience: podvitals, path: token}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: podvitals-hub
+  namespace: podvitals
+  labels:
+    app.kubernetes.io/name: podvitals
+    app.kubernetes.io/component: hub
+spec:
+  # One writer for the store. Agents keep what they see while it is away.
+  replicas: 1
+  strategy: {type: Recreate}
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: podvitals
+      app.kubernetes.io/component: hub
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: podvitals
+        app.kubernetes.io/component: hub
+        # A mesh proxy would forward other pods' requests to the loopback listener, which asks for no token.
+        sidecar.istio.io/inject: "false"
+        istio.io/dataplane-mode: none
+      annotations:
+        linkerd.io/inject: disabled
+        checksum/ca: "fd555559c363be757bcd5784435986fd116c07992a15f87b526bd3bcb0e9d399"
+        prometheus.io/scrape: "true"
+        prometheus.io/port: "9440"
+    spec:
+      serviceAccountName: podvitals-hub
+      enableServiceLinks: false
+      priorityClassName: system-cluster-critical
+      nodeSelector:
+        kubernetes.io/os: linux
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        fsGroup: 65532
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: hub
+          image: "localhost/podvitals:dev"
+          imagePullPolicy: IfNotPresent
+          terminationMessagePolicy: FallbackToLogsOnError
+          resources:
+            limits:
+              memory: 1Gi
+            requests:
+              cpu: 20m
+              memory: 64Mi
+          startupProbe:
+            httpGet: {path: /healthz, port: metrics}
+            periodSeconds: 2
+            timeoutSeconds: 5
+            failureThreshold: 300
+          # Patient, so that a node in trouble does not lose its witness.
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            periodSeconds: 30
+            timeoutSeconds: 10
+            failureThreshold: 5
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics}
+            timeoutSeconds: 5
+          args:
+            - hub
+            - --retention=7d
+            - --store-size=8Gi
+            - --scrape-interval=30s
+            - --state-dir=/var/lib/podvitals
+            - --tls-cert=/etc/podvitals/tls.crt
+            - --tls-key=/etc/podvitals/tls.key
+            - --agent-service-account=podvitals/podvitals-agent
+          env:
+            - {name: SQLITE_TMPDIR, value: /var/lib/podvitals}
+          ports:
+            - {name: metrics, containerPort: 9440}
+            - {name: https, containerPort: 9443}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          volumeMounts:
+            - {name: state, mountPath: /var/lib/podvitals}
+            - {name: tls, mountPath: /etc/podvitals, readOnly: true}
+      volumes:
+        - {name: state, emptyDir: {sizeLimit: 10Gi}}
+        - {name: tls, secret: {secretName: "podvitals-hub"}}

@@ -17,7 +17,6 @@ const HEADER: &str = "\
 const OLDEST_KUBERNETES: &str = "1.29.0";
 const VALUES: &[&str] = &[
     "createNamespace=true",
-    "hub.enabled=false",
     "hub.tls.ca=PLACEHOLDER_CA",
     "hub.tls.certificate=PLACEHOLDER_CERTIFICATE",
     "hub.tls.key=PLACEHOLDER_KEY",
