@@ -17,8 +17,9 @@ fn under_gvisor_only_the_api_answers() {
     let mut pod = Story::new(PodSpec { runtime_class: Some("gvisor".into()), ..spec([container("app")]) });
     pod.at(1.0).start("app", "exe").report_running(true).at(100.0).delete(30);
     // The helper process on the node is killed although the container stopped cleanly.
-    pod.stop_signal(Dropped).send((Origin::Host, "runsc"), Signal::KILL, &pod.init(), SignalResult::Default);
-    pod.ends(&pod.init(), WaitStatus::Signaled(Signal::KILL)).report_end(0, "Completed");
+    let init = pod.init();
+    pod.stop_signal(Dropped).send((Origin::Host, "runsc"), Signal::KILL, &init, SignalResult::Default);
+    pod.ends(&init, WaitStatus::Signaled(Signal::KILL)).report_end(0, "Completed");
     assert_eq!((pod.verdict("app"), pod.alarms()), ((Trigger::Deletion, Some(Ending::Exited)), vec![]));
     assert_eq!(pod.first_run("app").exit_code, Some(0));
 }
@@ -49,7 +50,8 @@ fn an_unseen_stop_of_a_probed_container_has_an_unknown_trigger() {
 #[test]
 fn an_invented_137_is_shown_and_not_believed() {
     let mut pod = Story::running(container("app"), "server");
-    pod.at(50.0).ends(&pod.init(), WaitStatus::Exited(0)).report_end(137, "ContainerStatusUnknown");
+    let init = pod.init();
+    pod.at(50.0).ends(&init, WaitStatus::Exited(0)).report_end(137, "ContainerStatusUnknown");
     let run = pod.first_run("app");
     assert_eq!((run.exit_code, run.ending), (Some(0), Some(Ending::Exited)));
     assert!(run.reported.unwrap().disagreement.unwrap().contains("made that up"));
@@ -61,7 +63,8 @@ fn an_invented_137_is_shown_and_not_believed() {
 fn a_deletion_that_the_watch_missed_is_not_blamed_on_a_probe() {
     let probed = ContainerSpec { probes: vec![probe(ProbeKind::Liveness, http())], ..container("app") };
     let mut pod = Story::running(probed, "server");
-    pod.at(500.0).stop_signal(Caught).ends(&pod.init(), WaitStatus::Exited(0));
+    let init = pod.init();
+    pod.at(500.0).stop_signal(Caught).ends(&init, WaitStatus::Exited(0));
     pod.at(700.0).gap(GapReason::WatchDown, 400.0, Some(700.0)).see(Fact::Removed(Delivery::Listed));
     let run = pod.first_run("app");
     assert_eq!((run.trigger, run.trigger_confidence, pod.alarms()), (Trigger::Deletion, Confidence::Inferred, vec![]));

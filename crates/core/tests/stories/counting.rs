@@ -20,7 +20,8 @@ fn counted(ledger: &mut Ledger, pod: &Story) -> Vec<String> {
 fn a_verdict_that_changes_before_it_settles_is_counted_once() {
     let probed = ContainerSpec { probes: vec![probe(ProbeKind::Liveness, http())], ..container("app") };
     let (mut pod, mut ledger) = (Story::running(probed, "server"), Ledger::default());
-    pod.at(500.0).stop_signal(Caught).ends(&pod.init(), WaitStatus::Exited(0)).at(502.0);
+    let init = pod.init();
+    pod.at(500.0).stop_signal(Caught).ends(&init, WaitStatus::Exited(0)).at(502.0);
     assert_eq!((pod.alarms(), counted(&mut ledger, &pod).len()), (vec![Code::LivenessFailed], 0));
 
     pod.set_status(|status| (status.phase, status.reason) = (Phase::Failed, "Evicted".into()))
@@ -36,7 +37,8 @@ fn a_group_kill_is_one_incident_and_settles_without_a_status() {
     let hog = pod.child("hog");
     pod.at(50.0).oom(&hog, OomScope::Container, 60 * MIB);
     assert_eq!(counted(&mut ledger, &pod).len(), 0);
-    pod.oom(&pod.init(), OomScope::Container, MIB).ends(&pod.init(), WaitStatus::Signaled(Signal::KILL));
+    let init = pod.init();
+    pod.oom(&init, OomScope::Container, MIB).ends(&init, WaitStatus::Signaled(Signal::KILL));
     assert_eq!(counted(&mut ledger, pod.at(60.0)), ["oom_kill"]);
     assert_eq!(counted(&mut ledger, pod.at(81.0)), ["none oom_killed", "oom_limit"]);
 }

@@ -31,7 +31,8 @@ fn an_abort_as_pid_1_is_called_an_abort() {
 fn a_killer_is_named_through_an_init() {
     let mut pod = Story::running(container("app"), "tini");
     let child = pod.child("worker");
-    pod.at(50.0).send((Origin::Host, "earlyoom"), Signal::TERM, &pod.init(), Awaited);
+    let init = pod.init();
+    pod.at(50.0).send((Origin::Host, "earlyoom"), Signal::TERM, &init, Awaited);
     pod.send((Origin::Container, "tini"), Signal::TERM, &child, Fatal);
     pod.ends(&child, WaitStatus::Signaled(Signal::TERM)).exit(143);
     assert!(pod.words(Code::KilledByProcess).starts_with("app was ended by SIGTERM from earlyoom"));
@@ -49,7 +50,8 @@ fn an_oom_kill_is_filed_under_the_limit_behind_it() {
     for (scope, code, words) in cases {
         let mut pod = Story::running(limited(), "sh");
         let hog = pod.child("hog");
-        pod.at(50.0).oom(&hog, scope, 60 * MIB).oom(&pod.init(), scope, MIB).die(Signal::KILL);
+        let init = pod.init();
+        pod.at(50.0).oom(&hog, scope, 60 * MIB).oom(&init, scope, MIB).die(Signal::KILL);
         assert_eq!(pod.alarms(), [code]);
         assert!(pod.words(code).contains(words) && pod.words(code).contains("hog"), "{}", pod.words(code));
         assert!(pod.first_run("app").reported.unwrap().disagreement.unwrap().contains("missed the OOM kill"));
@@ -63,7 +65,8 @@ fn an_oom_kill_of_a_child_is_fatal_only_if_passed_on() {
         let hog = pod.child("hog");
         pod.at(50.0).oom(&hog, scope, 60 * MIB).ends(&hog, WaitStatus::Signaled(Signal::KILL));
         if let Some(code) = exit {
-            pod.ends(&pod.init(), WaitStatus::Exited(code)).report_end(code.into(), "OOMKilled");
+            let init = pod.init();
+            pod.ends(&init, WaitStatus::Exited(code)).report_end(code.into(), "OOMKilled");
         }
         (pod.alarms(), pod.verdict("app").1)
     };
@@ -79,7 +82,8 @@ fn a_memory_volume_is_blamed_only_if_the_processes_were_small() {
         let cache = MemoryVolume { name: "cache".into(), size_limit: None, mounted_by: vec!["app".into()] };
         let mut pod = Story::new(PodSpec { memory_volumes: vec![cache], ..spec([limited()]) });
         pod.at(1.0).start("app", "server");
-        assert_eq!(pod.oom(&pod.init(), OomScope::Pod, anon).die(Signal::KILL).alarms(), [code]);
+        let init = pod.init();
+        assert_eq!(pod.oom(&init, OomScope::Pod, anon).die(Signal::KILL).alarms(), [code]);
     }
 }
 

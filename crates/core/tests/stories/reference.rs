@@ -29,9 +29,9 @@ fn the_reference_page_has_every_word() {
             rest.split_inclusive('\n').skip_while(|line| line.starts_with('|')).collect::<String>()
         )
     });
-    if std::env::var_os("UPDATE_DOCS").is_some() {
+    if std::env::var("INSTA_UPDATE").is_ok_and(|mode| mode == "always") {
         std::fs::write(PAGE, &current).unwrap();
     } else {
-        assert!(page == current, "docs/findings.md is stale: run this test with UPDATE_DOCS=1");
+        assert!(page == current, "docs/findings.md is stale: run this test with INSTA_UPDATE=always");
     }
 }

@@ -62,7 +62,8 @@ fn a_child_is_missed_only_if_it_handles_the_signal_and_was_cut_short() {
 fn a_hook_that_stops_the_app_itself_is_healthy() {
     let mut pod = Story::running(ContainerSpec { pre_stop: Some(exec(1)), ..container("app") }, "nginx");
     let hook = pod.at(100.0).delete(30).at(100.2).guest(1);
-    pod.send((Origin::Guest, "nginx"), Signal::QUIT, &pod.init(), Caught).at(101.0).exit(0);
+    let init = pod.init();
+    pod.send((Origin::Guest, "nginx"), Signal::QUIT, &init, Caught).at(101.0).exit(0);
     pod.guest_ends(&hook, 1, WaitStatus::Signaled(Signal::KILL)).event(KubeEventKind::PreStopFailed, Some("app"), "");
     assert_eq!((pod.alarms(), pod.verdict("app")), (vec![], (Trigger::Deletion, Some(Ending::Exited))));
 }
@@ -93,7 +94,8 @@ fn a_helper_that_is_ended_once_the_work_is_done_is_healthy() {
         if main_is_done {
             pod.on("main").at(50.0).exit(0).on("db");
         }
-        pod.at(52.0).send((Origin::Guest, "argoexec"), Signal::TERM, &pod.init(), Caught).at(53.0).exit(143);
+        let init = pod.init();
+        pod.at(52.0).send((Origin::Guest, "argoexec"), Signal::TERM, &init, Caught).at(53.0).exit(143);
         (pod.alarms(), pod.verdict("db").0)
     };
     assert_eq!(ended(true), (vec![], Trigger::PodFinished));
@@ -122,7 +124,8 @@ fn a_drain_is_routine_and_a_taint_is_not() {
 fn a_kill_is_stuck_only_while_the_container_stays() {
     let mut pod = Story::running(container("app"), "dd");
     pod.at(100.0).delete(1).stop_signal(Dropped);
-    pod.at(102.0).send((Origin::Host, "runc"), Signal::KILL, &pod.init(), SignalResult::Default);
+    let init = pod.init();
+    pod.at(102.0).send((Origin::Host, "runc"), Signal::KILL, &init, SignalResult::Default);
     assert_eq!(pod.at(110.0).alarms(), []);
     assert_eq!(pod.at(140.0).alarms(), [Code::KillStuck]);
     assert_eq!(pod.timeline().waiting.unwrap().on, "app to die of SIGKILL");

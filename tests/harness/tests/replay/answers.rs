@@ -1,0 +1,70 @@
+//! Each recording gives its scenario's answer, and no wrong one when a source is missing.
+
+use podvitals_core::observation::{Gap, GapReason};
+use podvitals_core::{Code, Confidence, Fact, Observation, Severity, Trigger};
+use strum::IntoEnumIterator;
+
+use crate::{CASES, Case, check_each};
+
+#[test]
+fn every_recording_gives_the_right_answer() {
+    check_each(|case| case.faults(&case.timeline()));
+}
+
+#[test]
+fn no_recording_holds_a_secret() {
+    assert!(CASES.iter().any(|case| !case.scenario.expect.hides.is_empty()));
+    check_each(|case| case.scenario.expect.hides.iter().filter(|text| case.text.contains(*text)).cloned().collect());
+}
+
+#[test]
+fn every_finding_has_a_failing_pod_and_a_healthy_look_alike() {
+    let expectations = || CASES.iter().map(|case| &case.scenario.expect);
+    let is_covered = |code: &String| {
+        expectations().any(|expect| expect.findings.contains(code))
+            && expectations().any(|expect| expect.findings.is_empty() && expect.absent.contains(code))
+    };
+    let lacking: Vec<_> = Code::iter().map(|code| code.to_string()).filter(|code| !is_covered(code)).collect();
+    assert_eq!(lacking, [""; 0]);
+}
+
+#[test]
+fn without_events_a_liveness_kill_is_inferred() {
+    let case = Case::named("liveness-kills");
+    let observations = case.history.observations().iter();
+    let timeline = case.timeline_of(observations.filter(|it| !matches!(it.fact, Fact::Event(_))));
+    assert_eq!(case.faults(&timeline), [""; 0]);
+    let run = &timeline.runs[0];
+    assert_eq!((run.trigger, run.trigger_confidence), (Trigger::Liveness, Confidence::Inferred));
+    assert_eq!(case.timeline().runs[0].trigger_confidence, Confidence::Observed);
+}
+
+#[test]
+fn an_agent_alone_is_right_wherever_no_hub_is_needed() {
+    check_each(|case| {
+        let timeline = case.timeline_of(case.history.observations().iter().filter(|it| !is_from_hub(it)));
+        let mut faults = case.faults(&timeline);
+        faults.retain(|fault| !case.scenario.needs.hub || fault.starts_with("false alarm"));
+        faults
+    });
+}
+
+#[test]
+fn without_the_kernel_no_healthy_pod_raises_an_alarm() {
+    check_each(|case| {
+        let observations = case.history.observations();
+        let gap = Gap { start: observations[0].time, end: None, reason: GapReason::NoProbe };
+        let gap = Observation::of_pod(gap.start, case.history.uid().clone(), Fact::Gap(gap));
+        let timeline = case.timeline_of(observations.iter().filter(|it| it.container.is_none()).chain([&gap]));
+        let is_healthy = case.scenario.expect.findings.is_empty();
+        let alarms = timeline.findings.into_iter().filter(|finding| is_healthy && finding.severity > Severity::Info);
+        alarms.map(|finding| finding.summary).collect()
+    });
+}
+
+fn is_from_hub(observation: &Observation) -> bool {
+    matches!(
+        observation.fact,
+        Fact::Event(_) | Fact::Serves(_) | Fact::Node(_) | Fact::ClockOffset(_) | Fact::Refused(_)
+    )
+}
