@@ -33,7 +33,8 @@ pub(crate) fn act(part: &[&str]) {
             }
         }
         ["neglect-children", count] => {
-            let _unreaped: Vec<_> = (0..count.parse().unwrap()).map(|_| process::Command::new("true").spawn()).collect();
+            let _unreaped: Vec<_> =
+                (0..count.parse().unwrap()).map(|_| process::Command::new("true").spawn()).collect();
             system::await_signal(libc::SIGUSR1, || println!());
         }
         ["signal-self", times] => (0..times.parse().unwrap()).for_each(|_| system::kill(process::id(), libc::SIGWINCH)),

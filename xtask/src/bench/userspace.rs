@@ -18,7 +18,9 @@ const DEATHS: usize = 10;
 /// Each in a process of its own, built as the released binary is.
 pub(crate) fn native() -> Result<()> {
     for name in ["bench_replay", "bench_soak", "bench_full_node"] {
-        let output = build::as_released("test", build::TARGET).args(["--quiet", name, "--", "--ignored", "--nocapture"]).read()?;
+        let output = build::as_released("test", build::TARGET)
+            .args(["--quiet", name, "--", "--ignored", "--nocapture"])
+            .read()?;
         let is_chatter =
             |line: &&str| ["", "."].contains(line) || line.starts_with("running") || line.starts_with("test");
         output.lines().filter(|line| !is_chatter(line)).for_each(|line| println!("{line}"));

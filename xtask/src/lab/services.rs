@@ -40,8 +40,9 @@ pub(super) fn node(options: &Options, kernel: &Path) -> Result<Service> {
         qemu::accelerator()?.join(" ")
     );
     let kernel_arguments = format!(
-        "root=/dev/nvme0n1 rootwait rw console=ttyS0 net.ifnames=0 mitigations=off no_timer_check quiet \
+        "root=PARTUUID={:08x}-01 rootwait rw console=ttyS0 net.ifnames=0 mitigations=off no_timer_check quiet \
          systemd.unit=lab.target {}",
+        super::disks::ROOT_ID,
         options.kernel_arguments()
     );
     // Not every host lets its users open /dev/net/tun.

@@ -52,7 +52,8 @@ impl Case {
 
 /// Fails with every fault that `check` finds in any case.
 fn check_each(check: impl Fn(&Case) -> Vec<String>) {
-    let faults = CASES.iter().flat_map(|case| check(case).into_iter().map(|it| format!("{}: {it}", case.scenario.name)));
+    let faults =
+        CASES.iter().flat_map(|case| check(case).into_iter().map(|it| format!("{}: {it}", case.scenario.name)));
     let faults: Vec<_> = faults.collect();
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }

@@ -39,7 +39,8 @@ pub(super) fn episodes_add_up_to_cpu_stat(agent: &Agent) {
     println!("    cpu.stat {:.3}s, episodes {:.3}s", counted.as_secs(), summed.as_secs());
     assert!(counted > Span::secs(1) && (summed - counted).abs() <= counted * 0.02 && summed == totals.throttled);
     assert!(totals.throttled_periods >= 10 && totals.cpu >= Span::millis(300), "{totals:?}");
-    let waits = story.pick(|fact| if let Fact::Exit(exit) = fact { Some(exit.guest.as_ref()?.throttled) } else { None });
+    let waits =
+        story.pick(|fact| if let Fact::Exit(exit) = fact { Some(exit.guest.as_ref()?.throttled) } else { None });
     assert!(waits.len() == 2 && waits.iter().all(|wait| *wait > Span::millis(400)), "{waits:?}");
 }
 

@@ -25,7 +25,8 @@ fn without_fentry_files_tell_the_same() {
 
     let container = Container::new();
     container.start(Pids::Own, &["true", "--asked", "for"]).wait();
-    let arguments = agent.finish(&container).pick(|fact| if let Fact::Exec(exec) = fact { exec.arguments.clone() } else { None });
+    let arguments =
+        agent.finish(&container).pick(|fact| if let Fact::Exec(exec) = fact { exec.arguments.clone() } else { None });
     assert_eq!(arguments, ["--asked for"]);
 }
 

@@ -41,7 +41,8 @@ fn zombies_are_counted_where_the_files_tell(agent: &Agent) {
     let init = container.script(Pids::Own, "exec /init act neglect-children 3").ready();
     std::thread::sleep(std::time::Duration::from_millis(1500));
     init.kill(SIGTERM).kill(SIGKILL).wait();
-    let most = agent.finish(&container).pick(|fact| if let Fact::Totals(sums) = fact { Some(sums.zombies) } else { None });
+    let most =
+        agent.finish(&container).pick(|fact| if let Fact::Totals(sums) = fact { Some(sums.zombies) } else { None });
     assert_eq!(most[0], if is_v1() { 0 } else { 3 });
 }
 
@@ -125,8 +126,10 @@ fn times_follow_a_stepped_clock(agent: &Agent) {
 pub(super) fn the_source_is_small(_: &Agent) {
     let descriptors = fs::read_dir("/proc/self/fdinfo").unwrap().flatten().map(|entry| entry.path());
     let is_map = |path: &_| fs::read_to_string(path).is_ok_and(|facts| facts.contains("map_type:"));
-    let maps: std::collections::BTreeMap<_, _> =
-        descriptors.filter(is_map).map(|path| (node::counter(&path, "map_id:"), node::counter(&path, "memlock:"))).collect();
+    let maps: std::collections::BTreeMap<_, _> = descriptors
+        .filter(is_map)
+        .map(|path| (node::counter(&path, "map_id:"), node::counter(&path, "memlock:")))
+        .collect();
     let maps = maps.values().sum::<u64>() >> 10;
     let [heap, peak] = ["RssAnon:", "VmHWM:"].map(|key| node::counter("/proc/self/status", key));
     println!("    maps {maps} KiB, RssAnon {heap} KiB, peak RSS {peak} KiB");

@@ -14,12 +14,14 @@ fn a_guest_has_the_digest_of_its_command(agent: &Agent) {
     shell(r"printf '#!/bin/env sh\nexec /bin/true\n' >/bin/check; chmod +x /bin/check");
     let (container, long) = (Container::new(), "x".repeat(3000));
     let init = container.script(Pids::Own, IDLE).ready();
-    let commands = [&["true"][..], &["/bin/true", "", &long], &["check", "-q", "/bin/check"], &["sh", "-c", "/bin/true"]];
+    let commands =
+        [&["true"][..], &["/bin/true", "", &long], &["check", "-q", "/bin/check"], &["sh", "-c", "/bin/true"]];
     for command in commands {
         assert!(container.start(Pids::Of(init.pid()), command).wait().success());
     }
     init.proceed().wait();
-    let execs = agent.finish(&container).pick(|fact| if let Fact::Exec(exec) = fact { Some(exec.clone()) } else { None });
+    let execs =
+        agent.finish(&container).pick(|fact| if let Fact::Exec(exec) = fact { Some(exec.clone()) } else { None });
     let digests: Vec<_> = execs.iter().filter_map(|exec| exec.digest).collect();
     assert_eq!(digests, commands.map(|command| KEY.of_command(command)));
     assert!(execs.iter().all(|exec| exec.arguments.is_none()));

@@ -10,8 +10,12 @@ use crate::agent::{Agent, Story};
 use crate::node::{is_v1, shell};
 use crate::runtime::{Cgroup, Container, Pids, Pod};
 
-pub(super) const CASES: &[Case] =
-    cases![each_limit_is_named, a_child_is_killed_alone_or_with_its_group, a_memory_volume_is_charged, the_node_runs_out];
+pub(super) const CASES: &[Case] = cases![
+    each_limit_is_named,
+    a_child_is_killed_alone_or_with_its_group,
+    a_memory_volume_is_charged,
+    the_node_runs_out
+];
 
 const MIB: u64 = 1 << 20;
 const LIMIT_MIB: u64 = 12;

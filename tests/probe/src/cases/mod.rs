@@ -44,7 +44,8 @@ pub(crate) fn run() -> ExitCode {
     });
     tally.case("the_source_is_small", || faults::the_source_is_small(&agent));
     tally.case("roles_hold_in_adopted_containers", || already_running.check(&agent, &Fact::Adopted));
-    for (name, case) in [roles::CASES, signals::CASES, guests::CASES, memory::CASES, cpu::CASES, faults::CASES].concat() {
+    for (name, case) in [roles::CASES, signals::CASES, guests::CASES, memory::CASES, cpu::CASES, faults::CASES].concat()
+    {
         tally.case(name, || case(&agent));
     }
     drop(agent);

@@ -50,7 +50,8 @@ impl Running {
             assert_eq!(story.facts().next(), Some(first));
             let lines = story.lines();
             let from_guest = lines.iter().skip_while(|line| !line.starts_with("Guest")).take(5).collect::<Vec<_>>();
-            let expected = ["Guest runs sh", "Guest sh exits 2", "Child runs false", "Child false exits 1", "Init sh exits 7"];
+            let expected =
+                ["Guest runs sh", "Guest sh exits 2", "Child runs false", "Child false exits 1", "Init sh exits 7"];
             assert_eq!(from_guest, expected);
             assert_eq!(story.lines_with("runs true"), [""; 0], "the runtime's helper");
             assert_eq!(story.lines_with("Init runs").len(), usize::from(*first == Fact::Created));
@@ -91,7 +92,10 @@ fn orphans_keep_their_side(agent: &Agent) {
 fn a_nested_init_is_a_child(agent: &Agent) {
     let container = Container::new();
     let nested = container.cgroup.child(&"f".repeat(64)).file("memory", "cgroup.procs");
-    let script = format!("/bin/unshare -pf /bin/setsid /bin/ash -c 'echo 0 >{}; /init act await-term & read x; exit 4'; exit 0", nested.display());
+    let script = format!(
+        "/bin/unshare -pf /bin/setsid /bin/ash -c 'echo 0 >{}; /init act await-term & read x; exit 4'; exit 0",
+        nested.display()
+    );
     // Version 2 allows no process beside a cgroup that has controllers.
     fs::write(container.cgroup.file("memory", "cgroup.subtree_control"), "-cpu -memory -pids").ok();
     container.script(Pids::Own, &script).ready().proceed().wait();
