@@ -1,14 +1,12 @@
 //! Signals, as they are sent. Delivery would not show those that are dropped, waited for or fatal.
 
-use core::ffi::c_void;
-
 use aya_ebpf::EbpfContext;
 use aya_ebpf::macros::btf_tracepoint;
 use aya_ebpf::programs::BtfTracePointContext;
 use podvitals_abi::{Fate, Field, Kind, Origin, Plain, Role, Signal, Spent};
 
 use crate::container::{self, Found, spend};
-use crate::kernel::{Handler, Struct, Task, Typed};
+use crate::kernel::{Access, Handler, Probed, Struct, Task, Typed};
 use crate::{oom, report, role};
 
 const HUP: u32 = 1;
@@ -132,19 +130,20 @@ fn fate(thread: Task<Typed>, number: u32, result: u32) -> Option<Fate> {
 
 /// Whether the current task sent the signal. For a timer's, say, it is only a bystander.
 fn is_from_a_process(context: &BtfTracePointContext) -> bool {
-    const FROM_KERNEL: usize = 1;
+    const FROM_CURRENT: u64 = 0;
+    const FROM_KERNEL: u64 = 1;
     const SI_USER: i32 = 0;
     const SI_QUEUE: i32 = -1;
     const SI_TKILL: i32 = -6;
-    // The details are a pointer, or 0 or 1. The verifier takes them for never null, and would cut out a test for 0;
-    // reading them afresh each time keeps the compiler from making one.
-    // SAFETY: the hook has a second argument.
-    let details = || unsafe { context.as_ptr().cast::<*const c_void>().add(1).read_volatile() };
-    if details() as usize == FROM_KERNEL {
-        return false;
+    // The details are a pointer, or 0 or 1. Verifiers differ on that argument's type: some take it for a pointer that
+    // is never null, and others for a number. Read through a helper, it is a number to all.
+    match Probed::read::<u64>(context.as_ptr().cast::<u64>().wrapping_add(1).cast()) {
+        FROM_CURRENT => true,
+        FROM_KERNEL => false,
+        details => {
+            matches!(Struct::<Probed>::at(details as *const _).get(Field::SignalCode), SI_USER | SI_QUEUE | SI_TKILL)
+        }
     }
-    details() as usize <= FROM_KERNEL
-        || matches!(Struct::<Typed>::at(details()).get(Field::SignalCode), SI_USER | SI_QUEUE | SI_TKILL)
 }
 
 fn process_origin(container: &Found) -> Option<Origin> {

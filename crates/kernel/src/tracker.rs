@@ -135,6 +135,10 @@ impl Tracker {
         }
         self.find_names(now);
         for container in self.containers.values_mut() {
+            // The OOM killer's word on a kill may be among the records that wait.
+            if is_caught_up {
+                container.settle_kills(now, &mut self.context);
+            }
             container.tick(now, &mut self.context);
         }
         self.ticked = now;

@@ -112,7 +112,6 @@ impl Container {
     }
 
     pub(crate) fn tick(&mut self, now: u64, context: &mut Context) {
-        self.settle_kills(now, context);
         self.count_kills(now, context);
         if self.has_ended {
             return;

@@ -6,14 +6,14 @@ use podvitals_core::{Fact, Name};
 
 use super::limits::Verdict;
 use super::{Container, Place};
-use crate::clock::MILLISECOND;
+use crate::clock::SECOND;
 use crate::probe::Hook;
 use crate::record;
 use crate::system::page_size;
 use crate::tracker::Context;
 
-/// The OOM killer owns up within microseconds, unless its CPU is taken from it.
-const CONFIRMATION_TIME: u64 = 400 * MILLISECOND;
+/// The OOM killer owns up within microseconds, unless a hypervisor takes its CPU away.
+const CONFIRMATION_TIME: u64 = 2 * SECOND;
 
 /// The counts of kills in the container and its pod, and a kill whose victim has yet to show who it was.
 #[derive(Default)]
@@ -58,7 +58,7 @@ impl Container {
     }
 
     /// Reports as plain signals the kills that the OOM killer has had time to own up to.
-    pub(super) fn settle_kills(&mut self, now: u64, context: &mut Context) {
+    pub(crate) fn settle_kills(&mut self, now: u64, context: &mut Context) {
         let is_due = |kill: &mut KernelKill| kill.signal.header.time + CONFIRMATION_TIME <= now;
         for kill in self.unconfirmed.extract_if(.., is_due).collect::<Vec<_>>() {
             self.report_plain_kill(&kill, context);
