@@ -71,7 +71,7 @@ words! {
         Spec,
     }
 
-    /// What a piece of advice is about. Each description is also its row in the reference page.
+    /// What a piece of advice is about.
     pub enum Topic {
         /// The grace period against preStop and the slowest drain.
         GracePeriod,

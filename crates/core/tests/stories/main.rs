@@ -1,6 +1,7 @@
 //! Constructed histories, for the cases that the lab cannot produce and for the edges of each rule.
 //! Real ones are replayed by the scenario tests.
 
+mod advising;
 mod blind;
 mod bounds;
 mod counting;
@@ -10,3 +11,4 @@ mod reference;
 mod stopping;
 mod story;
 mod waiting;
+mod workloads;

@@ -255,6 +255,13 @@ impl Story {
         self.see(Fact::Gap(Gap { start: time(start), end: end.map(time), reason }))
     }
 
+    /// The same history as another pod's.
+    pub(crate) fn copy(&self, uid: &str) -> PodHistory {
+        let mut copy = PodHistory::new(PodUid::new(uid));
+        copy.extend(self.history.observations().iter().cloned());
+        copy
+    }
+
     pub(crate) fn timeline(&self) -> Timeline {
         self.history.timeline(self.now)
     }

@@ -40,7 +40,7 @@ pub(super) fn advise(subject: &Subject) -> Option<Advice> {
     let (samples, watched) = (subject.usages().count(), subject.longest_watched());
     let finished = subject.runs.iter().filter(|sample| sample.run.exit_code == Some(0) && sample.run.stop.is_none());
     if watched < LONG_ENOUGH && (mean == 0 || finished.count() < super::ENOUGH_RUNS) {
-        let summary = format!("{name}'s CPU was watched for {watched}, and it takes {LONG_ENOUGH}");
+        let summary = format!("{name}'s CPU was watched for {watched} of the {LONG_ENOUGH} needed");
         return Some(advice(Verdict::NotEnoughData, summary).measured(samples));
     }
     let has = request.map_or("no request".to_owned(), |request| format!("a request of {request}m"));

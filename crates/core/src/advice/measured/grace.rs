@@ -59,7 +59,7 @@ pub(super) fn advise(pod: &PodSpec, subjects: &[Subject]) -> Option<Advice> {
     } else if samples < ENOUGH_RUNS {
         advice(
             Verdict::NotEnoughData,
-            format!("{} of at most {needs} seen, and it takes {ENOUGH_RUNS}", count(samples, "stop")),
+            format!("{} of at most {needs} seen, and {ENOUGH_RUNS} are needed", count(samples, "stop")),
         )
     } else {
         advice(Verdict::Keep, format!("{grace} covers the slowest stop, of {needs}"))

@@ -33,7 +33,7 @@ pub(super) fn advise(subject: &Subject) -> Option<Advice> {
     let was_hurt = !subject.runs_with(&[Code::OomNode]).is_empty();
     let has_finished = subject.runs.iter().any(|sample| sample.run.exit_code == Some(0) && sample.run.stop.is_none());
     if peak == 0 || (watched < LONG_ENOUGH && !was_hurt && !has_finished) {
-        let summary = format!("{name}'s memory was watched for {watched}, and it takes {LONG_ENOUGH}");
+        let summary = format!("{name}'s memory was watched for {watched} of the {LONG_ENOUGH} needed");
         return Some(advice(Verdict::NotEnoughData, summary).measured(samples));
     }
     let is_tight = limit.is_some_and(|limit| peak as f64 > limit as f64 * 0.85);
@@ -87,9 +87,9 @@ fn settings(request: Option<u64>, limit: Option<u64>) -> String {
 }
 
 fn round(bytes: f64) -> u64 {
-    let step = if bytes > (8 << 30) as f64 {
+    let step = if bytes > (8192 * MIB) as f64 {
         1024 * MIB
-    } else if bytes > (1 << 30) as f64 {
+    } else if bytes > (1024 * MIB) as f64 {
         128 * MIB
     } else {
         16 * MIB

@@ -131,9 +131,9 @@ impl<'a> Sample<'a> {
     }
 }
 
-/// In seconds, up to the next multiple of `step`.
+/// In seconds, up to the next multiple of `step`. A kill comes a moment after its deadline, and that is no step more.
 fn round_up(span: Span, step: u32) -> u32 {
-    ((span.as_secs() / f64::from(step)).ceil() as u32).saturating_mul(step)
+    (((span.as_secs() - 0.2) / f64::from(step)).ceil() as u32).max(1).saturating_mul(step)
 }
 
 /// Such as `median 3.1s, slowest 4s`.

@@ -42,7 +42,7 @@ pub(super) fn advise(subject: &Subject, probe: &Probe) -> Option<Advice> {
     let advice = if checks < ENOUGH_CHECKS {
         advice(
             Verdict::NotEnoughData,
-            format!("{} of {name} seen, and it takes {ENOUGH_CHECKS}", count(checks, "check")),
+            format!("{} of {name} seen, and {ENOUGH_CHECKS} are needed", count(checks, "check")),
         )
     } else if mean * 2.0 > *timeout || (timeouts == 0 && slowest * 1.25 > *timeout) {
         raise(slowest * 2.0)

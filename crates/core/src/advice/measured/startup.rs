@@ -48,7 +48,7 @@ pub(super) fn advise(subject: &Subject) -> Option<Advice> {
         let starts = count(starts.len(), "start");
         advice(
             Verdict::NotEnoughData,
-            format!("{starts} of {name} seen, of at most {slowest}, and it takes {ENOUGH_RUNS}"),
+            format!("{starts} of {name} seen, of at most {slowest}, and {ENOUGH_RUNS} are needed"),
         )
     } else {
         advice(Verdict::Keep, format!("{name} starts within {slowest}, and has {earliest_kill}"))
@@ -60,7 +60,7 @@ fn with_budget(subject: &Subject, guard: &Probe, budget: Span) -> Advice {
     let (spec, budget) = (subject.spec, budget.max(LEAST_BUDGET).max(guard.budget()));
     let advice = |summary| Advice::new(Topic::StartupProbe, Some(spec), Verdict::Change, summary);
     if guard.kind == ProbeKind::Startup {
-        let period = round_up(guard.period, 1).max(1);
+        let period = round_up(guard.period, 1);
         let checks =
             (round_up(budget - guard.initial_delay, period) / period).max(guard.failure_threshold).saturating_add(1);
         let new = Probe { failure_threshold: checks, ..guard.clone() }.budget();
