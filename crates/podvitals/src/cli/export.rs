@@ -6,11 +6,11 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use podvitals_core::{Fact, PodHistory, recording};
 
-use super::exit::{Exit, Refusal};
-use super::lookup::{Lookup, Subject};
+use super::exit::Exit;
+use super::lookup::Lookup;
 use super::options::Selection;
 use super::screen::{self, words};
-use super::source::{MOST_HISTORIES, Source};
+use super::source::Source;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -23,19 +23,7 @@ pub(crate) struct Args {
 
 pub(super) async fn run(source: &Source, args: &Args) -> Result<Exit> {
     let lookup = Lookup { source, selection: &args.selection };
-    let subject = lookup.subject().await?;
-    let mut pods = source.list(&lookup.filter(&subject), MOST_HISTORIES).await?;
-    if pods.len() == MOST_HISTORIES {
-        screen::note(format!("only the {MOST_HISTORIES} most recently changed pods are exported"));
-    }
-    pods.retain(|summary| match &subject {
-        Subject::Pod { pod, .. } => summary.pod.uid == pod.uid,
-        _ => summary.pod.stage.is_some() || Some(summary.updated) >= lookup.since(),
-    });
-    let (histories, as_of) = source.histories(&pods).await?;
-    if histories.is_empty() {
-        return Err(Refusal(Exit::NotFound, format!("no pod is known {}", lookup.place())).into());
-    }
+    let (histories, as_of) = source.histories(&lookup.pods(&lookup.subject().await?).await?).await?;
     let histories: Vec<_> = histories.iter().map(without_arguments).collect();
     let text = screen::safe_json(&recording::write(as_of, &histories)?);
     match args.file.as_ref().filter(|path| *path != "-") {

@@ -50,7 +50,7 @@ pub(super) async fn run(source: &Source, args: &Args) -> Result<Exit> {
         let is_unknown = source.list(&lookup.filter(&subject), 1).await?.is_empty();
         // A mistyped namespace or selector must not pass for a healthy one.
         if is_unknown && args.fail_on.is_some() {
-            return Err(super::exit::Refusal(Exit::NotFound, format!("no pod is known {}", lookup.place())).into());
+            return Err(lookup.no_pods());
         }
         let period =
             period(&lookup).map(|span| format!(", now or in the last {}", words::age(span))).unwrap_or_default();

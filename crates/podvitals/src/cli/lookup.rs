@@ -12,8 +12,8 @@ use podvitals_core::{Name, Time, Timeline};
 
 use super::exit::{Exit, Refusal, usage};
 use super::options::Selection;
-use super::screen::words;
-use super::source::{Filter, Source};
+use super::screen::{self, words};
+use super::source::{Filter, MOST_HISTORIES, Source};
 use super::target::Target;
 
 /// How many pods are looked through for namesakes, and for names like a mistyped one.
@@ -113,13 +113,49 @@ impl Lookup<'_> {
         self.source.timeline(&pod.uid).await?.with_context(|| format!("pod {} has just been forgotten", pod.name))
     }
 
-    /// The report on the workload that was named, or that the named pod is one of.
-    pub(super) async fn report(&self) -> Result<WorkloadReport> {
-        match self.subject().await? {
-            Subject::Pod { pod, .. } => self.source.report(&pod.namespace, &pod.workload).await,
-            Subject::Workload { namespace, workload } => self.source.report(&namespace, &workload).await,
-            Subject::Group => Err(usage("name a workload, such as deploy/web")),
+    /// The subject's pods, without those that were over before `--since`. There is at least one.
+    pub(super) async fn pods(&self, subject: &Subject) -> Result<Vec<PodSummary>> {
+        let mut pods = self.source.list(&self.filter(subject), MOST_HISTORIES).await?;
+        if pods.len() == MOST_HISTORIES {
+            screen::note(format!("this is of the {MOST_HISTORIES} most recently changed pods only"));
         }
+        pods.retain(|summary| match subject {
+            Subject::Pod { pod, .. } => summary.pod.uid == pod.uid,
+            _ => summary.pod.stage.is_some() || Some(summary.updated) >= self.since(),
+        });
+        if pods.is_empty() {
+            return Err(self.no_pods());
+        }
+        Ok(pods)
+    }
+
+    pub(super) fn no_pods(&self) -> anyhow::Error {
+        let period = self.selection.since.map(|span| format!(" in the last {}", words::age(span)));
+        Refusal(Exit::NotFound, format!("no pod is known {}{}", self.place(), period.unwrap_or_default())).into()
+    }
+
+    /// The report on the workload that was named, or that the named or selected pods are of.
+    pub(super) async fn report(&self) -> Result<WorkloadReport> {
+        let (namespace, workload) = match self.subject().await? {
+            Subject::Pod { pod, .. } => (pod.namespace, pod.workload),
+            Subject::Workload { namespace, workload } => (namespace, workload),
+            Subject::Group if self.selection.selector.is_some() => {
+                let pods = self.pods(&Subject::Group).await?.into_iter();
+                let mut all: BTreeSet<_> = pods.map(|PodSummary { pod, .. }| (pod.namespace, pod.workload)).collect();
+                let names = words::some(all.iter().map(|(_, workload)| words::workload(workload)), 5);
+                let only = all.pop_first().filter(|_| all.is_empty());
+                only.ok_or_else(|| usage(format!("those labels select {names}: name one of them")))?
+            }
+            Subject::Group => return Err(usage("name a workload, such as deploy/web")),
+        };
+        self.report_on(namespace, workload).await
+    }
+
+    pub(super) async fn report_on(&self, namespace: Name, workload: Workload) -> Result<WorkloadReport> {
+        if self.selection.selector.is_none() && self.selection.since.is_none() {
+            return self.source.report(&namespace, &workload).await;
+        }
+        self.source.report_on(&self.pods(&Subject::Workload { namespace, workload }).await?).await
     }
 
     /// Without a target, a recording of one pod or one workload means that one.

@@ -1,6 +1,7 @@
 //! The commands for the person on call. Each has a module; the rest are what they share.
 
 mod advise;
+mod completions;
 mod doctor;
 mod exit;
 mod export;
@@ -50,10 +51,7 @@ pub(crate) enum Command {
     /// Answer from a recording, with no cluster
     Replay(replay::Args),
     /// Print the completion script for a shell
-    Completions {
-        /// The shell that is to read it
-        shell: clap_complete::Shell,
-    },
+    Completions(completions::Args),
 }
 
 // A command that asks a cluster.
@@ -92,6 +90,6 @@ async fn dispatch(command: &Command) -> Result<Exit> {
         }
         Command::Export(live) => export::run(&live.source(&live.question.selection).await?, &live.question).await,
         Command::Replay(args) => replay::run(args).await,
-        Command::Completions { shell } => invocation::print_completions(*shell),
+        Command::Completions(args) => completions::run(args),
     }
 }

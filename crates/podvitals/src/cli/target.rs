@@ -28,6 +28,14 @@ pub(super) enum Target {
     Node(String),
 }
 
+/// The kind that a word names, in any of kubectl's spellings. `kubectl get -o name` adds the API group.
+pub(super) fn known_kind(word: &str) -> Option<&'static str> {
+    let kind = word.split('.').next()?;
+    let singular = kind.strip_suffix('s').unwrap_or(kind);
+    let is_it = |(long, short): &&(&str, &str)| long.eq_ignore_ascii_case(singular) || short.eq_ignore_ascii_case(kind);
+    KINDS.iter().find(is_it).map(|(long, _)| *long)
+}
+
 impl FromStr for Target {
     type Err = String;
 
@@ -40,12 +48,7 @@ impl FromStr for Target {
         if !is_word(kind) || !is_word(name) {
             return Err("expected NAME or KIND/NAME, such as deploy/web; a namespace goes after -n".to_owned());
         }
-        // `kubectl get -o name` adds the API group.
-        let kind = kind.split('.').next().unwrap_or(kind);
-        let singular = kind.strip_suffix('s').unwrap_or(kind);
-        let known =
-            KINDS.iter().find(|(long, short)| long.eq_ignore_ascii_case(singular) || short.eq_ignore_ascii_case(kind));
-        Ok(match known.map_or(kind, |(long, _)| long) {
+        Ok(match known_kind(kind).or(kind.split('.').next()).unwrap_or(kind) {
             "Pod" => Self::Pod(name.to_owned()),
             "Node" => Self::Node(name.to_owned()),
             "uid" => Self::Uid(PodUid::new(name)),

@@ -6,6 +6,7 @@ use podvitals_core::timeline::{Event, EventKind, Run, StageSpan};
 use podvitals_core::{Ending, Name, Signal, Span, Time, Timeline, Trigger};
 
 use super::exit::{Exit, usage};
+use super::list;
 use super::lookup::{Lookup, Subject};
 use super::options::{Output, Selection};
 use super::screen::chart::Axis;
@@ -50,13 +51,9 @@ pub(super) async fn run(source: &Source, args: &Args) -> Result<Exit> {
             return Err(usage("name a pod"));
         }
         many => {
-            let pods = source.list(&lookup.filter(&many), 100).await?;
-            let worst =
-                |summary: &podvitals_core::timeline::PodSummary| summary.findings.iter().map(|f| f.severity).max();
+            let pods = lookup.pods(&many).await?;
             let named = pods.into_iter().filter(|summary| !summary.pod.name.is_empty());
-            let pod = named.rev().max_by_key(worst).map(|summary| summary.pod);
-            let pod =
-                pod.ok_or_else(|| super::exit::Refusal(Exit::NotFound, format!("no pod is known {}", lookup.place())))?;
+            let pod = named.rev().max_by_key(list::worst).ok_or_else(|| lookup.no_pods())?.pod;
             screen::note(format!("of its pods this is {}, the latest of those in most trouble", pod.name));
             pod
         }

@@ -15,8 +15,7 @@ use super::exit::{Exit, describe, usage};
 use super::lookup::{Lookup, Subject};
 use super::options::Selection;
 use super::screen;
-use super::source::{Endpoint, Source};
-use super::target::Target;
+use super::source::{Endpoint, Filter, Source};
 use crate::http::{self, Problem};
 use crate::web;
 
@@ -60,14 +59,17 @@ pub(super) async fn run(source: Source, selection: &Selection, serving: &Serving
 async fn page(lookup: &Lookup<'_>) -> Result<String> {
     let encode = |text: &str| form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>();
     let subject = if lookup.selection.target.is_some() { lookup.subject().await? } else { Subject::Group };
-    Ok(match (subject, &lookup.selection.target, &lookup.selection.namespace) {
-        (Subject::Pod { pod, .. }, ..) => format!("#/pods/{}", encode(pod.uid.as_str())),
-        (Subject::Workload { namespace, workload }, ..) => {
+    Ok(match subject {
+        Subject::Pod { pod, .. } => format!("#/pods/{}", encode(pod.uid.as_str())),
+        Subject::Workload { namespace, workload } => {
             format!("#/workloads/{}/{}/{}", encode(&namespace), encode(&workload.kind), encode(&workload.name))
         }
-        (Subject::Group, Some(Target::Node(node)), _) => format!("#/?node={}", encode(node)),
-        (Subject::Group, _, Some(namespace)) => format!("#/?namespace={}", encode(namespace)),
-        (Subject::Group, ..) => String::new(),
+        Subject::Group => {
+            // The page starts with every namespace, unless one was asked for.
+            let (namespace, since) = (lookup.selection.namespace.clone(), lookup.since());
+            let query = Filter { namespace, since, ..lookup.filter(&subject) }.query().finish();
+            if query.is_empty() { query } else { format!("#/?{query}") }
+        }
     })
 }
 

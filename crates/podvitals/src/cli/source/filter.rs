@@ -1,5 +1,6 @@
 //! The filters of `/api/v1/pods`.
 
+use form_urlencoded::Serializer;
 use podvitals_core::observation::Workload;
 use podvitals_core::{Severity, Time};
 
@@ -17,6 +18,11 @@ pub(in crate::cli) struct Filter {
 
 impl Filter {
     pub(super) fn path(&self, limit: usize, next: Option<String>) -> String {
+        let page = [("limit", limit.to_string())].into_iter().chain(next.map(|next| ("continue", next)));
+        format!("/api/v1/pods?{}", self.query().extend_pairs(page).finish())
+    }
+
+    pub(in crate::cli) fn query(&self) -> Serializer<'static, String> {
         let parameters = [
             ("namespace", self.namespace.clone()),
             ("name", self.name.clone()),
@@ -26,10 +32,10 @@ impl Filter {
             ("since", self.since.map(|time| time.to_string())),
             ("labelSelector", self.labels.clone()),
             ("search", self.search.clone()),
-            ("limit", Some(limit.to_string())),
-            ("continue", next),
         ];
         let given = parameters.into_iter().filter_map(|(key, value)| Some((key, value?)));
-        format!("/api/v1/pods?{}", form_urlencoded::Serializer::new(String::new()).extend_pairs(given).finish())
+        let mut query = Serializer::new(String::new());
+        query.extend_pairs(given);
+        query
     }
 }

@@ -120,8 +120,12 @@ impl Source {
         }
         let filter =
             Filter { namespace: Some(namespace.into()), workload: Some(workload.clone()), ..Filter::default() };
-        let pods = self.list(&filter, MOST_HISTORIES).await?;
-        let (histories, as_of) = self.histories(&pods).await?;
+        self.report_on(&self.list(&filter, MOST_HISTORIES).await?).await
+    }
+
+    /// The report on just these pods of a workload, made here.
+    pub(super) async fn report_on(&self, pods: &[PodSummary]) -> Result<WorkloadReport> {
+        let (histories, as_of) = self.histories(pods).await?;
         Ok(WorkloadReport { partial: pods.len() == MOST_HISTORIES, ..workload::report(&histories, as_of) })
     }
 }

@@ -46,7 +46,7 @@ pub(super) async fn run(source: &Source, args: &Args) -> Result<Exit> {
     match lookup.subject().await? {
         Subject::Pod { pod, earlier } => of_pod(&lookup, args, &pod, earlier).await?,
         Subject::Workload { namespace, workload } => {
-            let mut report = source.report(&namespace, &workload).await?;
+            let mut report = lookup.report_on(namespace, workload).await?;
             let since = lookup.since();
             report.findings.retain(|finding| is_recent(finding, since));
             report.causes.retain(|cause| is_recent(&cause.finding, since));
