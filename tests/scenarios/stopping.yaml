@@ -45,12 +45,12 @@
   expect: {findings: [children_killed], runs: {app: {trigger: deletion, ending: exited, exitCode: 0}}}
 
 - name: prestop-overruns
-  about: preStop uses the whole grace period, which leaves the app 2 s for a 5 s drain.
+  about: preStop uses the whole grace period, which leaves the app 2 s for a 20 s drain.
   pod:
     terminationGracePeriodSeconds: 6
     containers:
     - name: app
-      command: [sh, -c, "trap 'sleep 5; exit 0' TERM; sleep 999 & wait"]
+      command: [sh, -c, "trap 'sleep 20; exit 0' TERM; sleep 999 & wait"]
       lifecycle: {preStop: {exec: {command: [sleep, "60"]}}}
   steps: [ready, delete, gone]
   expect: {findings: [prestop_overran], runs: {app: {trigger: deletion, ending: grace_expired, exitCode: 137}}}

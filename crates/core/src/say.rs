@@ -58,6 +58,12 @@ impl fmt::Display for Probe {
     }
 }
 
+/// Two processes by name, and by PID too where their names are the same.
+pub(crate) fn apart(processes: [&Process; 2]) -> [String; 2] {
+    let are_namesakes = processes[0].name == processes[1].name;
+    processes.map(|process| if are_namesakes { process.to_string() } else { process.name.to_string() })
+}
+
 pub(crate) fn sender(signal: &SignalSent) -> String {
     let name = &signal.sender;
     match signal.origin {
@@ -88,7 +94,7 @@ pub(crate) fn exec(run: &Run, exec: &Exec) -> String {
     let arguments = exec.arguments.as_ref().map(|arguments| format!(" {arguments}")).unwrap_or_default();
     match exec.digest.filter(|_| exec.process.role == Role::Guest) {
         Some(digest) => format!("{} started {}{arguments}", guest(run, digest), exec.program),
-        None => format!("{}{arguments} started as PID {}", exec.program, exec.process.inner_pid),
+        None => format!("{}{arguments} started as PID {}", run.program_of(exec), exec.process.inner_pid),
     }
 }
 

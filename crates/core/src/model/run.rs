@@ -8,7 +8,7 @@ use crate::observation::{
     Action, ContainerSpec, ContainerState, Delivery, Exec, Exit, GapReason, KubeEvent, KubeEventKind, Origin, Process,
     Role, SignalResult, SignalSent,
 };
-use crate::{ContainerId, Digest, Ending, ExecKind, ProbeKind, Signal, Span, Time, Trigger};
+use crate::{ContainerId, Digest, Ending, ExecKind, Name, ProbeKind, Signal, Span, Time, Trigger};
 
 /// How long a restarted agent may take to adopt a container that is still there.
 const ADOPTION: Span = Span::secs(30);
@@ -127,6 +127,17 @@ impl<'a> Run<'a> {
         let signaled = || self.signals_to_init().next_back().map(|signal| &signal.fact.target);
         let started = || self.facts.init_exec().map(|exec| &exec.fact.process);
         self.exit.map(|exit| &exit.fact.process).or_else(signaled).or_else(started)
+    }
+
+    /// What an exec started. A program that runs itself anew through /proc/self/exe gives its name only afterwards.
+    pub(crate) fn program_of<'e>(&'e self, exec: &'e Exec) -> &'e Name {
+        if exec.program != "exe" {
+            return &exec.program;
+        }
+        let exited = self.facts.exits.iter().map(|exit| &exit.fact.process);
+        let mut seen = exited.chain(self.facts.signals.iter().map(|signal| &signal.fact.target));
+        let same = seen.find(|process| (process.pid, process.started) == (exec.process.pid, exec.process.started));
+        same.map_or(&exec.program, |process| &process.name)
     }
 
     pub(crate) fn signals_to_init(&self) -> impl DoubleEndedIterator<Item = At<'a, SignalSent>> {

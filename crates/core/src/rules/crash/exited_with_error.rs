@@ -1,7 +1,10 @@
 use super::crashed::crash_signal;
 use crate::model::{Pod, Run};
 use crate::rules::Draft;
-use crate::{Code, Ending, Severity, Signal, Trigger, say};
+use crate::{Code, Ending, Name, Severity, Signal, Span, Trigger, say};
+
+/// A server has bound its ports within this time.
+const BINDING: Span = Span::secs(60);
 
 /// The main program failed by itself, and nobody had asked it to stop.
 pub(in crate::rules) fn check(pod: &Pod, run: &Run) -> Option<Draft> {
@@ -40,7 +43,19 @@ pub(in crate::rules) fn check(pod: &Pod, run: &Run) -> Option<Draft> {
         .summary(summary)
         .start(run)
         .moments(run.last_failed_children().next().map(|child| (child.time, say::exit(run, &child))))
-        .end(run)
-        .fix(fix);
-    Some(draft)
+        .end(run);
+    Some(match shared_port(pod, run) {
+        Some((port, other)) => draft.note(format!("{other} was running, and declares port {port} too")).fix(format!(
+            "A pod's containers share one network. If its log says that the address is in use, give {name} other \
+             `ports` than {other}."
+        )),
+        None => draft.fix(fix),
+    })
+}
+
+/// A port of a run that ended at once, and the sibling that may have had it first.
+fn shared_port<'a>(pod: &Pod<'a>, run: &Run) -> Option<(u16, &'a Name)> {
+    let end = run.end.filter(|end| *end - run.start < BINDING)?;
+    let mut alive = pod.siblings(run).filter(|other| other.start < end && other.end.is_none_or(|its| its > end));
+    alive.find_map(|other| Some((*run.spec.ports.iter().find(|port| other.spec.ports.contains(port))?, &other.spec.name)))
 }

@@ -1,7 +1,7 @@
 use crate::model::{At, Pod, Run};
 use crate::observation::{SignalSent, WaitStatus};
 use crate::rules::Draft;
-use crate::{Code, Ending, Severity, Signal};
+use crate::{Code, Ending, Severity, Signal, say};
 
 /// During a stop the first process ended, and took down one that handles the stop signal and had not finished.
 pub(in crate::rules) fn check(pod: &Pod, run: &Run) -> Option<Draft> {
@@ -13,7 +13,7 @@ pub(in crate::rules) fn check(pod: &Pod, run: &Run) -> Option<Draft> {
     };
     let victims = run.taken_down().filter(|kill| kill.handles.contains(signal.signal) && !ended_by_itself(kill));
     let kill = victims.filter(|kill| kill.target.started < signal.time).min_by_key(|kill| kill.target.started)?;
-    let (first, victim) = (&exit.process.name, &kill.target.name);
+    let [first, victim] = say::apart([&exit.process, &kill.target]);
     let warning =
         run.facts.signals.iter().copied().find(|copy| {
             copy.target.pid == kill.target.pid && copy.signal != Signal::KILL && copy.time >= stop.requested
@@ -23,12 +23,12 @@ pub(in crate::rules) fn check(pod: &Pod, run: &Run) -> Option<Draft> {
         None => (format!("never got {}", signal.signal), format!("Have {first} pass {} on and wait.", signal.signal)),
     };
     let draft = Draft::of_run(Code::ChildrenKilled, Severity::Warning, pod, run)
-        .summary(format!("{first} ended first in {}, which killed {victim}, and that {state}", run.spec.name))
+        .summary(format!("In {}, {first} exited first and took down {victim}, which {state}", run.spec.name))
         .stop(run, stop)
         .signals(warning)
         .end(run)
         .signals([kill])
         .note(format!("{} had a handler for {}", kill.target, signal.signal))
-        .fix(format!("Make {victim} the container's `command`, or start it with exec. Or: {fix}"));
+        .fix(format!("{fix} Or make {victim} the container's `command`, or start it with exec."));
     Some(draft)
 }
