@@ -2,15 +2,16 @@
 
 use std::fmt::Write;
 use std::path::Path;
+use std::thread;
 
 use anyhow::{Context, Result, ensure};
 use podvitals_scenarios::Scenario;
 use serde_json::Value;
 
-use crate::lab::{Lab, Options};
+use crate::lab::{Lab, Options, Parts};
 use crate::scenarios::{self, Outcome};
 use crate::shell::{Run, command};
-use crate::{build, progress};
+use crate::{build, install, progress};
 
 /// The first four all exit with 137.
 const SCENARIOS: [&str; 8] = [
@@ -32,7 +33,12 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
-    let binary = build::binary()?;
+    install::become_root()?;
+    let binary = thread::scope(|scope| {
+        let parts = scope.spawn(|| Parts::fetch(&Options::default()));
+        let binary = build::binary();
+        parts.join().expect("fetching panicked").and(binary)
+    })?;
     let mut lab = Lab::start(&Options::default())?;
     lab.deploy(&binary)?;
 

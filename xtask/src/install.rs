@@ -1,6 +1,7 @@
 //! Installing tools from the host's distribution and from conda-forge, only when they are missing.
 
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use anyhow::{Context, Result};
 
@@ -20,6 +21,9 @@ pub(crate) fn apt(packages: &[&str]) -> Result<()> {
     if missing.is_empty() {
         return Ok(());
     }
+    // apt waits for a rival's installation, but not for its update.
+    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+    let _turn = ONE_AT_A_TIME.lock();
     become_root()?;
     progress::step(&format!("Installing {}", missing.join(", ")), || {
         let apt_get = || {

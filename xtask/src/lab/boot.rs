@@ -13,12 +13,11 @@ use serde_json::json;
 
 use super::handle::{self, OPTIONS_FILE};
 use super::supervisor::{CONTROL_SOCKET, Request};
-use super::{Lab, Options, disks, services, source};
+use super::{Lab, Options, Parts, disks, services, source};
 use crate::progress::{step, wait_for};
 use crate::shell::{Run, as_root, command};
-use crate::{cache, debian, http, install};
+use crate::{cache, http, install};
 
-const HOST_PACKAGES: [&str; 5] = ["curl", "e2fsprogs", "iproute2", "openssl", "util-linux"];
 const BOOT_SECONDS: u64 = 600;
 
 impl Lab {
@@ -102,19 +101,13 @@ fn wait_until_down(dir: &Path) -> Result<()> {
 
 /// Fills the lab's directory with all that its services read, and returns the node's service.
 fn lay_out(dir: &Path, options: &Options) -> Result<services::Service> {
-    install::apt(&HOST_PACKAGES)?;
-    let version = &options.kubernetes;
-    let [server, node, client] = ["server", "node", "client"].map(|part| format!("kubernetes-{part}={version}"));
-    let kubernetes = install::conda(&format!("kubernetes-{version}"), &[&server, &node, &client, "etcd", "coredns"])?;
-    let prometheus = debian::prometheus()?;
-    let kernel = debian::kernel(&options.kernel, "amd64")?;
-
+    let Parts { kubernetes, prometheus, kernel, root_disk } = Parts::fetch(options)?;
     cache::renew(dir)?;
     fs::create_dir(dir.join("log"))?;
     fs::write(dir.join(OPTIONS_FILE), serde_json::to_vec(options)?)?;
     symlink(kubernetes.join("bin"), dir.join("bin"))?;
     symlink(prometheus, dir.join("prometheus"))?;
-    symlink(disks::root()?, dir.join("root.img"))?;
+    symlink(root_disk, dir.join("root.img"))?;
     for file in ["Corefile", "audit.yaml", "prometheus.yaml"] {
         fs::copy(source(file), dir.join(file))?;
     }

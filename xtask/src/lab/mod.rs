@@ -8,6 +8,7 @@ mod handle;
 pub(crate) mod images;
 mod node;
 mod options;
+mod parts;
 mod services;
 mod supervisor;
 
@@ -21,6 +22,7 @@ use anyhow::{Context, Result};
 
 pub(crate) use self::handle::Lab;
 pub(crate) use self::options::{Cgroups, Options, Runtime};
+pub(crate) use self::parts::Parts;
 use crate::build;
 
 #[derive(clap::Subcommand)]

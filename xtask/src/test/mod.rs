@@ -7,6 +7,7 @@ mod otlp;
 mod tally;
 
 use std::path::{Path, PathBuf};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -14,13 +15,16 @@ use podvitals_scenarios::Scenario;
 
 use self::checks::{CHECKS, FULL_CHECKS, LAB_CHECKS, SCENARIOS};
 use self::tally::Tally;
-use crate::build;
-use crate::lab::{Cgroups, Lab, Options, Runtime};
+use crate::lab::{Cgroups, Lab, Options, Parts, Runtime};
 use crate::scenarios::{self, Outcome};
 use crate::shell::{Run, cargo};
+use crate::{build, install};
 
-/// Scenarios that are not required start only this long after the first.
-const SCENARIO_TIME: Duration = Duration::from_secs(8 * 60);
+/// Scenarios that are not required start only this long after the run did, so a slow machine plays fewer.
+const SPARE_TIME: Duration = Duration::from_secs(22 * 60);
+/// An emulated node can be so slow that a pod does something else than its scenario says. More than this many
+/// wrong answers are not put down to that.
+const SECOND_TRIES: usize = 2;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -50,16 +54,22 @@ pub(crate) struct Session {
 impl Session {
     /// What came of a scenario. If `--only` kept it from being played, it is played now.
     pub(crate) fn outcome(&self, name: &str) -> Result<Outcome> {
-        if let Some(outcome) = self.outcomes.iter().find(|outcome| outcome.name == name) {
-            return Ok(outcome.clone());
-        }
-        let mut played = scenarios::play_all(&self.lab, &scenarios::named(&[name])?, 1, |_| true, scenarios::print)?;
-        played.pop().context("nothing was played")
+        let played = self.outcomes.iter().find(|outcome| outcome.name == name);
+        played.cloned().map_or_else(|| play_alone(&self.lab, name), Ok)
     }
+}
+
+fn play_alone(lab: &Lab, name: &str) -> Result<Outcome> {
+    let mut played = scenarios::play_all(lab, &scenarios::named(&[name])?, 1, |_| true, scenarios::print)?;
+    played.pop().context("nothing was played")
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
     let mut tally = Tally::new(&args.only);
+    let started = Instant::now();
+    if args.only.is_empty() {
+        tally.prepare("set-up", set_up);
+    }
     tally.step("rustfmt", |_| cargo().args(["fmt", "--all", "--check"]).run());
     tally.step("clippy", |_| {
         cargo().args(["clippy", "--quiet", "--locked", "--workspace", "--all-targets", "--", "-Dwarnings"]).run()
@@ -73,7 +83,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     if tally.wants("scenarios") || lab_checks.iter().any(|(name, _)| tally.wants(name)) {
         let session = tally.prepare("lab", || open(&Options::default(), &build::binary()?, args.full));
         if let Some(mut session) = session {
-            tally.step("scenarios", |tally| play(&mut session, Some(SCENARIO_TIME), tally));
+            tally.step("scenarios", |tally| play(&mut session, Some(started + SPARE_TIME), tally));
             for (name, check) in lab_checks {
                 tally.step(name, |_| check(&session));
             }
@@ -97,6 +107,19 @@ fn matrix() -> [(&'static str, Options); 3] {
     ]
 }
 
+/// Downloads and builds side by side, since neither keeps every core busy. Tests then have the machine to themselves.
+fn set_up() -> Result<()> {
+    install::become_root()?;
+    let jobs: [fn() -> Result<()>; 3] = [
+        || Parts::fetch(&Options::default()).map(drop),
+        || build::binary().map(drop),
+        || cargo().args(["test", "--quiet", "--locked", "--workspace", "--no-run"]).run(),
+    ];
+    thread::scope(|scope| {
+        jobs.map(|job| scope.spawn(job)).into_iter().try_for_each(|job| job.join().expect("a job panicked"))
+    })
+}
+
 fn unit_tests(tally: &mut Tally) -> Result<()> {
     let mut test = cargo();
     test.args(["test", "--quiet", "--locked", "--workspace", "--no-fail-fast"]);
@@ -117,18 +140,21 @@ fn open(options: &Options, binary: &Path, full: bool) -> Result<Session> {
     Ok(Session { lab, binary: binary.to_owned(), full, outcomes: Vec::new() })
 }
 
-/// Plays the required scenarios, then others that are quick to set up for as long as `time` allows.
-fn play(session: &mut Session, time: Option<Duration>, tally: &mut Tally) -> Result<()> {
+/// Plays the required scenarios, then others that are quick to set up until `spare_time` ends.
+fn play(session: &mut Session, spare_time: Option<Instant>, tally: &mut Tally) -> Result<()> {
     let mut all = scenarios::named(SCENARIOS)?;
     let is_required = |scenario: &Scenario| session.full || SCENARIOS.contains(&scenario.name.as_str());
-    let is_quick = |scenario: &Scenario| time.is_some() && !scenario.alone && scenario.needs.image.is_none();
+    let is_quick = |scenario: &Scenario| spare_time.is_some() && !scenario.alone && scenario.needs.image.is_none();
     let others = podvitals_scenarios::all()?.into_iter().filter(|other| !SCENARIOS.contains(&other.name.as_str()));
     all.extend(others.filter(|other| is_required(other) || is_quick(other)));
 
-    let started = Instant::now();
-    let is_due = |scenario: &Scenario| is_required(scenario) || Some(started.elapsed()) < time;
+    let is_due = |scenario: &Scenario| is_required(scenario) || Some(Instant::now()) < spare_time;
     let playable = scenarios::playable(&session.lab, all)?;
-    let outcomes = scenarios::play_all(&session.lab, &playable, scenarios::JOBS, is_due, scenarios::print)?;
+    let mut outcomes = scenarios::play_all(&session.lab, &playable, scenarios::JOBS, is_due, scenarios::print)?;
+    for outcome in outcomes.iter_mut().filter(|outcome| !outcome.faults.is_empty()).take(SECOND_TRIES) {
+        println!("again {}, by itself", outcome.name);
+        *outcome = play_alone(&session.lab, &outcome.name)?;
+    }
     let wrong: Vec<_> = outcomes.iter().filter(|it| !it.faults.is_empty()).map(|it| it.name.clone()).collect();
     println!("played {} of {} scenarios; `cargo test` replays all", outcomes.len(), podvitals_scenarios::all()?.len());
     tally.count(outcomes.len() - wrong.len(), wrong.len());

@@ -38,7 +38,9 @@ pub(super) fn describe(run: &Run) -> timeline::Run {
 }
 
 fn programs(run: &Run) -> Vec<Name> {
-    let execs = |role| run.facts.execs.iter().filter(move |exec| exec.process.role == role).map(|exec| run.program_of(exec.fact));
+    let execs = |role| {
+        run.facts.execs.iter().filter(move |exec| exec.process.role == role).map(|exec| run.program_of(exec.fact))
+    };
     // An entry point that ends in `exec` is no longer the first process.
     let first = execs(Role::Init).next_back().or(run.init().map(|init| &init.name));
     let mut programs: Vec<Name> = Vec::new();

@@ -57,5 +57,7 @@ pub(in crate::rules) fn check(pod: &Pod, run: &Run) -> Option<Draft> {
 fn shared_port<'a>(pod: &Pod<'a>, run: &Run) -> Option<(u16, &'a Name)> {
     let end = run.end.filter(|end| *end - run.start < BINDING)?;
     let mut alive = pod.siblings(run).filter(|other| other.start < end && other.end.is_none_or(|its| its > end));
-    alive.find_map(|other| Some((*run.spec.ports.iter().find(|port| other.spec.ports.contains(port))?, &other.spec.name)))
+    alive.find_map(|other| {
+        Some((*run.spec.ports.iter().find(|port| other.spec.ports.contains(port))?, &other.spec.name))
+    })
 }
