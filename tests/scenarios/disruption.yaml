@@ -12,7 +12,7 @@
       metadata: {name: urgent}
       spec: {priorityClassName: lab-high, containers: [{name: app, command: ["true"], ports: [{containerPort: 80, hostPort: 18080}]}]}
   - gone
-  expect: {findings: [preempted], absent: [evicted], mentions: [urgent], runs: {app: {trigger: preemption, ending: exited}}}
+  expect: {findings: [preempted], absent: [evicted], mentions: [Preempted, priorityClassName], runs: {app: {trigger: preemption, ending: exited}}}
 
 - name: outranked-but-deleted
   about: Healthy. A pod of higher priority waits for the host port without preempting, and this one is plainly deleted.

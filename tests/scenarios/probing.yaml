@@ -121,13 +121,14 @@
     runs: {app: {trigger: liveness, triggerConfidence: observed, exitCode: 143}}
 
 - name: http-probe-times-out
-  about: The app takes the connection and never answers. Only an Event tells of it.
+  about: A ready app hangs, so it takes the connection and never answers. Only an Event tells of it.
   needs: {hub: true}
   pod:
     containers:
-    - {name: app, command: [tini, -g, --, nc, -ll, -p, "80", -e, sleep, "3"], readinessProbe: {httpGet: {port: 80}, periodSeconds: 3}}
-  steps: [running, {sleep: 15}]
+    - {name: app, command: [tini, --, sh, -c, "echo ok >/tmp/index.html; exec httpd -f -h /tmp"], readinessProbe: {httpGet: {port: 80}, periodSeconds: 3, timeoutSeconds: 3}}
+  steps: [ready, {exec: [killall, -STOP, httpd]}, {sleep: 15}]
   expect: {findings: [probe_timeout], absent: [probe_throttled]}
+  allow: [not_ready]
 
 - name: readiness-lost
   about: The pod was ready and has stopped being so, which is worse than never having been.

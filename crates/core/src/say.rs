@@ -7,7 +7,7 @@ use crate::observation::{
     Exec, Exit, KubeEvent, KubeEventKind, NodeChange, OomScope, Origin, Probe, Process, Role, SignalResult, SignalSent,
     Terminated, WaitStatus,
 };
-use crate::{Digest, Ending, ExecKind, ProbeKind, Signal, Trigger};
+use crate::{Digest, Ending, ExecKind, ProbeKind, Signal, Span, Trigger};
 
 /// A size as Kubernetes would write it.
 pub(crate) struct Bytes(pub u64);
@@ -93,7 +93,7 @@ pub(crate) fn signal(signal: &SignalSent) -> String {
 pub(crate) fn exec(run: &Run, exec: &Exec) -> String {
     let arguments = exec.arguments.as_ref().map(|arguments| format!(" {arguments}")).unwrap_or_default();
     match exec.digest.filter(|_| exec.process.role == Role::Guest) {
-        Some(digest) => format!("{} started {}{arguments}", guest(run, digest), exec.program),
+        Some(digest) => format!("{} started {}{arguments}", guest(run, digest, &exec.process, None), exec.program),
         None => format!("{}{arguments} started as PID {}", run.program_of(exec), exec.process.inner_pid),
     }
 }
@@ -102,17 +102,27 @@ pub(crate) fn exit(run: &Run, exit: &Exit) -> String {
     let Exit { process, status, .. } = exit;
     match &exit.guest {
         Some(guest) if guest.cut_off => {
-            format!("{} ({}) was cut off after {}", self::guest(run, guest.digest), process.name, guest.took)
+            format!(
+                "{} ({}) was cut off after {}",
+                self::guest(run, guest.digest, process, Some(guest.took)),
+                process.name,
+                guest.took
+            )
         }
-        Some(guest) => format!("{} ({}) {status} after {}", self::guest(run, guest.digest), process.name, guest.took),
+        Some(guest) => format!(
+            "{} ({}) {status} after {}",
+            self::guest(run, guest.digest, process, None),
+            process.name,
+            guest.took
+        ),
         None if process.role == Role::Runtime => "the runtime could not start a command".into(),
         None => format!("{process} {status}"),
     }
 }
 
-fn guest(run: &Run, digest: Digest) -> &'static str {
+fn guest(run: &Run, digest: Digest, process: &Process, cut_off_after: Option<Span>) -> &'static str {
     let is_pre_stop = run.spec.pre_stop.as_ref().is_some_and(|hook| run.hook_digest(hook) == Some(digest));
-    match run.purpose(digest) {
+    match (run.purpose(digest).0, run.probe_behind(digest, process.started, cut_off_after)) {
         (_, Some(ProbeKind::Startup)) => "startup probe",
         (_, Some(ProbeKind::Liveness)) => "liveness probe",
         (_, Some(ProbeKind::Readiness)) => "readiness probe",

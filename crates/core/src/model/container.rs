@@ -63,6 +63,8 @@ impl<'a> Pod<'a> {
     pub(crate) fn restarts_after(&self, run: &Run) -> bool {
         let failed = run.verdict.exit_code != Some(0) || matches!(run.trigger(), Trigger::Liveness | Trigger::Startup);
         let by_policy = match (run.spec.kind, self.spec.restart_policy) {
+            // It runs again only in a new sandbox, which is no restart after a back-off.
+            (ContainerKind::Init, _) if !failed => return false,
             (ContainerKind::Ephemeral, _) => false,
             (ContainerKind::Sidecar, _) => run.trigger() != Trigger::PodFinished,
             (_, RestartPolicy::Never) => false,

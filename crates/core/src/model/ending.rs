@@ -6,6 +6,8 @@ use crate::{Confidence, Ending, Signal, Span, Time, Trigger};
 
 /// A shell or an init follows its main program's death within this time.
 pub(crate) const FOLLOW_UP: Span = Span::secs(5);
+/// One event that follows another this closely is taken to be its effect.
+pub(super) const AT_ONCE: Span = Span::secs(2);
 /// A program that was asked to end by a signal that it handles has done so within this time.
 const SHUTDOWN: Span = Span::secs(30);
 /// How long a verdict waits for the final status.
@@ -144,11 +146,20 @@ impl<'a> Run<'a> {
             let is_by_process = !matches!(signal.origin, Origin::Kernel | Origin::Teardown);
             is_by_another && is_by_process && !signal.was_lost() && signal.time <= exit.time
         };
+        let main_child = self.last_failed_children().find(|child| child.status == exit.status);
         // A request to the first process comes before its own passing on of that request.
-        let request = self.signals_to_init().filter(took_effect).rfind(|signal| {
-            let asks_to_end = matches!(signal.signal, Signal::TERM | Signal::INT | Signal::QUIT);
-            let caused_it = fatal.map_or(asks_to_end, |(_, fatal)| fatal == signal.signal);
-            signal.origin != Origin::Container && caused_it && exit.time - signal.time <= SHUTDOWN
+        let request = self.facts.signals.iter().copied().filter(took_effect).rfind(|signal| {
+            let is_to_main =
+                signal.target.role == Role::Init || main_child.is_some_and(|it| it.process.pid == signal.target.pid);
+            let caused_it = match (fatal, signal.signal) {
+                (Some((_, fatal)), sent) => fatal == sent && exit.time - signal.time <= SHUTDOWN,
+                (None, Signal::TERM | Signal::INT) => exit.time - signal.time <= SHUTDOWN,
+                // A JVM answers it with a thread dump, and goes on.
+                (None, Signal::QUIT) => exit.time - signal.time <= AT_ONCE,
+                (None, _) => false,
+            };
+            let was_overtaken = self.runtime_signal().is_some_and(|later| later.time > signal.time);
+            is_to_main && caused_it && signal.origin != Origin::Container && !was_overtaken
         });
         request.or_else(|| {
             let (death, fatal) = fatal?;

@@ -44,8 +44,9 @@ impl Halt {
             (_, None) => Self::unseen_deletion(pod)?,
         };
         // The kernel's time is exact, and no stop comes before its cause.
-        let stops = pod.runs.iter().filter(|run| halt.covers(run)).filter_map(Run::first_sign_of_stop);
-        halt.time = stops.fold(halt.time, Time::min);
+        let stops = pod.runs.iter().filter(|run| halt.covers(run)).filter_map(|run| run.stop_began(halt.grace));
+        let earliest = if let Reach::From(time) = halt.reach { time } else { Time::default() };
+        halt.time = stops.map(|stop| stop.max(earliest)).fold(halt.time, Time::min);
         Some(halt)
     }
 
@@ -53,7 +54,8 @@ impl Halt {
     pub(crate) fn covers(&self, run: &Run) -> bool {
         run.is_latest
             && match self.reach {
-                Reach::From(time) => run.first_sign_of_stop().or(run.latest_end()).is_none_or(|stop| stop >= time),
+                // A preStop sleep can be cut short, so it says nothing sure of when the stop began.
+                Reach::From(time) => run.stop_began(Span::ZERO).or(run.latest_end()).is_none_or(|stop| stop >= time),
                 Reach::Unreported(time) => run.facts.terminated.is_none_or(|terminated| terminated.time >= time),
             }
     }

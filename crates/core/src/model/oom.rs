@@ -1,6 +1,6 @@
 //! OOM kills as incidents: a group kill is one.
 
-use super::ending::FOLLOW_UP;
+use super::ending::{AT_ONCE, FOLLOW_UP};
 use super::{At, Run};
 use crate::observation::{OomKill, OomScope, Role, WaitStatus};
 use crate::{Signal, Span, Time};
@@ -43,16 +43,23 @@ impl<'a> Run<'a> {
         let is_first = |role| role == Role::Init || (role == Role::Runtime && never_ran);
         let kills = || self.facts.ooms.iter().copied();
         kills().find(|kill| is_first(kill.victim.role)).or_else(|| {
-            let exit = self.exit.filter(|exit| exit.status.exit_code() == Signal::KILL.exit_code())?;
-            let passed_on = matches!(exit.status, WaitStatus::Exited(_));
+            let exit = self.exit?;
             kills().rfind(|kill| {
                 // Freeing a large process takes a while, so count from its exit.
                 let died =
                     self.facts.exits.iter().find(|exit| exit.process.pid == kill.victim.pid && exit.time >= kill.time);
-                let is_recent = exit.time - died.map_or(kill.time, |died| died.time) <= FOLLOW_UP;
+                let after = exit.time - died.map_or(kill.time, |died| died.time);
                 // The cgroup files count kills without naming the victim.
-                let is_anonymous = kill.victim.pid == 0;
-                is_recent && (is_anonymous || (passed_on && kill.victim.role == Role::Child))
+                let (is_anonymous, is_child) = (kill.victim.pid == 0, kill.victim.role == Role::Child);
+                match exit.status {
+                    WaitStatus::Signaled(signal) => signal == Signal::KILL && is_anonymous && after <= FOLLOW_UP,
+                    WaitStatus::Exited(0) => false,
+                    status if status.exit_code() == Signal::KILL.exit_code() => {
+                        (is_anonymous || is_child) && after <= FOLLOW_UP
+                    }
+                    // As after `program || exit 1`.
+                    WaitStatus::Exited(_) => is_child && kill.scope != OomScope::Nested && after <= AT_ONCE,
+                }
             })
         })
     }

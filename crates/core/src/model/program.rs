@@ -2,7 +2,8 @@
 
 /// Whether it passes no signal on unless its script does.
 pub(crate) fn is_shell(name: &str) -> bool {
-    matches!(name, "sh" | "bash" | "dash" | "ash" | "zsh" | "ksh" | "mksh" | "busybox") || name.ends_with(".sh")
+    let is_script = name.ends_with(".sh") || name.ends_with(".bash") || name.ends_with("entrypoint");
+    is_script || matches!(name, "sh" | "bash" | "dash" | "ash" | "zsh" | "ksh" | "mksh" | "busybox")
 }
 
 /// Whether it is a part of a container runtime, through which kubelet sends its signals.
@@ -18,11 +19,13 @@ pub(crate) fn is_sandboxing(name: &str) -> bool {
     ["gvisor", "runsc", "kata", "firecracker"].iter().any(|known| name.contains(known))
 }
 
-/// Whether its children are meant to keep running, so that one's failure is a fault and not a script's business.
-pub(crate) fn is_supervisor(name: &str) -> bool {
-    const SUPERVISORS: [&str; 9] =
-        ["supervisord", "runsv", "s6-supervise", "PM2", "gunicorn", "uwsgi", "php-fpm", "nginx", "circusd"];
-    SUPERVISORS.iter().any(|known| name.starts_with(known))
+/// Whether a child is meant to keep running, so that its failure is a fault and not a script's business.
+pub(crate) fn is_supervised(child: &str, parent: &str) -> bool {
+    const SUPERVISORS: [&str; 5] = ["supervisord", "runsv", "s6-supervise", "PM2", "circusd"];
+    // Their workers have their name, and run other programs as they please.
+    const FORKING_SERVERS: [&str; 4] = ["gunicorn", "uwsgi", "php-fpm", "nginx"];
+    SUPERVISORS.iter().any(|known| parent.starts_with(known))
+        || FORKING_SERVERS.iter().any(|known| parent.starts_with(known) && child.starts_with(known))
 }
 
 #[cfg(test)]

@@ -129,6 +129,16 @@ impl<'a> Run<'a> {
         self.exit.map(|exit| &exit.fact.process).or_else(signaled).or_else(started)
     }
 
+    /// Whether its first process is a shell. One that runs a script is named after that, cut to 15 bytes.
+    pub(crate) fn init_is_shell(&self) -> bool {
+        let exec = self.facts.execs.iter().rfind(|exec| exec.process.role == Role::Init);
+        self.init()
+            .map(|init| &init.name)
+            .into_iter()
+            .chain(exec.map(|exec| &exec.fact.program))
+            .any(|name| program::is_shell(name))
+    }
+
     /// What an exec started. A program that runs itself anew through /proc/self/exe gives its name only afterwards.
     pub(crate) fn program_of<'e>(&'e self, exec: &'e Exec) -> &'e Name {
         if exec.program != "exe" {
@@ -171,15 +181,18 @@ impl<'a> Run<'a> {
         let mut changes: Vec<(Time, bool)> = Vec::new();
         for status in self.facts.statuses.iter().filter(|status| matches!(status.state, ContainerState::Running(_))) {
             let (last_change, was_ready) = changes.last().copied().unwrap_or((self.start, false));
-            if status.ready == was_ready {
-                continue;
-            }
             // A list says nothing of when, but the pod's condition in the same list does.
             let listed = pod.facts.statuses.iter().rfind(|of_pod| of_pod.time <= status.time);
             let condition = listed.and_then(|of_pod| of_pod.fact.condition("ContainersReady"));
             let since = condition.filter(|condition| condition.holds == status.ready).and_then(|c| c.since);
-            let time = if status.delivery == Delivery::Listed { since.unwrap_or(last_change) } else { status.time };
-            changes.push((time.max(last_change), status.ready));
+            if status.ready != was_ready {
+                let time = if status.delivery == Delivery::Listed { since.unwrap_or(last_change) } else { status.time };
+                changes.push((time.max(last_change), status.ready));
+            } else if status.delivery == Delivery::Listed && changes.is_empty() {
+                // The condition can only have turned false during this run if it was true before.
+                let lost = since.filter(|since| *since > self.start + Span::secs(2));
+                changes.extend(lost.into_iter().flat_map(|lost| [(self.start, true), (lost, false)]));
+            }
         }
         changes
     }
@@ -197,6 +210,20 @@ impl<'a> Run<'a> {
             None if self.spec.post_start.iter().chain(&self.spec.pre_stop).any(runs_it) => (ExecKind::Hook, None),
             None => (ExecKind::Exec, None),
         }
+    }
+
+    /// Which probe a process was. Those with one command differ in when they run, and in when they are cut off.
+    pub(crate) fn probe_behind(&self, digest: Digest, started: Time, cut_off_after: Option<Span>) -> Option<ProbeKind> {
+        let is_starting =
+            self.spec.probe(ProbeKind::Startup).is_some() && self.started_up().is_none_or(|up| started < up);
+        let same_command = self.spec.probes.iter().filter(|probe| probe.action.digest() == Some(digest));
+        let likeliest = same_command.min_by_key(|probe| {
+            let is_its_turn = (probe.kind == ProbeKind::Startup) == is_starting;
+            let is_due = started + Span::secs(2) >= self.start + probe.initial_delay;
+            let misfit = cut_off_after.map(|took| (probe.timeout - took).abs());
+            (!is_its_turn, !is_due, misfit, probe.kind != ProbeKind::Liveness)
+        });
+        likeliest.map(|probe| probe.kind)
     }
 
     /// The digest of an exec hook, unless a probe or the other hook runs the same command and could be taken for it.

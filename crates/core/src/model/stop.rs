@@ -44,7 +44,10 @@ pub(super) fn of<'a>(pod: &Pod<'a>, run: &Run<'a>) -> Option<Stop<'a>> {
         None => {
             let killing = run.events(pod, |kind| matches!(kind, KubeEventKind::Killing(_))).next_back();
             let unseen = killing.filter(|_| run.exit.is_none() && run.end.is_some()).map(|event| event.time);
-            let requested = run.first_sign_of_stop().or(unseen)?;
+            let by_http = matches!(run.spec.pre_stop, Some(Action::Http { .. }));
+            let called =
+                signal.filter(|_| by_http).and_then(|signal| hook_call(pod.spec.grace, signal.time, kill?.time));
+            let requested = called.or(run.stop_began(pod.spec.grace)).or(unseen)?.max(run.start);
             let (trigger, confidence) = trigger::of_single_stop(pod, run, requested);
             (trigger, confidence, requested)
         }
@@ -67,17 +70,24 @@ pub(super) fn of<'a>(pod: &Pod<'a>, run: &Run<'a>) -> Option<Stop<'a>> {
     Some(Stop { trigger, confidence, requested, grace, deadline, hook, signal, kill })
 }
 
+/// Kubelet makes an HTTP hook's call itself, so only what that left of the grace period shows when it began.
+fn hook_call(grace: Span, signal: Time, kill: Time) -> Option<Time> {
+    let left = kill - signal;
+    let took = if left < LEAST_DRAIN * 2.0 { grace } else { grace - left };
+    (left < grace).then_some(signal - took)
+}
+
 impl<'a> Run<'a> {
-    /// When the kernel's events show that kubelet began to stop it.
-    pub(super) fn first_sign_of_stop(&self) -> Option<Time> {
+    /// When the kernel's events show that kubelet began to stop it, if a preStop sleep could last as long as `grace`.
+    pub(super) fn stop_began(&self, grace: Span) -> Option<Time> {
         let signal = self.runtime_signal().map(|signal| match self.spec.pre_stop {
-            Some(Action::Sleep(sleep)) => (signal.time - sleep).max(self.start),
+            Some(Action::Sleep(sleep)) => (signal.time - sleep.min(grace)).max(self.start),
             _ => signal.time,
         });
         self.pre_stop_exec().map(|hook| hook.time).or(signal)
     }
 
-    fn runtime_signal(&self) -> Option<At<'a, SignalSent>> {
+    pub(super) fn runtime_signal(&self) -> Option<At<'a, SignalSent>> {
         self.signals_to_init().find(|signal| signal.is_from_runtime())
     }
 

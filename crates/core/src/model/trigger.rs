@@ -1,9 +1,9 @@
 //! Why a run was stopped while its pod lived on. Kubelet has few reasons, so the last is found by elimination.
 
-use super::{Pod, Run};
+use super::{At, Pod, Run};
 use crate::Confidence::{Inferred, Observed};
-use crate::observation::{ContainerKind, ContainerState, KubeEventKind, Probe, RestartPolicy, WaitStatus};
-use crate::{Confidence, ProbeKind, Span, Time, Trigger};
+use crate::observation::{ContainerKind, ContainerState, KubeEventKind, Probe, RestartPolicy, SignalSent, WaitStatus};
+use crate::{Confidence, ProbeKind, Signal, Span, Time, Trigger};
 
 /// Kubelet acts on a changed spec or a dead sandbox within this time.
 const REACTION: Span = Span::secs(30);
@@ -32,7 +32,10 @@ pub(super) fn of_single_stop(pod: &Pod, run: &Run, requested: Time) -> (Trigger,
     if spec_changed(pod, run, requested) {
         return (Trigger::SpecChange, Observed);
     }
-    if pod.may_have_missed_deletion(requested) || whole_pod_was_stopped(pod, run, requested) {
+    // Kubelet always asks first. Someone who talks to the runtime need not.
+    let was_not_asked = run.runtime_signal().is_some_and(|first| first.signal == Signal::KILL)
+        && !pod.kernel_was_blind(requested - pod.spec.grace, requested);
+    if was_not_asked || pod.may_have_missed_deletion(requested) || whole_pod_was_stopped(pod, run, requested) {
         return UNKNOWN;
     }
     if let Some(hook) = &run.spec.post_start
@@ -48,7 +51,7 @@ pub(super) fn of_single_stop(pod: &Pod, run: &Run, requested: Time) -> (Trigger,
 pub(super) fn without_stop(pod: &Pod, run: &Run) -> (Trigger, Confidence) {
     let Some(end) = run.end else { return (Trigger::None, Observed) };
     // Argo, and scripts around a service mesh, end their helper containers themselves.
-    if run.outside_signal().is_some_and(|signal| signal.is_from_a_pod() && sibling_finished(pod, run, signal.time)) {
+    if run.outside_signal().is_some_and(|signal| signal.is_from_a_pod() && sibling_finished(pod, run, signal)) {
         return (Trigger::PodFinished, Inferred);
     }
     if run.exit.is_some() && !pod.kernel_was_blind(end - pod.spec.grace, end) {
@@ -86,9 +89,10 @@ fn work_was_done(pod: &Pod, sidecar: &Run, time: Time) -> bool {
         || last_runs().any(|run| run.spec.kind == ContainerKind::Init && run.exit_code() != Some(0))
 }
 
-fn sibling_finished(pod: &Pod, run: &Run, time: Time) -> bool {
-    pod.siblings(run)
-        .any(|other| other.spec.kind == ContainerKind::App && is_over_for_good(pod, other, time + HAND_OVER))
+fn sibling_finished(pod: &Pod, run: &Run, signal: At<SignalSent>) -> bool {
+    // A program asks its helper to go as its last act. SIGKILL from one that still runs is a watchdog's.
+    let time = if signal.signal == Signal::KILL { signal.time } else { signal.time + HAND_OVER };
+    pod.siblings(run).any(|other| other.spec.kind == ContainerKind::App && is_over_for_good(pod, other, time))
 }
 
 fn is_over_for_good(pod: &Pod, run: &Run, time: Time) -> bool {
@@ -115,7 +119,7 @@ fn spec_changed(pod: &Pod, run: &Run, requested: Time) -> bool {
 fn whole_pod_was_stopped(pod: &Pod, run: &Run, requested: Time) -> bool {
     // Failed probes are dealt with one container after another, and a pod's end with all at once.
     let overlaps = |other: &Run| {
-        let stopping = other.first_sign_of_stop().map(|since| (since, other.end.unwrap_or(Time::MAX)));
+        let stopping = other.stop_began(pod.spec.grace).map(|since| (since, other.end.unwrap_or(Time::MAX)));
         stopping.is_some_and(|(since, end)| since < run.end.unwrap_or(Time::MAX) && requested < end)
     };
     let mut sandbox_exits = pod.sandboxes.iter().filter_map(|sandbox| sandbox.init_exit());

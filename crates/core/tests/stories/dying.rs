@@ -1,4 +1,4 @@
-use podvitals_core::observation::SignalResult::{Awaited, Default as Fatal, Dropped};
+use podvitals_core::observation::SignalResult::{Awaited, Caught, Default as Fatal, Dropped};
 use podvitals_core::observation::*;
 use podvitals_core::*;
 
@@ -71,6 +71,8 @@ fn an_oom_kill_of_a_child_is_fatal_only_if_passed_on() {
         (pod.alarms(), pod.verdict("app").1)
     };
     assert_eq!(killed(OomScope::Container, Some(137)), (vec![Code::OomLimit], Some(Ending::OomKilled)));
+    assert_eq!(killed(OomScope::Container, Some(1)), (vec![Code::OomLimit], Some(Ending::OomKilled)));
+    assert_eq!(killed(OomScope::Nested, Some(1)), (vec![Code::ExitedWithError], Some(Ending::Exited)));
     assert_eq!(killed(OomScope::Container, Some(0)), (vec![Code::OomChild], Some(Ending::Exited)));
     assert_eq!(killed(OomScope::Container, None), (vec![Code::OomChild], None));
     assert_eq!(killed(OomScope::Nested, None), (vec![], None));
@@ -89,18 +91,20 @@ fn a_memory_volume_is_blamed_only_if_the_processes_were_small() {
 
 #[test]
 fn workers_that_crash_are_told_from_recycled_ones_and_from_a_scripts_retries() {
-    let thrice = |parent: &str, status| {
+    let thrice = |parent: &str, child: &str, status| {
         let mut pod = Story::running(container("app"), parent);
         for at in [10.0, 20.0, 30.0] {
-            let worker = pod.at(at).child("worker");
+            let worker = pod.at(at).child(child);
             pod.ends(&worker, status);
         }
         pod.at(40.0).alarms()
     };
-    assert_eq!(thrice("sh", WaitStatus::Signaled(Signal::SEGV)), [Code::WorkerCrashing]);
-    assert_eq!(thrice("gunicorn", WaitStatus::Exited(3)), [Code::WorkerCrashing]);
-    assert_eq!(thrice("gunicorn", WaitStatus::Exited(0)), []);
-    assert_eq!(thrice("sh", WaitStatus::Exited(1)), []);
+    assert_eq!(thrice("sh", "worker", WaitStatus::Signaled(Signal::SEGV)), [Code::WorkerCrashing]);
+    assert_eq!(thrice("gunicorn", "gunicorn", WaitStatus::Exited(3)), [Code::WorkerCrashing]);
+    assert_eq!(thrice("gunicorn", "gunicorn", WaitStatus::Exited(0)), []);
+    assert_eq!(thrice("sh", "worker", WaitStatus::Exited(1)), []);
+    assert_eq!(thrice("supervisord", "worker", WaitStatus::Exited(1)), [Code::WorkerCrashing]);
+    assert_eq!(thrice("gunicorn", "grep", WaitStatus::Exited(1)), []);
 }
 
 #[test]
@@ -132,4 +136,38 @@ fn annotations_mute_a_code_or_move_its_threshold() {
     assert_eq!(with("threshold.zombies", "50"), []);
     assert_eq!(with("threshold.zombies", "NaN"), [Code::Zombies]);
     assert_eq!(with("mute", "crashed"), [Code::Zombies]);
+}
+
+#[test]
+fn a_thread_dump_ends_nothing() {
+    let dumped = || {
+        let mut pod = Story::running(container("app"), "java");
+        let init = pod.init();
+        pod.at(50.0).send((Origin::Guest, "kill"), Signal::QUIT, &init, Caught);
+        pod
+    };
+    assert_eq!(dumped().at(60.0).exit(0).alarms(), []);
+    assert_eq!(dumped().at(50.5).delete(30).stop_signal(Caught).exit(143).alarms(), []);
+    assert_eq!(dumped().at(50.5).exit(0).alarms(), [Code::KilledByProcess]);
+}
+
+#[test]
+fn a_request_to_the_program_under_an_init_is_named() {
+    let mut pod = Story::running(container("app"), "tini");
+    let java = pod.child("java");
+    pod.at(50.0).send((Origin::Host, "pkill"), Signal::TERM, &java, Caught);
+    pod.at(53.0).ends(&java, WaitStatus::Exited(143)).exit(143);
+    assert_eq!(pod.alarms(), [Code::KilledByProcess]);
+    assert!(pod.words(Code::KilledByProcess).starts_with("app was ended by SIGTERM from pkill"));
+}
+
+#[test]
+fn an_init_container_that_runs_again_in_each_new_sandbox_is_no_loop() {
+    let mut pod =
+        Story::new(spec([ContainerSpec { kind: ContainerKind::Init, ..container("setup") }, container("app")]));
+    for at in [1.0, 5000.0, 10000.0, 15000.0] {
+        pod.at(at).start("setup", "sh").exit(0);
+    }
+    assert_eq!(pod.alarms(), []);
+    assert!(pod.timeline().stages.iter().all(|span| span.stage != Stage::BackOff));
 }

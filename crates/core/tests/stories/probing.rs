@@ -103,3 +103,47 @@ fn throttling_is_a_warning_only_for_a_service_that_loses_much_time() {
     assert_eq!(severity(RestartPolicy::Always, 600), Some(Severity::Info));
     assert_eq!(severity(RestartPolicy::Always, 200), None);
 }
+
+#[test]
+fn a_kill_through_the_runtime_with_no_stop_signal_is_not_kubelets() {
+    let mut pod = live();
+    pod.at(500.0).deadline_kill();
+    assert_eq!((pod.verdict("app"), pod.alarms()), ((Trigger::Unknown, Some(Ending::Signaled)), vec![]));
+}
+
+#[test]
+fn a_hung_app_that_answers_no_hook_either_has_the_hook_blamed_for_the_grace_period() {
+    for (killed, code) in [(502.0, Code::PrestopOverran), (520.0, Code::StopTooSlow)] {
+        let app = ContainerSpec { pre_stop: Some(http()), ..probed([probe(ProbeKind::Liveness, http())]) };
+        let mut pod = Story::running(app, "server");
+        assert_eq!(pod.at(500.0).stop_signal(Caught).at(killed).deadline_kill().alarms(), [Code::LivenessFailed, code]);
+    }
+}
+
+#[test]
+fn probes_that_share_a_command_are_told_apart() {
+    let time_out = |pod: &mut Story, from: f64| {
+        for at in [from, from + 10.0, from + 20.0] {
+            let check = pod.at(at).guest(1);
+            pod.at(at + 1.0).guest_ends(&check, 1, WaitStatus::Signaled(Signal::KILL));
+        }
+    };
+    let liveness = Probe { timeout: Span::secs(10), ..probe(ProbeKind::Liveness, exec(1)) };
+    let probes = [probe(ProbeKind::Startup, exec(1)), liveness, probe(ProbeKind::Readiness, exec(1))];
+    let mut pod = Story::running(probed(probes), "postgres");
+    time_out(&mut pod, 10.0);
+    assert_eq!(pod.at(40.0).report_running(true).timeline().findings, []);
+    time_out(&mut pod, 100.0);
+    assert!(
+        pod.words(Code::ProbeTimeout).starts_with("The readiness probe of app (exec check) ran out of its 1s 3 times")
+    );
+}
+
+#[test]
+fn an_old_pod_that_is_found_unready_has_not_been_starting_all_its_life() {
+    let mut pod = Story::new(spec([probed([probe(ProbeKind::Readiness, http())])]));
+    pod.at(1.0).start_unseen("app", "server").at(9000.0).condition("ContainersReady", false, "");
+    pod.at(9060.0).list_running(false);
+    assert!(pod.words(Code::NotReady).contains(" for 60.0s"), "{}", pod.words(Code::NotReady));
+    assert_eq!((pod.alarms(), pod.timeline().pod.stage), (vec![Code::NotReady], Some(Stage::NotReady)));
+}

@@ -138,3 +138,40 @@ fn deleting_a_static_pods_mirror_stops_nothing() {
     let timeline = pod.at(101.0).set_status(|status| status.deletion = None).at(200.0).timeline();
     assert_eq!((timeline.pod.stage, timeline.pod.removed, timeline.findings), (Some(Stage::Ready), None, vec![]));
 }
+
+#[test]
+fn a_delete_that_cuts_a_sleep_short_is_still_a_deletion() {
+    let (pre_stop, probes) = (Some(Action::Sleep(Span::secs(20))), vec![probe(ProbeKind::Liveness, http())]);
+    for first_grace in [1, 30] {
+        let app = ContainerSpec { pre_stop: pre_stop.clone(), probes: probes.clone(), ..container("app") };
+        let mut pod = Story::running(app, "server");
+        pod.at(500.0).delete(first_grace).at(501.0).stop_signal(Caught).exit(0);
+        assert_eq!((pod.verdict("app").0, pod.alarms()), (Trigger::Deletion, vec![]));
+        assert_eq!(pod.timeline().pod.deleted, Some(time(500.0)));
+    }
+}
+
+#[test]
+fn a_pod_with_no_grace_period_was_not_force_deleted() {
+    for (grace, severity) in [(0, Severity::Info), (30, Severity::Warning)] {
+        let mut pod = Story::new(PodSpec { grace: Span::secs(grace), ..spec([container("app")]) });
+        pod.at(1.0).start("app", "server").at(100.0).remove().at(100.5).stop_signal(Caught).exit(0);
+        assert_eq!(pod.finding(Code::ForceDeleted).unwrap().severity, severity);
+    }
+}
+
+#[test]
+fn an_entry_point_script_is_a_shell_although_its_name_is_cut() {
+    let mut pod = Story::running(container("app"), "docker-entrypoi");
+    let script = Process { name: "docker-entrypoint.sh".into(), ..pod.init() };
+    let server = pod.run(&script, None).child("server");
+    pod.at(100.0).delete(30).stop_signal(Dropped).at(130.0).deadline_kill().take_down(&server);
+    assert!(pod.words(Code::StopSignalIgnored).contains("start server with exec"));
+}
+
+#[test]
+fn a_signal_that_came_before_the_handler_is_told_from_a_missing_handler() {
+    let mut pod = Story::running(container("app"), "server");
+    pod.at(3.0).delete(30).stop_signal(Dropped).at(33.0).deadline_kill();
+    assert!(pod.words(Code::StopSignalIgnored).contains("before server had its handler"));
+}

@@ -121,7 +121,7 @@ impl Story {
         self.trace(Fact::Created).trace(Fact::Named(name.into())).run(&init, None)
     }
 
-    fn run(&mut self, process: &Process, digest: Option<Digest>) -> &mut Self {
+    pub(crate) fn run(&mut self, process: &Process, digest: Option<Digest>) -> &mut Self {
         let (process, program) = (process.clone(), process.name.clone());
         self.trace(Fact::Exec(Box::new(Exec { process, program, digest, arguments: None, score_adjust: None })))
     }
@@ -201,9 +201,17 @@ impl Story {
     }
 
     pub(crate) fn report(&mut self, state: ContainerState, ready: bool) -> &mut Self {
+        self.deliver(Delivery::Watched, state, ready)
+    }
+
+    pub(crate) fn list_running(&mut self, ready: bool) -> &mut Self {
+        self.deliver(Delivery::Listed, ContainerState::Running(self.init().started), ready)
+    }
+
+    fn deliver(&mut self, delivery: Delivery, state: ContainerState, ready: bool) -> &mut Self {
         let Attempt { name, id, restarts, .. } = self.attempt();
-        let (delivery, id) = (Delivery::Watched, Some(id));
-        let status = ContainerStatus { delivery, name, id, restarts, ready, started: ready, state, last: None };
+        let status =
+            ContainerStatus { delivery, name, id: Some(id), restarts, ready, started: ready, state, last: None };
         self.see(Fact::Container(Box::new(status)))
     }
 

@@ -44,6 +44,6 @@ fn is_death(exit: &At<Exit>) -> bool {
     exit.process.role == Role::Child
         && match exit.status {
             WaitStatus::Signaled(signal) => signal.is_crash(),
-            WaitStatus::Exited(status) => status != 0 && program::is_supervisor(&exit.parent),
+            WaitStatus::Exited(status) => status != 0 && program::is_supervised(&exit.process.name, &exit.parent),
         }
 }

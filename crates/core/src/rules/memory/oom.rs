@@ -3,7 +3,7 @@ use crate::model::{Pod, Run};
 use crate::observation::OomScope;
 use crate::rules::Draft;
 use crate::say::{self, Bytes};
-use crate::{Code, Confidence, Ending, Severity};
+use crate::{Code, Confidence, Ending, Severity, Signal};
 
 /// The OOM killer ended the run.
 pub(in crate::rules) fn check(pod: &Pod, run: &Run) -> Option<Draft> {
@@ -23,6 +23,7 @@ pub(in crate::rules) fn check(pod: &Pod, run: &Run) -> Option<Draft> {
         Cause::Node => (Code::OomNode, Some(", not at a limit of its own".into())),
     };
     let draft = Draft::of_run(code, Severity::Critical, pod, run)
+        .inferred_if(run.verdict.exit_code.is_some_and(|code| code != Signal::KILL.exit_code()))
         .inferred_if(incident.scope == OomScope::Unknown || matches!(cause, Cause::Tmpfs { measured: false, .. }))
         .summary(format!(
             "{} was OOM-killed at {}{}",

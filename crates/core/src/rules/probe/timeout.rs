@@ -18,9 +18,7 @@ struct Timeout {
 
 /// A probe ran out of time, perhaps because the container was throttled.
 pub(in crate::rules) fn check(pod: &Pod, run: &Run) -> Option<Draft> {
-    // Of probes with one command, only the one that it is filed under.
-    let own = |probe: &&Probe| probe.action.digest().is_none_or(|digest| run.purpose(digest).1 == Some(probe.kind));
-    let probes = run.spec.probes.iter().filter(own).map(|probe| (probe, timeouts(pod, run, probe)));
+    let probes = run.spec.probes.iter().map(|probe| (probe, timeouts(pod, run, probe)));
     let (probe, timeouts) = probes.max_by_key(|(_, timeouts)| timeouts.len())?;
     let (first, last) = (timeouts.first()?, timeouts.last()?);
 
@@ -31,7 +29,9 @@ pub(in crate::rules) fn check(pod: &Pod, run: &Run) -> Option<Draft> {
     let is_starting = probe.action.digest().is_none() && run.first_ready(pod).is_none() && run.stop.is_none();
     let severity = if had_effect && !is_starting { Severity::Warning } else { Severity::Info };
 
-    let totals = run.command_totals(&probe.action);
+    // The sums are by command, which probes can share.
+    let is_own_command = run.spec.probes.iter().filter(|other| other.action == probe.action).count() == 1;
+    let totals = run.command_totals(&probe.action).filter(|_| is_own_command);
     let count = say::count(timeouts.len().max(totals.as_ref().map_or(0, |totals| totals.timeouts as usize)), "time");
     let still_failing = run.facts.totals.last().is_some_and(|totals| {
         totals.commands.iter().any(|command| Some(command.digest) == probe.action.digest() && command.streak > 0)
@@ -78,7 +78,10 @@ fn timeouts(pod: &Pod, run: &Run, probe: &Probe) -> Vec<Timeout> {
         Some(digest) => {
             let cut_off =
                 run.exits_of(digest).filter_map(|exit| Some((exit, exit.fact.guest.as_ref().filter(|g| g.cut_off)?)));
-            cut_off.map(|(exit, guest)| timeout(exit.time, guest.throttled, say::exit(run, &exit))).collect()
+            let own = cut_off.filter(|(exit, guest)| {
+                run.probe_behind(digest, exit.process.started, Some(guest.took)) == Some(probe.kind)
+            });
+            own.map(|(exit, guest)| timeout(exit.time, guest.throttled, say::exit(run, &exit))).collect()
         }
         None => {
             let events = run.events(pod, |kind| kind == KubeEventKind::ProbeTimedOut(probe.kind));

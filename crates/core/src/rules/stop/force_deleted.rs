@@ -1,7 +1,7 @@
 use crate::model::{Pod, Run};
 use crate::observation::Delivery;
 use crate::rules::Draft;
-use crate::{Code, Severity, say};
+use crate::{Code, Severity, Span, say};
 
 /// Processes outlived the pod's API object.
 pub(in crate::rules) fn check(pod: &Pod) -> Option<Draft> {
@@ -12,19 +12,24 @@ pub(in crate::rules) fn check(pod: &Pod) -> Option<Draft> {
         None => run.end.is_none() && run.is_traced() && !pod.kernel_was_blind(run.start, pod.now),
     };
     let run = pod.runs.iter().filter(is_alive).max_by_key(|run| run.end.unwrap_or(pod.now))?;
-    let draft = Draft::of_pod(Code::ForceDeleted, Severity::Warning, removed.time)
+    let (severity, how, fix) = if pod.spec.grace == Span::ZERO {
+        (Severity::Info, "has no grace period", "Set terminationGracePeriodSeconds above 0.")
+    } else {
+        (Severity::Warning, "was force-deleted", "Delete without `--force --grace-period=0`.")
+    };
+    let draft = Draft::of_pod(Code::ForceDeleted, severity, removed.time)
         .active(run.end.is_none())
         .summary(format!(
-            "The pod was force-deleted, and {} ran on for {} without it",
+            "The pod {how}, and {} ran on for {} after it was gone",
             run.spec.name,
             run.end.unwrap_or(pod.now) - removed.time
         ))
         .moments(pod.halt.map(|halt| (halt.time, say::halt(&halt))))
         .at(removed.time, "the pod's API object is gone")
         .end(run)
-        .fix(
-            "Delete without `--force --grace-period=0`. It stops nothing sooner, and lets a replacement with the same \
-             name and volumes start beside the old processes.",
-        );
+        .fix(format!(
+            "{fix} As it is, nothing stops sooner, and a replacement with the same name and volumes can start beside \
+             the old processes."
+        ));
     Some(draft)
 }

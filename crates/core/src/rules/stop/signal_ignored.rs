@@ -8,8 +8,15 @@ pub(in crate::rules) fn check(pod: &Pod, run: &Run) -> Option<Draft> {
     let stop = run.stop.as_ref().filter(|_| run.ended(Ending::GraceExpired))?;
     let (lost, kill) = (lost_signal(run, stop)?, stop.kill?);
     let (name, signal, first) = (&run.spec.name, lost.signal, &lost.target.name);
-    let program = real_program(run).filter(|_| lost.target.role == Role::Init && program::is_shell(first));
+    let came_early = lost.result == SignalResult::Dropped && kill.handles.contains(signal);
+    let program = real_program(run).filter(|_| lost.target.role == Role::Init && run.init_is_shell() && !came_early);
     let fix = match (program, lost.result) {
+        _ if came_early => format!(
+            "{signal} came {} after the start, before {} had its handler. Install that first thing, or start it under \
+             tini in `command`.",
+            lost.time - run.start,
+            kill.target.name
+        ),
         (_, SignalResult::Ignored) => {
             format!("Have {first} stop ignoring {signal}, or set the image's STOPSIGNAL to one that it handles.")
         }

@@ -1,6 +1,6 @@
 use super::prestop_overran::overran;
 use super::signal_ignored::{lost_signal, real_program};
-use crate::model::{Pod, Run, Stop, program};
+use crate::model::{Pod, Run, Stop};
 use crate::observation::{ContainerKind, Origin, Role, SignalResult};
 use crate::rules::Draft;
 use crate::{Code, Ending, Severity, Signal, Span, Time, Trigger};
@@ -43,7 +43,7 @@ fn fix(pod: &Pod, run: &Run, stop: &Stop, signaled: Time) -> String {
                 longer grace period will not help."
             .into();
     }
-    if let Some(child) = real_program(run).filter(|_| program::is_shell(first) && trap_never_ran(run, stop, signaled)) {
+    if let Some(child) = real_program(run).filter(|_| run.init_is_shell() && trap_never_ran(run, stop, signaled)) {
         return format!(
             "The shell passed nothing on to {child}, and runs no trap while a foreground child lives. In `command`, \
              start {child} with exec, or with `&` and `wait` and signal it from the trap. A longer grace period will \
