@@ -9,10 +9,11 @@ use std::pin::pin;
 use std::time::{Duration, SystemTime};
 
 use futures::StreamExt;
-use kube::api::{ListParams, VersionMatch, WatchEvent, WatchParams};
+use kube::api::{ListParams, ObjectList, Request, VersionMatch, WatchEvent, WatchParams};
 use kube::{Api, ResourceExt};
 use podvitals_core::observation::Delivery;
 use podvitals_core::{Span, Time};
+use serde::de::{Deserialize, DeserializeOwned, Deserializer};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 /// How long a list, or the opening of a watch, may take.
@@ -95,7 +96,7 @@ pub(crate) struct Watch<K, F> {
 
 impl<K, F> Watch<K, F>
 where
-    K: kube::Resource + Clone + Debug + k8s_openapi::serde::de::DeserializeOwned,
+    K: kube::Resource + Clone + Debug + DeserializeOwned,
     F: AsyncFnMut(Event<K>),
 {
     pub(crate) fn new(api: Api<K>, fields: String, tell: F) -> Self {
@@ -111,12 +112,12 @@ where
                 self.health = Health::Broken(now());
             }
             let was_steady = began.elapsed() > SLOWEST_RETRY;
+            if was_steady {
+                self.retry = FIRST_RETRY;
+            }
             match result {
                 Ok(Progress::Listed) => continue,
-                Ok(Progress::Ended) if was_steady => {
-                    self.retry = FIRST_RETRY;
-                    continue;
-                }
+                Ok(Progress::Ended) if was_steady => continue,
                 Ok(Progress::Ended) => {}
                 Err(Failure::Expired) => {
                     // If the list itself was refused, any version will have to do.
@@ -137,10 +138,12 @@ where
     async fn list(&mut self) -> Result<Progress, Failure> {
         let version = self.version.as_deref().unwrap_or("0");
         let params = ListParams::default().fields(&self.fields).at(version).matching(VersionMatch::NotOlderThan);
-        let list = timeout(REQUEST_TIMEOUT, self.api.list(&params)).await??;
+        let request = Request::new(self.api.resource_url()).list(&params).map_err(kube::Error::BuildRequest)?;
+        let client = self.api.clone().into_client();
+        let list: ObjectList<Lean<K>> = timeout(REQUEST_TIMEOUT, client.request(request)).await??;
         (self.version, self.must_list) = (list.metadata.resource_version, false);
         self.admit_outage().await;
-        (self.tell)(Event::Listed(list.items)).await;
+        (self.tell)(Event::Listed(list.items.into_iter().map(|Lean(object)| object).collect())).await;
         if !matches!(self.health, Health::Down(_)) {
             self.health = Health::Broken(now());
         }
@@ -213,6 +216,18 @@ where
             }
             Health::Live | Health::Down(_) => {}
         }
+    }
+}
+
+/// An item of a list, which drops its managed fields before the next is parsed. They are most of a parsed pod.
+#[derive(Clone)]
+struct Lean<K>(K);
+
+impl<'de, K: kube::Resource + Deserialize<'de>> Deserialize<'de> for Lean<K> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut object = K::deserialize(deserializer)?;
+        object.meta_mut().managed_fields = None;
+        Ok(Self(object))
     }
 }
 

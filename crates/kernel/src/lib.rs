@@ -28,3 +28,4 @@ pub use config::{Config, ProbeMode};
 pub use error::{Error, ProbeError};
 pub use health::{DropReason, Health, HookStatus, Method};
 pub use source::Source;
+pub use system::{avoid_huge_pages, trim_heap};

@@ -15,8 +15,15 @@ pub(crate) fn page_size() -> u64 {
     unsafe { libc::sysconf(libc::_SC_PAGESIZE) as u64 }
 }
 
+/// Keeps the kernel from filling this process's heap out to 2 MiB pages, which would undo [`trim_heap`].
+pub fn avoid_huge_pages() {
+    let [on, unused]: [libc::c_ulong; 2] = [1, 0];
+    // SAFETY: this option takes no pointer.
+    unsafe { libc::prctl(libc::PR_SET_THP_DISABLE, on, unused, unused, unused) };
+}
+
 /// Returns freed memory to the kernel. Parsing BTF leaves tens of megabytes of it.
-pub(crate) fn trim_heap() {
+pub fn trim_heap() {
     #[cfg(target_env = "gnu")]
     // SAFETY: it has no preconditions.
     unsafe {

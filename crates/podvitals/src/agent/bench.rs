@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::hint::black_box;
-use std::time::Instant;
 
 use podvitals_cluster::PodUpdate;
 use podvitals_core::{Ledger, PodHistory, Span, recording};
@@ -11,6 +10,14 @@ use serde_json::json;
 
 use super::testing::{EPOCH, Life, Rig};
 use crate::otlp::Exporter;
+
+/// Of this thread, so that a busy machine does not change a figure.
+fn cpu_seconds() -> f64 {
+    // The count is brought up to date when the thread leaves its CPU.
+    std::thread::sleep(std::time::Duration::from_millis(1));
+    let stat = fs::read_to_string("/proc/thread-self/schedstat").unwrap();
+    stat.split(' ').next().unwrap().parse::<f64>().unwrap() / 1e9
+}
 
 #[test]
 #[ignore = "a benchmark: cargo xtask bench"]
@@ -21,15 +28,14 @@ fn bench_replay() {
     let pods: Vec<_> = recordings.iter().flat_map(|it| it.pods.iter().map(|pod| (pod, it.as_of))).collect();
     assert!(!pods.is_empty());
     let rate = |count: usize| {
-        let (began, mut histories) = (Instant::now(), Vec::new());
+        let (began, mut histories) = (cpu_seconds(), Vec::new());
         for (pod, as_of) in pods.iter().cycle().take(count) {
             let mut history = PodHistory::new(pod.uid().clone());
             history.extend(pod.observations().iter().cloned());
             black_box(Ledger::default().advance(&history.timeline(*as_of)));
             histories.push(history);
         }
-        histories.iter().map(|history| history.observations().len()).sum::<usize>() as f64
-            / began.elapsed().as_secs_f64()
+        histories.iter().map(|history| history.observations().len()).sum::<usize>() as f64 / (cpu_seconds() - began)
     };
     let [small, large] = [2_000, 20_000].map(|count| (0..5).map(|_| rate(count)).fold(0.0, f64::max));
     println!("core, over {} recorded pods: {:.2} million observations a second", pods.len(), small / 1e6);
@@ -68,6 +74,7 @@ fn bench_soak() {
             samples.push([memory, series, disk]);
         }
     }
+    println!("{:.2} ms of CPU for each life, with making it up", cpu_seconds() * 1000.0 / LIVES as f64);
     let is_flat = samples[1].iter().zip(samples[4]).all(|(early, last)| last <= early * 1.1);
     assert!(is_flat, "something grew by over a tenth between 40,000 lives and 100,000");
 }

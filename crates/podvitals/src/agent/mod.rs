@@ -35,6 +35,7 @@ use tracker::Tracker;
 const QUEUE: usize = 256;
 /// In case the clock is stepped back between two readings.
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+const TRIM_INTERVAL: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -91,6 +92,7 @@ impl From<PodUpdate> for Input {
 /// Runs until SIGTERM or SIGINT.
 pub(crate) fn run(args: Args) -> Result<()> {
     logging::init();
+    podvitals_kernel::avoid_huge_pages();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(2).build()?;
     let result = runtime.block_on(serve(args));
     // A name lookup that hangs must not hold up the exit.
@@ -136,6 +138,7 @@ async fn serve(args: Args) -> Result<()> {
         () = podvitals_cluster::watch_pods(client, &args.node_name, command_key, sender) => Ok(()),
         () = exporter.run() => Ok(()),
         () = listeners => Ok(()),
+        () = give_back_memory() => Ok(()),
         () = shipper.run() => Ok(()),
         () = follow(&mut tracker, &mut inputs, &ready) => Ok(()),
     };
@@ -161,6 +164,14 @@ async fn follow(tracker: &mut Tracker, inputs: &mut mpsc::Receiver<Input>, ready
         batch.drain(..).for_each(|input| tracker.receive(input, now()));
         // Under a flood there is always more, and scrapes need their turn.
         tokio::task::yield_now().await;
+    }
+}
+
+/// The allocator would keep what a list of pods or a burst of requests once took.
+async fn give_back_memory() {
+    loop {
+        tokio::time::sleep(TRIM_INTERVAL).await;
+        podvitals_kernel::trim_heap();
     }
 }
 

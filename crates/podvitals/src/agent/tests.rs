@@ -4,7 +4,9 @@ use podvitals_core::{Code, Span, Time};
 use podvitals_store::{Limits, Position, Store};
 use serde_json::json;
 
+use super::report::Reporter;
 use super::testing::{EPOCH, Life, Rig};
+use super::tracker::Tracker;
 use crate::otlp::Exporter;
 
 /// Long enough for anything to settle and for new series to show their values.
@@ -53,7 +55,7 @@ fn a_kill_at_any_moment_after_a_death_leaves_it_logged_once() {
         second.wait(A_WHILE);
         assert_eq!(logged_before + second.log().len(), 1, "killed after {killed_after}s");
         // The kernel's event settles 5 s after the kill, and the status came 1 s after it.
-        assert_eq!(second.sum(&["oom_kills_total"]), f64::from(killed_after < 5), "killed after {killed_after}s");
+        assert_eq!(second.sum(&["oom_kills_total"]), f64::from(killed_after + 1 < 5), "killed after {killed_after}s");
     }
 }
 
@@ -157,6 +159,43 @@ fn a_clock_stepped_back_does_not_hold_up_counting() {
     rig.wait(A_WHILE);
     assert_eq!(rig.series(&["oom_kills_total"]), [1.0]);
     assert!(rig.now - rig.store.last_heartbeat().unwrap().unwrap() >= Span::ZERO);
+}
+
+#[test]
+fn a_panic_over_one_pod_costs_that_pod_alone() {
+    struct Panics;
+    impl std::io::Write for Panics {
+        fn write(&mut self, _: &[u8]) -> std::io::Result<usize> {
+            panic!("as a faulty rule would")
+        }
+        fn flush(&mut self) -> std::io::Result<()> {
+            Ok(())
+        }
+    }
+    let mut rig = Rig::new(&[]);
+    let reporter = Reporter { metrics: rig.metrics.clone(), exporter: Exporter::default(), log: Box::new(Panics) };
+    rig.tracker = Tracker::new(rig.store.clone(), reporter, Vec::new(), EPOCH);
+    let (faulty, healthy) = (Life::new(1, EPOCH).start().run_out_of_memory(), Life::new(2, EPOCH).start().serve(60));
+    rig.play_all(vec![faulty.wait(30).remove(), healthy.stop()]);
+    rig.wait(A_WHILE);
+    assert_eq!(rig.series(&["internal_error"]), [1.0]);
+    assert_eq!(rig.series(&["container_ends_total", "deletion"]), [1.0]);
+}
+
+#[test]
+fn a_pod_that_lives_through_a_step_of_the_clock_gets_its_verdict() {
+    for step in [600, -30, -600] {
+        let mut rig = Rig::new(&[]);
+        let life = rig.play(Life::new(1, EPOCH).start().serve(60));
+        rig.now = rig.now + Span::secs(step);
+        let life = rig.play(life.wait(step).serve(10).run_out_of_memory().remove());
+        let timeline = rig.stored(&life.uid()).unwrap();
+        assert_eq!(Vec::from_iter(timeline.findings.iter().map(|found| found.code)), [Code::OomLimit], "{step}s");
+        // A run cannot end before it began, so its count waits until the clock has caught up.
+        rig.wait(A_WHILE + step.abs());
+        assert_eq!(rig.series(&["container_ends_total"]), [1.0], "{step}s");
+        assert_eq!(rig.tracker.pods_in_memory(), 0, "{step}s");
+    }
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The agent's state: which pods are in memory, and what of them is stored and counted. Time is an input.
 
 use std::collections::{HashMap, HashSet};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use podvitals_cluster::PodUpdate;
 use podvitals_core::observation::{Delivery, Gap, GapReason};
@@ -24,6 +25,7 @@ const MAX_PODS: usize = 2048;
 /// Reasons for `events_dropped_total`.
 const UNKNOWN_POD: &str = "unknown_pod";
 const TOO_MANY_PODS: &str = "too_many_pods";
+const INTERNAL_ERROR: &str = "internal_error";
 
 pub(super) struct Tracker {
     store: Store,
@@ -31,7 +33,7 @@ pub(super) struct Tracker {
     pods: HashMap<PodUid, LivePod>,
     lobby: Lobby,
     excluded_namespaces: Vec<String>,
-    /// Pods of those namespaces, with the time of their removal.
+    /// Pods of those namespaces and pods that were given up, with the time of their removal.
     excluded: HashMap<PodUid, Option<Time>>,
     /// Observations on their way to the store.
     writes: Vec<Observation>,
@@ -51,7 +53,7 @@ impl Tracker {
     /// Takes up the pods that the previous process left unfinished.
     pub(super) fn new(store: Store, reporter: Reporter, excluded_namespaces: Vec<String>, now: Time) -> Self {
         let last_heartbeat = logged(store.last_heartbeat()).flatten();
-        for reason in [UNKNOWN_POD, TOO_MANY_PODS] {
+        for reason in [UNKNOWN_POD, TOO_MANY_PODS, INTERNAL_ERROR] {
             reporter.metrics.add(Metric::EventsDropped, &[reason], 0);
         }
         reporter.metrics.set(Metric::WatchUp, &["pods"], 0.0);
@@ -75,7 +77,7 @@ impl Tracker {
         };
         for uid in logged(tracker.store.unfinished()).unwrap_or_default() {
             if let Some(history) = logged(tracker.store.load(&uid)).flatten() {
-                tracker.restore(history, last_heartbeat.unwrap_or(now), now);
+                tracker.contained(&uid, now, |tracker| tracker.restore(history, last_heartbeat.unwrap_or(now), now));
             }
         }
         tracker
@@ -130,7 +132,8 @@ impl Tracker {
         let was_stepped = now < self.heartbeat;
         let due = self.pods.iter().filter(|(_, pod)| was_stepped || pod.due <= now);
         let due: Vec<_> = due.map(|(uid, _)| uid.clone()).collect();
-        let has_counted = due.iter().filter(|uid| self.derive(uid, now)).count() > 0;
+        let has_counted =
+            due.iter().filter(|uid| self.contained(uid, now, |tracker| tracker.derive(uid, now))).count() > 0;
         self.write();
         // The next process takes everything that had settled by the heartbeat as counted.
         if has_counted || (now - self.heartbeat).abs() >= HEARTBEAT || was_stepped {
@@ -160,6 +163,18 @@ impl Tracker {
         self.excluded_namespaces.iter().any(|excluded| excluded == namespace)
     }
 
+    /// A panic over one pod gives up that pod. Its history is stored, so it would otherwise end every later agent too.
+    fn contained<T: Default>(&mut self, uid: &PodUid, now: Time, work: impl FnOnce(&mut Self) -> T) -> T {
+        catch_unwind(AssertUnwindSafe(|| work(self))).unwrap_or_else(|_| {
+            tracing::error!(uid = uid.as_str(), "gave up a pod after an internal error; please report that");
+            let was_removed = self.pods.remove(uid).is_some_and(|pod| pod.is_removed());
+            self.excluded.insert(uid.clone(), was_removed.then_some(now));
+            self.reporter.metrics.forget(uid);
+            self.reporter.metrics.add(Metric::EventsDropped, &[INTERNAL_ERROR], 1);
+            T::default()
+        })
+    }
+
     fn restore(&mut self, history: PodHistory, counted_until: Time, now: Time) {
         let uid = history.uid().clone();
         if self.pods.len() >= MAX_PODS || history.spec().is_none_or(|spec| self.is_excluded(&spec.namespace)) {
@@ -176,6 +191,10 @@ impl Tracker {
     }
 
     fn observe(&mut self, observation: Observation, now: Time) {
+        self.contained(&observation.pod.clone(), now, |tracker| tracker.route(observation, now));
+    }
+
+    fn route(&mut self, observation: Observation, now: Time) {
         let uid = &observation.pod;
         if let Some(pod) = self.pods.get_mut(uid) {
             return pod.observe(observation, now, &mut self.writes);

@@ -59,7 +59,8 @@ fn cpu_seconds(agent: &Agent) -> f64 {
 #[test]
 #[ignore = "a benchmark: cargo xtask bench"]
 fn bench_full_node() {
-    let node = Node::new();
+    let node =
+        Node { binary: std::env::var_os("PODVITALS_BINARY").expect("the released binary").into(), ..Node::new() };
     for n in 0..PODS {
         node.api.state().apply(&realistic(n));
         make_cgroups(&node, n);

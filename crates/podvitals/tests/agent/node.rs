@@ -17,6 +17,7 @@ use crate::api_server::ApiServer;
 pub(crate) struct Node {
     pub(crate) api: ApiServer,
     pub(crate) directory: TempDir,
+    pub(crate) binary: PathBuf,
 }
 
 pub(crate) struct Agent {
@@ -34,11 +35,11 @@ impl Node {
         });
         fs::write(directory.path().join("kubeconfig"), kubeconfig.to_string()).unwrap();
         fs::write(directory.path().join("cgroup.controllers"), "").unwrap();
-        Self { api, directory }
+        Self { api, directory, binary: env!("CARGO_BIN_EXE_podvitals").into() }
     }
 
     pub(crate) fn command(&self) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_podvitals"));
+        let mut command = Command::new(&self.binary);
         command.current_dir(&self.directory).env_clear().env("KUBECONFIG", "kubeconfig").env("NODE_NAME", "node1");
         command.args(["agent", "--probe=off", "--cgroup-root=.", "--container-logs=.", "--state-dir=state"]);
         command.args(["--metrics-address=127.0.0.1:0", "--api-address=127.0.0.1:0", "--scrape-interval=1ms"]);
