@@ -102,7 +102,9 @@ tests:
     input_series:
       - {series: 'podvitals_build_info{role="hub"}', values: 1x5 stale}
       - {series: 'podvitals_build_info{role="agent"}', values: 1x20 stale}
+      - {series: podvitals_hub_connected, values: 1x5 0x15 stale}
     alert_rule_test:
+      - {alertname: PodvitalsHubUnreachable, eval_time: 20m}
       - {alertname: PodvitalsAbsent, eval_time: 20m}
       - alertname: PodvitalsHubDown
         eval_time: 20m
@@ -116,6 +118,25 @@ tests:
         exp_alerts:
           - exp_labels: *warning
             exp_annotations: {summary: "Prometheus scrapes no podvitals at all, so its other alerts cannot fire.", why: *doctor}
+
+  - name: a hub that falls behind for good, and that one agent cannot reach
+    input_series:
+      - {series: 'podvitals_build_info{role="hub"}', values: 1x30}
+      - {series: podvitals_hub_lag_seconds, values: 300x5 0x5 90x18}
+      - {series: 'podvitals_hub_connected{instance="cut-off"}', values: 0x30}
+      - {series: 'podvitals_hub_connected{instance="well"}', values: 1x30}
+    alert_rule_test:
+      - {alertname: PodvitalsHubBehind, eval_time: 15m}
+      - alertname: PodvitalsHubBehind
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: *warning
+            exp_annotations: {summary: "The podvitals hub does not keep up, so its lists and counts are over a minute late.", why: *doctor}
+      - alertname: PodvitalsHubUnreachable
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: *warning
+            exp_annotations: {summary: "The podvitals hub runs, but the agents on 1 node(s) cannot send to it.", why: *doctor}
 
   - name: a cluster with no hub, one sick agent and one well
     input_series:

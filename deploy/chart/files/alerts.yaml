@@ -114,7 +114,23 @@ groups:
           summary: The podvitals hub is gone, so Events and unscheduled pods go unrecorded.
           why: *doctor
 
+      - alert: PodvitalsHubBehind
+        expr: max(podvitals_hub_lag_seconds) > 60
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The podvitals hub does not keep up, so its lists and counts are over a minute late.
+          why: *doctor
+
       # These count nodes, so that a fault of the whole fleet is one alert.
+      - alert: PodvitalsHubUnreachable
+        expr: count(podvitals_hub_connected == 0) and count(podvitals_build_info{role="hub"})
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The podvitals hub runs, but the agents on {{ $value }} node(s) cannot send to it.
+          why: *doctor
+
       - alert: PodvitalsHookMissing
         expr: count by (hook) (max by (job, instance, hook) (podvitals_hook_attached) == 0)
         for: 10m

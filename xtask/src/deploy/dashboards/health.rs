@@ -70,6 +70,16 @@ pub(super) fn dashboard() -> Dashboard {
         ])
         .heading("Hub")
         .line([
+            lines("Agents that call it", "agents", "sum(podvitals_hub_agents)"),
+            lines("Agents that cannot reach it", "agents", &lacking("podvitals_hub_connected"))
+                .about("They keep what they see, and send it when they can."),
+            lines("Lag", "lag", "max(podvitals_hub_lag_seconds)")
+                .unit("s")
+                .about("How far its lists and metrics are behind what it has stored."),
+            lines("Batches refused", "{{reason}}", &by("reason", HUB, &rate("podvitals_hub_refused_batches_total")))
+                .unit("ops"),
+        ])
+        .line([
             areas("Observations received", "{{source}}", &by("source", HUB, &observations)).unit("ops"),
             lines("Watches up", "{{resource}}", &by("resource", HUB, "podvitals_watch_up")),
             lines("Pods dropped before their time", "{{of}}", &spread(&rate("podvitals_store_evicted_pods_total")))
