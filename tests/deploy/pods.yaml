@@ -4,7 +4,7 @@ kind: List
 items:
   # Three processes die in one group kill.
   - <<: &pod {apiVersion: v1, kind: Pod}
-    metadata: {name: oom}
+    metadata: {name: oom, labels: {first: "yes"}}
     spec:
       <<: &once {restartPolicy: Never, terminationGracePeriodSeconds: 2, automountServiceAccountToken: false}
       containers:
@@ -32,7 +32,7 @@ items:
       terminationGracePeriodSeconds: 20
       containers:
         - <<: *app
-          command: [sh, -c, "trap 'exit 0' TERM; sleep 20; touch /tmp/sick; sleep 999 & wait"]
+          command: [sh, -c, "trap 'exit 0' TERM; sleep 12; touch /tmp/sick; sleep 999 & wait"]
           livenessProbe: {exec: {command: [test, "!", -e, /tmp/sick]}, periodSeconds: 4, timeoutSeconds: 30, failureThreshold: 1}
   - <<: *pod
     metadata: {name: looping}

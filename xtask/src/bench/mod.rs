@@ -1,5 +1,6 @@
 //! `cargo xtask bench`: the figures of docs/performance.md.
 
+mod node;
 mod userspace;
 
 use anyhow::Result;
@@ -25,12 +26,12 @@ enum Part {
 pub(crate) fn run(args: &Args) -> Result<()> {
     let wants = |part| args.parts.is_empty() || args.parts.contains(&part);
     if wants(Part::Userspace) {
-        userspace::native()?;
+        userspace::run()?;
     }
     if wants(Part::Node) {
         let lab = Lab::start(&Options::default())?;
         lab.deploy(&build::binary()?)?;
-        userspace::on_lab(&lab)?;
+        node::run(&lab)?;
     }
     Ok(())
 }

@@ -1,21 +1,24 @@
-//! A pod that a check watches through a fault, and the agent that suffers it.
+//! A pod that a check watches through a fault.
 
 use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
+use super::agent::metric;
 use crate::http;
 use crate::lab::Lab;
 use crate::progress::wait_for;
 
+const PATIENCE_SECONDS: u64 = 180;
+
 /// A pod in `default`, which is deleted when this is dropped.
 pub(crate) struct Subject<'a> {
     lab: &'a Lab,
-    pub(crate) path: String,
+    pub(super) path: String,
     pub(crate) uid: String,
     /// Unique, so that its series are its own.
-    pub(crate) workload: String,
+    workload: String,
 }
 
 impl<'a> Subject<'a> {
@@ -36,10 +39,20 @@ impl<'a> Subject<'a> {
         Ok(Self { lab, path: format!("{pods}/{workload}"), uid, workload })
     }
 
+    /// A pod that exits with an error after a second.
+    pub(super) fn failing(lab: &'a Lab) -> Result<Self> {
+        Self::create(lab, json!({"command": ["sh", "-c", "sleep 1; exit 3"]}))
+    }
+
+    /// A pod that no agent will ever see.
+    pub(crate) fn unschedulable(lab: &'a Lab) -> Result<Self> {
+        Self::create(lab, json!({"resources": {"requests": {"cpu": "1000"}}}))
+    }
+
     /// A ready pod whose PID 1 will drop SIGTERM, which only a working probe can tell.
     pub(super) fn deaf(lab: &'a Lab) -> Result<Self> {
         let subject = Self::create(lab, json!({"command": ["sleep", "9999"]}))?;
-        subject.wait("the pod to be ready", |timeline| timeline["pod"]["stage"] == "ready")?;
+        subject.wait_until_ready()?;
         Ok(subject)
     }
 
@@ -51,28 +64,49 @@ impl<'a> Subject<'a> {
         let is_right =
             *code == "stop_signal_ignored" && run["trigger"] == "deletion" && run["ending"] == "grace_expired";
         ensure!(is_right, "the verdict is {code}, of {run}");
-        let counted =
-            wait_for("the finding to be counted", 90, || Ok(Some(self.findings_counted()?).filter(|n| *n > 0.0)))?;
-        ensure!(counted == 1.0, "one finding was counted as {counted}");
+        self.expect_counted_once()?;
         Ok(timeline)
     }
 
-    pub(super) fn delete(&self) -> Result<()> {
-        self.lab.api("DELETE", &self.path, None)?.text()?;
-        wait_for("the pod to go", 90, || Ok((self.lab.api("GET", &self.path, None)?.status == 404).then_some(())))
-    }
-
-    pub(crate) fn timeline(&self) -> Result<Value> {
-        http::get(&format!("{}/api/v1/pods/{}", self.lab.agent_url(), self.uid))?.json()
-    }
-
-    /// Waits until the agent's timeline of it passes `check`.
-    pub(crate) fn wait(&self, what: &str, check: impl Fn(&Value) -> bool) -> Result<Value> {
-        wait_for(what, 150, || Ok(Some(self.timeline()?).filter(&check)))
+    pub(super) fn expect_counted_once(&self) -> Result<()> {
+        let counted = || Ok(Some(self.findings_counted()?).filter(|count| *count > 0.0));
+        let counted = wait_for("the finding to be counted", PATIENCE_SECONDS, counted)?;
+        ensure!(counted == 1.0, "one finding was counted as {counted}");
+        Ok(())
     }
 
     pub(super) fn findings_counted(&self) -> Result<f64> {
-        metric(self.lab, &["podvitals_findings_total", "stop_signal_ignored", &self.workload])
+        metric(self.lab, &["podvitals_findings_total", &self.workload])
+    }
+
+    pub(crate) fn delete(&self) -> Result<()> {
+        self.lab.api("DELETE", &self.path, None)?.text()?;
+        let is_gone = || Ok((self.lab.api("GET", &self.path, None)?.status == 404).then_some(()));
+        wait_for("the pod to go", PATIENCE_SECONDS, is_gone)
+    }
+
+    /// Where the API at `server` has its timeline.
+    pub(crate) fn url(&self, server: &str) -> String {
+        format!("{server}/api/v1/pods/{}", self.uid)
+    }
+
+    pub(crate) fn wait_until_ready(&self) -> Result<()> {
+        self.wait("the pod to be ready", |timeline| timeline["pod"]["stage"] == "ready").map(drop)
+    }
+
+    /// Waits until the agent's timeline of it passes `check`.
+    pub(super) fn wait(&self, what: &str, check: impl Fn(&Value) -> bool) -> Result<Value> {
+        self.wait_at(&self.lab.agent_url(), what, check)
+    }
+
+    /// The same, of the API at `server`.
+    pub(crate) fn wait_at(&self, server: &str, what: &str, check: impl Fn(&Value) -> bool) -> Result<Value> {
+        wait_for(what, PATIENCE_SECONDS, || {
+            let timeline = http::get(&self.url(server))?.json()?;
+            let shown = ["pod", "runs", "gaps", "findings"].map(|part| format!("{part}: {}", timeline[part]));
+            ensure!(check(&timeline), "the timeline has\n{}", shown.join("\n"));
+            Ok(Some(timeline))
+        })
     }
 }
 
@@ -85,48 +119,4 @@ impl Drop for Subject<'_> {
 /// The timeline's gaps of one reason.
 pub(super) fn gaps<'t>(timeline: &'t Value, reason: &str) -> Vec<&'t Value> {
     timeline["gaps"].as_array().into_iter().flatten().filter(|gap| gap["reason"] == reason).collect()
-}
-
-/// The sum of the agent's series whose name and labels hold all of `parts`.
-pub(super) fn metric(lab: &Lab, parts: &[&str]) -> Result<f64> {
-    let text = http::get(&format!("{}/metrics", lab.agent_url()))?.text()?;
-    let lines = text.lines().filter(|line| !line.starts_with('#') && parts.iter().all(|part| line.contains(part)));
-    lines.map(|line| Ok(line.rsplit(' ').next().unwrap_or_default().parse::<f64>()?)).sum()
-}
-
-/// The agent that runs now.
-pub(crate) struct Agent {
-    /// Its pod's path in the API.
-    pub(super) path: String,
-    pub(super) address: String,
-    /// On the node.
-    pub(crate) pid: String,
-}
-
-impl Agent {
-    pub(crate) fn find(lab: &Lab) -> Result<Self> {
-        let pods = "/api/v1/namespaces/podvitals/pods";
-        wait_for("an agent to run", 330, || {
-            let list =
-                lab.api("GET", &format!("{pods}?labelSelector=app.kubernetes.io/component=agent"), None)?.json()?;
-            let (pod, text) = (&list["items"][0], |value: &Value| value.as_str().map(String::from).context("no agent"));
-            let id = text(&pod["status"]["containerStatuses"][0]["containerID"])?.replace("containerd://", "");
-            let pid = lab.node(&format!("cat /run/containerd/io.containerd.runtime.v2.task/k8s.io/{id}/init.pid"))?;
-            lab.node(&format!("test -d /proc/{pid}"))?;
-            http::get(&format!("{}/readyz", lab.agent_url()))?.text()?;
-            let path = format!("{pods}/{}", text(&pod["metadata"]["name"])?);
-            Ok(Some(Self { path, address: text(&pod["status"]["podIP"])?, pid }))
-        })
-    }
-
-    /// Waits for the agent that takes this one's place.
-    pub(super) fn successor(&self, lab: &Lab) -> Result<Self> {
-        wait_for("another agent", 330, || Ok(Some(Self::find(lab)?).filter(|next| next.pid != self.pid)))
-    }
-
-    /// Replaces its pod, as an upgrade does.
-    pub(super) fn replace(&self, lab: &Lab) -> Result<Self> {
-        lab.api("DELETE", &self.path, None)?.text()?;
-        self.successor(lab)
-    }
 }

@@ -27,17 +27,21 @@ pub(super) const LAB_CHECKS: &[(&str, LabCheck)] = &[
     ("the agent runs unprivileged", live::agent_is_unprivileged),
     ("each finding is one line of the log", live::findings_are_logged),
     ("why, timeline and replay agree on a deleted pod", live::commands_agree),
-    ("fault: the API server away", faults::api_server_away),
+    ("counters, the OOM alert and every dashboard query are right", deploy::checks::alerts_and_dashboards),
     ("fault: kill -9 of the agent", faults::kill),
-    ("a release goes through a registry, helm and Prometheus", deploy::checks::release_and_chart),
+    ("helm installs, upgrades and removes a release", deploy::checks::release_and_chart),
 ];
 
 /// Slow checks on the lab, which `--full` adds.
 pub(super) const FULL_CHECKS: &[(&str, LabCheck)] = &[
     ("cargo install gives a binary that works", deploy::checks::cargo_install),
+    ("fault: the API server away", faults::api_server_away),
+    ("fault: a noisy neighbour", faults::noisy_neighbour),
+    ("fault: three kills at random", faults::kills_at_random),
     ("fault: five silent minutes and an expired watch", faults::silent_outage),
     ("fault: a full disk", faults::full_disk),
     ("fault: a clock stepped both ways", faults::stepped_clock),
+    ("fault: a node reboot", faults::reboot),
 ];
 
 /// Scenarios that every run plays, the slowest first so that they end together.

@@ -38,6 +38,7 @@ pub(crate) fn cargo_install(Session { lab, .. }: &Session) -> Result<()> {
     install.arg("--target-dir").arg(build::target_dir()).read()?;
     let binary = dir.path().join("bin/podvitals");
     check_replay(&binary)?;
+    check_replay(&binary.with_file_name("kubectl-vitals"))?;
 
     let (name, archive) = ("localhost/podvitals:installed", dir.path().join("image.tar"));
     let files = with_libraries(&binary)?;

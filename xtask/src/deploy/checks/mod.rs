@@ -12,6 +12,7 @@ use anyhow::Result;
 pub(crate) use self::binaries::cargo_install;
 pub(crate) use self::lifecycle::release_and_chart;
 pub(crate) use self::monitoring::GRAFANA_SDK;
+pub(crate) use self::prometheus::alerts_and_dashboards;
 use crate::install;
 use crate::shell::{Run, command};
 

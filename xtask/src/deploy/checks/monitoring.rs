@@ -14,8 +14,7 @@ use crate::{debian, install};
 pub(crate) const GRAFANA_SDK: &str = "grafana-foundation-sdk==1769699379!11.6.0";
 
 pub(super) fn promtool() -> Result<Command> {
-    let files = debian::unpack("prometheus", debian::STABLE, "amd64", &["prometheus", "promtool"])?;
-    Ok(command(files.join("usr/bin/promtool")))
+    Ok(command(debian::prometheus()?.join("promtool")))
 }
 
 pub(super) fn check_alerts() -> Result<()> {

@@ -11,6 +11,7 @@ use crate::http;
 use crate::lab::Lab;
 use crate::progress::{step, wait_for};
 use crate::shell::Run;
+use crate::test::Session;
 
 const PODS: &str = "tests/deploy/pods.yaml";
 const PATIENCE_SECONDS: u64 = 180;
@@ -31,41 +32,43 @@ const COUNTS: [&str; 11] = [
     "no-node unschedulable 1",
 ];
 
-pub(super) struct Trouble<'a> {
+pub(crate) fn alerts_and_dashboards(Session { lab, .. }: &Session) -> Result<()> {
+    let trouble = Trouble { lab, namespace: format!("trouble-{}", SystemTime::UNIX_EPOCH.elapsed()?.as_secs()) };
+    step("Breaking pods", || trouble.play())?;
+    trouble.check()
+}
+
+struct Trouble<'a> {
     lab: &'a Lab,
     namespace: String,
 }
 
-impl<'a> Trouble<'a> {
-    pub(super) fn cause(lab: &'a Lab) -> Result<Self> {
-        let trouble = Self { lab, namespace: format!("trouble-{}", SystemTime::UNIX_EPOCH.elapsed()?.as_secs()) };
-        step("Breaking pods", || trouble.play())?;
-        Ok(trouble)
-    }
-
+impl Trouble<'_> {
     fn play(&self) -> Result<()> {
         let namespace = json!({"metadata": {"name": self.namespace}});
         self.lab.api("POST", "/api/v1/namespaces", Some(&namespace))?.text()?;
         wait_for("the service account", 60, || self.api("GET", "/serviceaccounts/default")?.text().map(Some))?;
-        let create = ["--namespace", &self.namespace, "create", "--filename"];
-        self.lab.kubectl().args(create).arg(crate::root().join(PODS)).read()?;
+        let create = |selector| {
+            let create = ["--namespace", &self.namespace, "create", "--selector", selector, "--filename"];
+            self.lab.kubectl().args(create).arg(crate::root().join(PODS)).read()
+        };
 
-        let agent = self.lab.agent_url();
+        // Alone at first, since a busy node could not report its death before Prometheus has seen it.
+        create("first")?;
         wait_for("the OOM kill", PATIENCE_SECONDS, || {
-            Ok((self.timeline(&agent, "oom")?["runs"][0]["ending"] == "oom_killed").then_some(()))
+            Ok((self.timeline("oom")?["runs"][0]["ending"] == "oom_killed").then_some(()))
         })?;
         self.api("DELETE", "/pods/oom?gracePeriodSeconds=0")?.text()?;
         let is_unscraped = self.lab.query(&format!("{} > 0", self.first_kill()))?.is_empty();
         ensure!(is_unscraped, "Prometheus saw the OOM kill before the pod was deleted, so the case is not shown");
 
+        create("!first")?;
         self.once_ready("deaf")?;
         self.api("DELETE", "/pods/deaf")?.text()?;
-        let uid = self.once_ready("oom-child")?.replace('-', "?");
-        let setting = format!("/sys/fs/cgroup/kubepods.slice/*/*pod{uid}.slice/*/memory.oom.group");
-        self.lab.node(&format!("for file in {setting}; do echo 0 >$file; done")).map(drop)
+        self.lab.spare_oom_group(&self.once_ready("oom-child")?)
     }
 
-    pub(super) fn check(&self) -> Result<()> {
+    fn check(&self) -> Result<()> {
         step("A deleted pod's first OOM kill fires the alert", || {
             self.wait_for_data(&format!("increase({}[5m]) > 0", self.first_kill()))?;
             let labels = format!(r#"namespace="{}", workload="oom""#, self.namespace);
@@ -83,26 +86,6 @@ impl<'a> Trouble<'a> {
             })
         })?;
         self.check_counts().context("a count changed after it was right")
-    }
-
-    /// The API at `url` still explains the pod that was deleted.
-    pub(super) fn check_remembered(&self, url: &str) -> Result<()> {
-        wait_for(&format!("{url} to remember the OOM kill"), PATIENCE_SECONDS, || {
-            Ok((self.timeline(url, "oom")?["findings"][0]["code"] == "oom_limit").then_some(()))
-        })
-    }
-
-    /// A restarted podvitals counts what is new, and nothing of its history.
-    pub(super) fn check_not_counted_again(&self) -> Result<()> {
-        // New series are held at 0 for a while. Once a new one has moved, any from the history would have too.
-        let namespace = &self.namespace;
-        self.wait_for_data(&format!(r#"absent({})"#, self.first_kill()))?;
-        self.wait_for_data(&format!(
-            r#"podvitals_cpu_throttled_seconds_total{{namespace="{namespace}", workload="busy"}} > 0"#
-        ))?;
-        let counts = self.counts()?;
-        ensure!(counts.is_empty(), "these were counted again: {counts:?}");
-        Ok(())
     }
 
     fn check_counts(&self) -> Result<()> {
@@ -127,7 +110,7 @@ impl<'a> Trouble<'a> {
 
     /// A query as Grafana would send it, with our namespace chosen.
     fn fill_in(&self, query: &str) -> String {
-        let times = [("$__range", "10m"), ("$__rate_interval", "5m"), ("$__interval_ms", "120000")];
+        let times = [("$__range", "15m"), ("$__rate_interval", "15m"), ("$__interval_ms", "120000")];
         let choices = [("$namespace", &*self.namespace), ("$kind", ".*"), ("$workload", ".*"), ("$node", ".*")];
         times.iter().chain(&choices).fold(query.to_owned(), |query, (name, value)| query.replace(name, value))
     }
@@ -149,7 +132,8 @@ impl<'a> Trouble<'a> {
         })
     }
 
-    fn timeline(&self, url: &str, name: &str) -> Result<Value> {
+    fn timeline(&self, name: &str) -> Result<Value> {
+        let url = self.lab.agent_url();
         let page = http::get(&format!("{url}/api/v1/pods?namespace={}&workload={name}", self.namespace))?.json()?;
         let uid = page["items"][0]["pod"]["uid"].as_str().context("the pod is not listed")?;
         http::get(&format!("{url}/api/v1/pods/{uid}"))?.json()

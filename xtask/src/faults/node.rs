@@ -1,0 +1,73 @@
+//! The node around the agent is in trouble.
+
+use anyhow::{Context, Result, ensure};
+use serde_json::json;
+
+use super::agent::metric;
+use super::{Agent, Subject};
+use crate::lab::Lab;
+use crate::progress::wait_for;
+use crate::test::Session;
+use crate::{http, scenarios};
+
+const STATE_DIR: &str = "/var/lib/podvitals";
+/// Forks, signals and runs out of memory as fast as it can, once group kills are off.
+const NOISE: &str = "until grep -q 0 /sys/fs/cgroup/memory.oom.group; do sleep 1; done
+    while :; do /bin/true; done &
+    while :; do sleep 9 & kill -9 $!; wait $!; done 2>/dev/null &
+    while :; do dd if=/dev/zero of=/dev/null bs=200M; done 2>/dev/null";
+const BESIDE_NOISE: [&str; 4] = ["pid1-no-handler", "oom-at-limit", "killed-from-the-node", "tini-stops-cleanly"];
+
+pub(crate) fn noisy_neighbour(Session { lab, .. }: &Session) -> Result<()> {
+    let dropped = |reason| metric(lab, &["podvitals_events_dropped_total", reason]);
+    let (over_budget, ring_full) = (dropped("over_budget")?, dropped("ring_full")?);
+    let container = json!({"command": ["sh", "-c", NOISE], "resources": {"limits": {"memory": "32Mi"}}});
+    let neighbour = Subject::create(lab, container)?;
+    neighbour.wait_until_ready()?;
+    lab.spare_oom_group(&neighbour.uid)?;
+    neighbour.wait("its OOM kills", |timeline| timeline["findings"].to_string().contains("\"oom_child\""))?;
+
+    let outcomes = scenarios::play_all(lab, &scenarios::named(&BESIDE_NOISE)?, 2, |_| true, scenarios::print)?;
+    ensure!(outcomes.iter().all(|outcome| outcome.faults.is_empty()), "the noise spoilt an answer");
+    neighbour.wait_until_ready().context("the noise ended early")?;
+    ensure!(dropped("over_budget")? > over_budget, "the neighbour never ran out of its budget");
+    ensure!(dropped("ring_full")? == ring_full, "the neighbour filled the ring");
+    neighbour.delete()
+}
+
+/// The store gets a small file system of its own, so that kubelet's stays free.
+pub(crate) fn full_disk(Session { lab, .. }: &Session) -> Result<()> {
+    let agent = Agent::find(lab)?;
+    lab.node(&format!("mount -t tmpfs -o size=8m tmpfs {STATE_DIR}"))?;
+    let during = agent.replace(lab).and_then(|_| {
+        let subject = Subject::deaf(lab)?;
+        lab.node(&format!("! cat /dev/zero >{STATE_DIR}/filler"))?;
+        wait_for("the store to fail", 120, || {
+            Ok((metric(lab, &["podvitals_store_faults_total"])? > 0.0).then_some(()))
+        })?;
+        subject.expect_verdict()?;
+        http::get(&format!("{}/readyz", lab.agent_url()))?.text().map(drop)
+    });
+    lab.node(&format!("umount --lazy {STATE_DIR}"))?;
+    Agent::find(lab)?.replace(lab).and(during)
+}
+
+pub(crate) fn stepped_clock(Session { lab, .. }: &Session) -> Result<()> {
+    let step = |lab: &Lab, by| lab.node(&format!("date --set='{by} seconds'")).map(drop);
+    let verdict = || Subject::deaf(lab)?.expect_verdict().map(drop);
+    let through_forward = Subject::deaf(lab)?;
+    step(lab, "+90")?;
+    let ahead = through_forward.expect_verdict().and_then(|_| verdict()).context("with the clock ahead");
+    let through_back = Subject::deaf(lab);
+    step(lab, "-90").and(ahead)?;
+    through_back?.expect_verdict().context("of a pod that lived through a step back")?;
+    verdict().context("after a step back")
+}
+
+impl Lab {
+    /// Makes an OOM kill in a running Burstable pod take one process, not its whole container.
+    pub(crate) fn spare_oom_group(&self, uid: &str) -> Result<()> {
+        let files = format!("/sys/fs/cgroup/kubepods.slice/*/*pod{}.slice/*/memory.oom.group", uid.replace('-', "_"));
+        self.node(&format!("for file in {files}; do echo 0 >$file; done")).map(drop)
+    }
+}
