@@ -2,12 +2,26 @@
 
 #![expect(unsafe_code, reason = "calls into the C library")]
 
+use std::fs::File;
+use std::io;
+use std::os::fd::FromRawFd;
+
 /// Nanoseconds since boot, on the probe's clock.
 pub(crate) fn boot_time() -> u64 {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: the pointer is to a live `timespec`.
     unsafe { libc::clock_gettime(libc::CLOCK_BOOTTIME, &raw mut time) };
     time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+}
+
+/// An empty file that is only in memory, and goes when it is closed.
+pub(crate) fn memory_file() -> io::Result<File> {
+    // SAFETY: the name is a C string.
+    match unsafe { libc::memfd_create(c"podvitals".as_ptr(), libc::MFD_CLOEXEC) } {
+        -1 => Err(io::Error::last_os_error()),
+        // SAFETY: the descriptor is new, so nothing else owns it.
+        descriptor => Ok(unsafe { File::from_raw_fd(descriptor) }),
+    }
 }
 
 pub(crate) fn page_size() -> u64 {

@@ -97,7 +97,9 @@ impl<A: Access> Struct<A> {
 
     /// A member of an array's element, given the same member of its first two.
     fn element<T: Plain>(self, first: Field, second: Field, index: usize) -> T {
-        Probed::read(self.address_of(first).wrapping_add(index * (offset(second) - offset(first))))
+        // The mask changes nothing, but older verifiers lose the bounds of a product.
+        let distance = (index * (offset(second) - offset(first))) & 0xffff;
+        Probed::read(self.address_of(first).wrapping_add(distance))
     }
 
     fn address_of(self, field: Field) -> *const u8 {

@@ -155,7 +155,8 @@ impl<A: Access> Task<A> {
     pub fn resident(self) -> Option<[u64; 3]> {
         require(Field::ResidentAnon)?;
         let memory = self.0.follow(Field::TaskMemory)?;
-        let pages = |field| (memory.get::<u64>(field) as i64).max(0) as u64;
+        // Before Linux 6.2 they are an array of a typedef, which the verifier refuses a plain load from.
+        let pages = |field| Probed::read::<i64>(memory.address_of(field)).max(0) as u64;
         Some([pages(Field::ResidentAnon), pages(Field::ResidentFile), pages(Field::ResidentShmem)])
     }
 

@@ -1,9 +1,15 @@
 //! Finds the members that the probe reads in the running kernel's description of its types.
 
-use btf_rs::{Btf, BtfType, Type};
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io;
+use std::os::fd::AsRawFd;
+
+use btf_rs::{Backend, Btf, BtfType, Type};
 use podvitals_abi::{ABSENT, FIELDS};
 
 use crate::ProbeError;
+use crate::system::memory_file;
 
 pub(crate) const PATH: &str = "/sys/kernel/btf/vmlinux";
 
@@ -17,7 +23,9 @@ pub(super) struct KernelTypes {
 
 impl KernelTypes {
     pub(super) fn read() -> Result<Self, ProbeError> {
-        let btf = Btf::from_file(PATH).map_err(|error| ProbeError::NoBtf(error.to_string()))?;
+        let btf = map_copy()
+            .map_or_else(|| Btf::from_file(PATH), Ok)
+            .map_err(|error| ProbeError::NoBtf(error.to_string()))?;
         let types = INDEX_ENUMS.into_iter().chain([""]).flat_map(|name| btf.resolve_ids_by_name(name)).flatten();
         let enums = types.filter_map(|id| match btf.resolve_type_by_id(id) {
             Ok(Type::Enum(constants)) => Some(constants),
@@ -28,8 +36,16 @@ impl KernelTypes {
 
     pub(super) fn offsets(&self) -> Result<[u32; FIELDS.len()], ProbeError> {
         let mut offsets = [ABSENT; FIELDS.len()];
+        // Each search by name reads every type.
+        let mut structs = BTreeMap::new();
+        let mut find = |path: &'static str| {
+            let (name, steps) = path.split_once('.')?;
+            let starts =
+                structs.entry(name).or_insert_with(|| self.btf.resolve_types_by_name(name).unwrap_or_default());
+            starts.iter().find_map(|start| self.offset(start, steps))
+        };
         for (offset, (paths, is_required)) in offsets.iter_mut().zip(FIELDS) {
-            match paths.split('|').find_map(|path| self.offset(path)) {
+            match paths.split('|').find_map(&mut find) {
                 Some(found) => *offset = found,
                 None if *is_required => return Err(ProbeError::UnknownKernel((*paths).to_owned())),
                 None => tracing::debug!(paths, "the kernel lacks an optional field"),
@@ -44,16 +60,13 @@ impl KernelTypes {
         constants.find(|constant| self.is_named(*constant, name)).map(btf_rs::EnumMember::val)
     }
 
-    /// Follows `struct.member.index.member`, where an index is a number or a constant.
-    fn offset(&self, path: &str) -> Option<u32> {
-        let (name, steps) = path.split_once('.')?;
-        self.btf.resolve_types_by_name(name).ok()?.into_iter().find_map(|start| {
-            let end = steps.split('.').try_fold((0, start), |(offset, outer), step| {
-                let (further, inner) = self.step(&outer, step)?;
-                Some((offset + further, inner))
-            });
-            Some(end?.0)
-        })
+    /// Follows `member.index.member`, where an index is a number or a constant.
+    fn offset(&self, start: &Type, steps: &str) -> Option<u32> {
+        let end = steps.split('.').try_fold((0, start.clone()), |(offset, outer), step| {
+            let (further, inner) = self.step(&outer, step)?;
+            Some((offset + further, inner))
+        });
+        Some(end?.0)
     }
 
     fn step(&self, outer: &Type, step: &str) -> Option<(u32, Type)> {
@@ -89,4 +102,11 @@ impl KernelTypes {
     fn is_named(&self, item: &dyn BtfType, name: &str) -> bool {
         self.btf.resolve_name(item).is_ok_and(|own| own == name)
     }
+}
+
+/// Mapped, the types take a few megabytes, and parsed they take tens. Before Linux 6.16 only a copy can be mapped.
+fn map_copy() -> Option<Btf> {
+    let mut copy = memory_file().ok()?;
+    io::copy(&mut File::open(PATH).ok()?, &mut copy).ok()?;
+    Btf::from_file_with_backend(format!("/proc/self/fd/{}", copy.as_raw_fd()), Backend::Mmap).ok()
 }
