@@ -26,7 +26,8 @@
   alone: true
   before:
   - node: |
-      free=$(curl -sfk 'https://localhost:10250/stats/summary?only_cpu_and_memory=true' | grep -oP '"availableBytes": ?\K\d+' | sed -n 1p)
+      # Of the first two figures, which are all pods' and the node's, the smaller.
+      free=$(curl -sfk 'https://localhost:10250/stats/summary?only_cpu_and_memory=true' | grep -oP '"availableBytes": ?\K\d+' | sed -n 1,2p | sort -n | sed -n 1p)
       echo "KUBELET_ARGS=--eviction-hard=memory.available<$((free - 300000000))" >>/share/options
       systemctl restart kubelet
   pod:

@@ -194,7 +194,7 @@
   steps: [ready, delete, gone]
   expect:
     findings: []
-    absent: [stop_signal_ignored, killed_by_process]
+    absent: [stop_signal_ignored, killed_by_process, crashed]
     runs: {app: {trigger: deletion, ending: signaled, exitCode: 143}}
 
 - name: job-with-sidecar

@@ -32,6 +32,10 @@ pub(super) fn of_single_stop(pod: &Pod, run: &Run, requested: Time) -> (Trigger,
     if spec_changed(pod, run, requested) {
         return (Trigger::SpecChange, Observed);
     }
+    let deadline = pod.scheduled().zip(pod.spec.active_deadline).map(|(scheduled, limit)| scheduled + limit);
+    if deadline.is_some_and(|deadline| requested >= deadline - Span::secs(1)) {
+        return (Trigger::Deadline, Inferred);
+    }
     // Kubelet always asks first. Someone who talks to the runtime need not.
     let was_not_asked = run.runtime_signal().is_some_and(|first| first.signal == Signal::KILL)
         && !pod.kernel_was_blind(requested - pod.spec.grace, requested);
@@ -123,10 +127,8 @@ fn whole_pod_was_stopped(pod: &Pod, run: &Run, requested: Time) -> bool {
         stopping.is_some_and(|(since, end)| since < run.end.unwrap_or(Time::MAX) && requested < end)
     };
     let mut sandbox_exits = pod.sandboxes.iter().filter_map(|sandbox| sandbox.init_exit());
-    let deadline = pod.scheduled().zip(pod.spec.active_deadline).map(|(scheduled, limit)| scheduled + limit);
     pod.siblings(run).any(overlaps)
         || sandbox_exits.any(|exit| exit.time > run.start && (requested - REACTION..requested).contains(&exit.time))
-        || deadline.is_some_and(|deadline| requested >= deadline - Span::secs(1))
 }
 
 fn by_probe(pod: &Pod, run: &Run, requested: Time) -> Option<(Trigger, Confidence)> {

@@ -6,6 +6,7 @@ mod blind;
 mod bounds;
 mod counting;
 mod dying;
+mod formats;
 mod probing;
 mod reference;
 mod stopping;

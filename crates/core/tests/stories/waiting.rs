@@ -57,3 +57,20 @@ fn the_fix_for_a_failed_pull_follows_its_error() {
         assert_eq!(pod.at(20.0).start("app", "server").alarms(), []);
     }
 }
+
+#[test]
+fn a_quota_refusal_is_an_alarm_if_it_lasts_and_is_over_when_the_next_try_brings_none() {
+    let refused = |times: &[f64], now: f64| {
+        let mut history = PodHistory::new(PodUid::new("replica-set"));
+        let refusal =
+            Refusal { namespace: "shop".into(), workload: Workload::default(), message: "full".into(), count: 1 };
+        let fact = Fact::Refused(Box::new(refusal));
+        history.extend(times.iter().map(|at| Observation::of_pod(time(*at), PodUid::default(), fact.clone())));
+        let finding = history.timeline(time(now)).findings.remove(0);
+        assert!(finding.summary.ends_with(&format!("{} times", times.len())), "{}", finding.summary);
+        (finding.severity, finding.active)
+    };
+    assert_eq!(refused(&[0.0, 0.1, 0.3], 100.0), (Severity::Info, false));
+    assert_eq!(refused(&[0.0, 80.0, 160.0], 400.0), (Severity::Critical, true));
+    assert_eq!(refused(&[0.0, 80.0, 160.0], 700.0), (Severity::Critical, false));
+}

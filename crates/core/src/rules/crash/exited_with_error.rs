@@ -11,12 +11,12 @@ pub(in crate::rules) fn check(pod: &Pod, run: &Run) -> Option<Draft> {
     let code = run.verdict.exit_code.filter(|code| *code != 0 && run.trigger() == Trigger::None)?;
     let is_own_doing = (run.ended(Ending::Exited) || run.ended(Ending::Signaled)) && run.outside_signal().is_none();
     let fatal = run.fatal_signal();
-    // SIGKILL always has a sender, so without one the cause is simply not known.
+    // These signals have a sender, so without one the cause is simply not known.
     let was_killed = match fatal {
         Some((death, signal)) => {
             signal == Signal::KILL && !run.facts.signals.iter().any(|s| s.sender_pid == death.process.pid)
         }
-        None => run.exit.is_none() && code == Signal::KILL.exit_code(),
+        None => run.exit.is_none() && [Signal::KILL, Signal::TERM, Signal::INT].map(Signal::exit_code).contains(&code),
     };
     if !is_own_doing || was_killed || crash_signal(run).is_some() {
         return None;
