@@ -24,6 +24,8 @@ pub(crate) struct Database {
     pub(crate) capacity: u64,
     pub(crate) durable: bool,
     pub(crate) opened: Instant,
+    /// When the file was last tried.
+    pub(crate) tried: Instant,
 }
 
 impl Database {
@@ -68,7 +70,8 @@ impl Database {
     fn new(writer: Connection, readers: Vec<Mutex<Connection>>, capacity: u64, durable: bool) -> Result<Self> {
         writer.set_prepared_statement_cache_capacity(32);
         let epoch = writer.query_row("SELECT value FROM meta WHERE key = 'epoch'", [], |row| row.get(0))?;
-        Ok(Self { writer: Mutex::new(writer), readers, epoch, capacity, durable, opened: Instant::now() })
+        let now = Instant::now();
+        Ok(Self { writer: Mutex::new(writer), readers, epoch, capacity, durable, opened: now, tried: now })
     }
 
     pub(crate) fn writer(&self) -> MutexGuard<'_, Connection> {

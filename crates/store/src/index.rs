@@ -73,8 +73,8 @@ pub(crate) fn index(db: &Connection, uid: &PodUid, timeline: &Timeline, finished
         codes,
         severity.map(|severity| severity as i64),
         pod.ready.map(|ready| (ready - scheduled.unwrap_or(pod.created)).as_nanos().max(0)),
-        // A clock that runs ahead must not keep a pod at the top of every list.
-        summary.updated.min(timeline.as_of).as_nanos(),
+        // A clock that is off must not keep a pod at the top of every list, nor make it expire early.
+        (summary.updated.min(timeline.as_of) - pod.clock_offset_seconds.unwrap_or_default()).as_nanos(),
         worth as i64,
     ])?;
     Ok(())

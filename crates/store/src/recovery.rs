@@ -4,11 +4,12 @@
 //! memory, and moves back when it can. Either way the unfinished pods come along, as far as they can be read.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::PoisonError;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use podvitals_core::{Span, Time};
 use rusqlite::types::Value;
 use rusqlite::{Connection, ErrorCode, params_from_iter};
 use tracing::{debug, error, info};
@@ -27,9 +28,13 @@ enum Fault {
 }
 
 fn fault(error: &Error) -> Option<Fault> {
-    use rusqlite::Error::{InvalidColumnType, Utf8Error};
+    use rusqlite::Error::{IntegralValueOutOfRange, InvalidColumnType, QueryReturnedNoRows, Utf8Error};
     match error {
-        Error::Sqlite(InvalidColumnType(..) | Utf8Error(..)) => Some(Fault::Damaged),
+        Error::Sqlite(IntegralValueOutOfRange(..) | InvalidColumnType(..) | QueryReturnedNoRows | Utf8Error(..)) => {
+            Some(Fault::Damaged)
+        }
+        // A table, a column or an index. SQLite has no code for these.
+        Error::Sqlite(error) if error.to_string().starts_with("no such ") => Some(Fault::Damaged),
         Error::Sqlite(error) => match error.sqlite_error_code()? {
             ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase => Some(Fault::Damaged),
             ErrorCode::DiskFull | ErrorCode::SystemIoFailure | ErrorCode::ReadOnly | ErrorCode::CannotOpen => {
@@ -43,13 +48,15 @@ fn fault(error: &Error) -> Option<Fault> {
 
 /// What to go on with after `cause`.
 pub(crate) fn replacement(path: &Path, limits: &Limits, cause: &Error) -> Result<Database> {
+    let aside = aside(path);
     if fault(cause) == Some(Fault::Damaged) {
-        let aside = path.with_extension("damaged");
         error!(%cause, file = %aside.display(), "the store is damaged: setting it aside and starting a new one");
         match set_aside(path, &aside).and_then(|()| Database::open(path, limits)) {
             Ok(database) => return Ok(database),
             Err(cause) => error!(%cause, "cannot start a new store"),
         }
+    } else if fault(cause) == Some(Fault::Unwritable) && fs::remove_file(&aside).is_ok() {
+        info!(file = %aside.display(), "removed the damaged store, to make room");
     }
     error!(%cause, file = %path.display(), "cannot write the store: keeping recent history in memory until it can be");
     Database::in_memory(limits.fallback_bytes)
@@ -58,11 +65,26 @@ pub(crate) fn replacement(path: &Path, limits: &Limits, cause: &Error) -> Result
 /// Replaces any earlier damaged file, so that they cannot pile up.
 fn set_aside(path: &Path, aside: &Path) -> Result<()> {
     fs::rename(path, aside)?;
+    remove_logs(path);
+    Ok(())
+}
+
+fn aside(path: &Path) -> PathBuf {
+    path.with_extension("damaged")
+}
+
+/// A damaged file is kept no longer than what it holds would have been.
+pub(crate) fn expire_damaged(path: &Path, oldest: Time) {
+    if fs::metadata(aside(path)).and_then(|file| file.modified()).is_ok_and(|written| Time::from(written) < oldest) {
+        fs::remove_file(aside(path)).ok();
+    }
+}
+
+fn remove_logs(path: &Path) {
     for suffix in ["wal", "shm"] {
         // They exist only while the file is open, or after a crash.
         fs::remove_file(path.with_extension(format!("db-{suffix}"))).ok();
     }
-    Ok(())
 }
 
 impl Store {
@@ -95,7 +117,7 @@ impl Store {
 
     /// Moves a store that has been in memory for `patience` back into its file, if that works again.
     pub(crate) fn retry_file(&self, patience: Duration) {
-        let is_due = |database: &Database| !database.durable && database.opened.elapsed() >= patience;
+        let is_due = |database: &Database| !database.durable && database.tried.elapsed() >= patience;
         let Some(path) = self.0.path.as_ref().filter(|_| is_due(&self.database())) else { return };
         let mut database = self.0.database.write().unwrap_or_else(PoisonError::into_inner);
         match Database::open(path, &self.0.limits)
@@ -107,7 +129,13 @@ impl Store {
             }
             Err(cause) => {
                 debug!(%cause, "the store's file still cannot be written");
-                database.opened = std::time::Instant::now();
+                database.tried = Instant::now();
+                // The file itself may be what fills the disk, and even deleting from it takes room.
+                let has_expired = Span::from(database.opened.elapsed().as_secs_f64()) >= self.0.limits.age;
+                if has_expired && fault(&cause) == Some(Fault::Unwritable) && fs::remove_file(path).is_ok() {
+                    info!(file = %path.display(), "removed the store's file, all of which is past its retention");
+                    remove_logs(path);
+                }
             }
         }
     }
@@ -153,7 +181,7 @@ fn copy_observations(from: &Connection, old_id: i64, to: &Connection, new_id: i6
 
 #[cfg(test)]
 mod tests {
-    use podvitals_core::{Fact, Observation, PodUid, Time};
+    use podvitals_core::{Fact, Observation, PodUid};
 
     use super::*;
 
@@ -175,5 +203,23 @@ mod tests {
         drop(store);
         let store = Store::open(directory.path(), Limits::AGENT).unwrap();
         assert_eq!(store.load(&uid).unwrap().unwrap().observations().len(), 2000);
+    }
+
+    #[test]
+    fn a_file_that_stays_unwritable_is_given_up_only_after_its_retention() {
+        for (age, is_given_up) in [(Span::secs(3600), false), (Span::ZERO, true)] {
+            let directory = tempfile::tempdir().unwrap();
+            let (path, damaged) = (directory.path().join("podvitals.db"), directory.path().join("podvitals.damaged"));
+            // A write version above 2 makes SQLite treat a file as read-only, even for root.
+            drop(Store::open(directory.path(), Limits::AGENT).unwrap());
+            let mut bytes = fs::read(&path).unwrap();
+            bytes[18] = 3;
+            [&path, &damaged].into_iter().for_each(|file| fs::write(file, &bytes).unwrap());
+
+            let store = Store::open(directory.path(), Limits { age, ..Limits::AGENT }).unwrap();
+            assert!(!store.health().durable && !damaged.exists());
+            (0..2).for_each(|_| store.retry_file(Duration::ZERO));
+            assert_eq!((store.health().durable, fs::read(&path).unwrap() != bytes), (is_given_up, is_given_up));
+        }
     }
 }

@@ -3,7 +3,7 @@
 use podvitals_core::Time;
 use rusqlite::{Connection, OptionalExtension};
 
-use crate::recovery::RETRY_FILE_AFTER;
+use crate::recovery::{RETRY_FILE_AFTER, expire_damaged};
 use crate::{Result, Store};
 
 /// Pods dropped in one transaction, so that other writers get their turn.
@@ -24,6 +24,7 @@ impl Store {
     pub fn maintain(&self, now: Time) -> Result<()> {
         self.retry_file(RETRY_FILE_AFTER);
         let oldest = (now - self.0.limits.age).as_nanos();
+        self.0.path.iter().for_each(|path| expire_damaged(path, Time::from_nanos(oldest)));
         while self.write(|db| expire(db, oldest))? == BATCH {}
         let capacity = self.database().capacity;
         self.write(|db| {

@@ -14,6 +14,8 @@ pub struct Dossier<'a> {
     db: &'a Connection,
     /// The node that ships it.
     pub owner: Option<String>,
+    /// That node has a new store, in which the pod has not turned up.
+    pub is_orphan: bool,
     /// The reviewer's own note of what it has counted. It is stored with the conclusion.
     pub counted: Option<String>,
 }
@@ -66,10 +68,14 @@ impl Store {
         self.write(|db| {
             for (namespace, observation) in seen {
                 let id = observations::pod_id(db, &observation.pod, observation.time)?;
-                let sql = "SELECT namespace IN ('', ?), owner NOTNULL FROM pods WHERE id = ?";
-                let (fits, has_agent): (bool, bool) =
+                let sql = "SELECT namespace IN ('', ?), owner NOTNULL, orphan FROM pods WHERE id = ?";
+                let (fits, has_agent, is_orphan): (bool, bool, bool) =
                     db.prepare_cached(sql)?.query_row((namespace.as_str(), id), |row| row.try_into())?;
-                let is_agents = has_agent && !matches!(observation.fact, Fact::Event(_));
+                let is_agents = match observation.fact {
+                    Fact::Event(_) => false,
+                    Fact::Removed(_) => has_agent && !is_orphan,
+                    _ => has_agent,
+                };
                 if fits && !is_agents && observations::append(db, observation)?.is_some() {
                     schedule(db, id, due)?;
                 }
@@ -118,21 +124,28 @@ impl Store {
     }
 
     /// Reviews up to `limit` of the pods that are due, the longest due first. Nothing is written to them meanwhile.
+    ///
+    /// A pod that gets no conclusion is left as it was, and is not due again until there is news of it.
     pub fn review<T>(
         &self,
         now: Time,
         limit: usize,
-        mut reviewer: impl FnMut(&mut Dossier) -> Conclusion<T>,
+        mut reviewer: impl FnMut(&mut Dossier) -> Option<Conclusion<T>>,
     ) -> Result<Vec<(PodUid, Conclusion<T>)>> {
         self.write(|db| {
             let mut select =
-                db.prepare_cached("SELECT id, uid, owner, counted FROM pods WHERE due <= ? ORDER BY due")?;
+                db.prepare_cached("SELECT id, uid, owner, orphan, counted FROM pods WHERE due <= ? ORDER BY due")?;
             let due = select.query_map([now.as_nanos()], |row| row.try_into())?.take(limit);
             let mut reviewed = Vec::new();
-            for (id, uid, owner, counted) in due.collect::<rusqlite::Result<Vec<(i64, String, _, _)>>>()? {
+            for (id, uid, owner, is_orphan, counted) in
+                due.collect::<rusqlite::Result<Vec<(i64, String, _, _, _)>>>()?
+            {
                 let (history, changed) = observations::load(db, id, PodUid::new(&uid))?;
-                let mut dossier = Dossier { history, changed, db, owner, counted };
-                let conclusion = reviewer(&mut dossier);
+                let mut dossier = Dossier { history, changed, db, owner, is_orphan, counted };
+                let Some(conclusion) = reviewer(&mut dossier) else {
+                    db.execute("UPDATE pods SET due = NULL WHERE id = ?", [id])?;
+                    continue;
+                };
                 conclude(db, id, &dossier, &conclusion)?;
                 reviewed.push((dossier.history.uid().clone(), conclusion));
             }

@@ -36,7 +36,9 @@ CREATE TABLE pods (
     -- The hub's: the node that may write it, when to derive it again, and what has been counted of it.
     owner         TEXT,
     due           INTEGER,
-    counted       TEXT
+    counted       TEXT,
+    -- The hub's: its owner has begun a new store, and has sent nothing of it from there.
+    orphan        INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX pods_by_mirror ON pods (mirror_uid) WHERE mirror_uid IS NOT NULL;
 CREATE INDEX pods_by_time ON pods (updated);

@@ -2,11 +2,15 @@
 
 use std::collections::hash_map::{Entry, HashMap};
 
-use podvitals_core::{Observation, PodUid, Time};
+use podvitals_core::{Observation, PodUid, Span, Time};
 use rusqlite::{Connection, OptionalExtension};
 
 use crate::observations::{self, Row};
+use crate::retention::Worth;
 use crate::{Result, Store, review};
+
+/// How long an agent with a new store is given to report the pods that are still on its node.
+const ORPHAN_PATIENCE: Span = Span::secs(5);
 
 /// How far one store has been read. With the node's name it is the identity of an observation.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -111,6 +115,9 @@ impl Store {
             if !(after.sequence..through).contains(&sequence) {
                 return Ok(Receipt { sequence, ..Receipt::default() });
             }
+            if sequence == 0 {
+                orphan_pods_of(db, node, now)?;
+            }
             let mut receipt = Receipt { sequence: through, ..Receipt::default() };
             let mut rows = HashMap::new();
             for parcel in shipment.parcels {
@@ -141,19 +148,29 @@ fn received(db: &Connection, node: &str, epoch: i64) -> Result<i64> {
     Ok(select.query_row((node, epoch), |row| row.get(0)).optional()?.unwrap_or(0))
 }
 
+/// A new store, as on a machine that was made again under its old name, will never tell how the old one's pods ended.
+fn orphan_pods_of(db: &Connection, node: &str, now: Time) -> Result<()> {
+    let sql = "UPDATE pods INDEXED BY pods_by_node SET orphan = TRUE, due = min(ifnull(due, ?3), ?3)
+               WHERE node = ?1 AND worth = ?2 AND owner = ?1";
+    db.prepare_cached(sql)?.execute((node, Worth::Unfinished as i64, (now + ORPHAN_PATIENCE).as_nanos()))?;
+    Ok(())
+}
+
 /// The pod's row, unless it is another node's.
 fn claim(db: &Connection, Shipment { node, proven, .. }: &Shipment, first: &Parcel) -> Result<Option<i64>> {
     let id = observations::pod_id(db, &first.pod, first.time)?;
-    let mut select = db.prepare_cached("SELECT owner FROM pods WHERE id = ?")?;
-    match select.query_row([id], |row| row.get::<_, Option<String>>(0))? {
-        Some(owner) if owner == *node => return Ok(Some(id)),
+    let mut select = db.prepare_cached("SELECT owner, orphan FROM pods WHERE id = ?")?;
+    let (owner, is_orphan): (Option<String>, bool) = select.query_row([id], |row| row.try_into())?;
+    match owner {
+        Some(owner) if owner == *node && !is_orphan => return Ok(Some(id)),
+        Some(owner) if owner == *node => review::schedule(db, id, first.due)?,
         Some(_) if !proven.contains(&first.pod) => return Ok(None),
         Some(_) => drop(db.execute("DELETE FROM observations WHERE pod = ? AND shipped", [id])?),
         None => {}
     }
-    db.prepare_cached("UPDATE pods SET owner = ? WHERE id = ?")?.execute((node, id))?;
+    db.prepare_cached("UPDATE pods SET owner = ?, orphan = FALSE WHERE id = ?")?.execute((node, id))?;
     // From here on the agent speaks for the pod's API object, and nothing that the hub saw of it may come later.
-    let sql = "DELETE FROM observations WHERE pod = ? AND (body -> '$.fact.removed' NOTNULL
+    let sql = "DELETE FROM observations WHERE pod = ? AND NOT shipped AND (body -> '$.fact.removed' NOTNULL
                    OR (time >= ? AND ifnull(body -> '$.fact.spec', body -> '$.fact.status') NOTNULL))";
     db.prepare_cached(sql)?.execute((id, first.time.as_nanos()))?;
     Ok(Some(id))

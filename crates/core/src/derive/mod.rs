@@ -17,7 +17,7 @@ pub(crate) fn timeline(history: &PodHistory, now: Time) -> Timeline {
     let containers = pod.spec.containers.iter();
     let mut timeline = Timeline {
         pod: timeline::Pod { stage: stages::current(&stages, waiting.as_ref()), ..identity(history, &pod) },
-        as_of: now,
+        as_of: pod.now,
         containers: containers
             .map(|c| Container { name: c.name.clone(), kind: c.kind, image: c.image.clone() })
             .collect(),

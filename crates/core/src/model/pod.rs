@@ -24,6 +24,8 @@ impl<'a> Pod<'a> {
     pub(crate) fn of(history: &'a PodHistory, now: Time) -> Self {
         let (facts, by_id) = facts::sort(history);
         let spec = facts.specs.last().map_or(&*NO_SPEC, |spec| spec.fact);
+        // The hub asks by its own clock, and a wait is measured on the node's.
+        let now = now + facts.clock_offset;
         let mut pod = Self { now, spec, facts, runs: Vec::new(), sandboxes: Vec::new(), halt: None };
         (pod.runs, pod.sandboxes) = run::gather(&pod, by_id);
         pod.halt = Halt::of(&pod);

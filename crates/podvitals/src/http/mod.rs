@@ -2,6 +2,8 @@
 
 mod api;
 mod filters;
+#[cfg(test)]
+mod fuzz;
 mod openapi;
 mod problem;
 mod server;

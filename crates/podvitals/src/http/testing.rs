@@ -1,7 +1,8 @@
-//! A bare client, which can also send what no real one would.
+//! A bare client, which can also send what no real one would, and the settings for fuzzing.
 
 use std::net::SocketAddr;
 
+use proptest::test_runner::{Config, RngSeed};
 use serde_json::Value;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::TcpStream;
@@ -25,4 +26,9 @@ pub(crate) async fn get_text(address: SocketAddr, path: &str) -> (u16, String) {
 pub(crate) async fn get(address: SocketAddr, path: &str) -> (u16, Value) {
     let (status, body) = get_text(address, path).await;
     (status, serde_json::from_str(&body).unwrap())
+}
+
+/// The same cases in every run, unless `PROPTEST_RNG_SEED` or `PROPTEST_CASES` asks for others.
+pub(crate) fn seeded() -> Config {
+    Config { rng_seed: RngSeed::Fixed(1), cases: 1000, failure_persistence: None, ..Config::default() }
 }

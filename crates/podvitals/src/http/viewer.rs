@@ -11,6 +11,8 @@ use super::Problem;
 /// The most namespaces to ask about, one by one, for a list that names none.
 const MAX_NAMESPACES: usize = 1000;
 const QUESTIONS_AT_ONCE: usize = 8;
+/// No namespace has a longer name, and the answer about each is kept in memory.
+const MAX_NAME_BYTES: usize = 63;
 
 type Check = dyn Fn(Option<String>) -> BoxFuture<'static, Result<bool, Problem>> + Send + Sync;
 
@@ -38,7 +40,8 @@ impl Viewer {
 
     /// A pod whose namespace is not known is only for those who see all.
     pub(super) async fn sees(&self, namespace: &str) -> Result<bool, Problem> {
-        Ok(self.sees_all().await? || (!namespace.is_empty() && (self.0)(Some(namespace.to_owned())).await?))
+        let is_name = (1..=MAX_NAME_BYTES).contains(&namespace.len());
+        Ok(self.sees_all().await? || (is_name && (self.0)(Some(namespace.to_owned())).await?))
     }
 
     pub(super) async fn require(&self, namespace: &str) -> Result<(), Problem> {

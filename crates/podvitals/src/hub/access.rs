@@ -107,7 +107,7 @@ impl Access {
     }
 
     async fn review(&self, token: &str, hash: TokenHash) -> kube::Result<Option<Arc<Caller>>> {
-        let spec = TokenReviewSpec { token: token.to_owned().into(), audiences: Some(vec![AUDIENCE.into()]) };
+        let spec = TokenReviewSpec { token: token.to_owned(), audiences: Some(vec![AUDIENCE.into()]) };
         let review = TokenReview { spec, ..TokenReview::default() };
         let status = Api::all(self.client.clone()).create(&PostParams::default(), &review).await?.status;
         // An authenticator that knows nothing of audiences accepts the API server's own tokens, and returns none.

@@ -1,6 +1,6 @@
 //! When each agent last called, and how its clock stands.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use podvitals_core::{Name, Span, Time};
@@ -32,13 +32,33 @@ struct Agent {
 pub(super) struct Agents {
     started: Time,
     by_node: Mutex<HashMap<Name, Agent>>,
+    sending: Mutex<HashSet<Name>>,
+}
+
+/// One node's batch is on its way in, until this is dropped.
+pub(super) struct Sending<'a>(&'a Agents, Name);
+
+impl Drop for Sending<'_> {
+    fn drop(&mut self) {
+        self.0.sending.lock().unwrap_or_else(PoisonError::into_inner).remove(&self.1);
+    }
 }
 
 impl Agents {
     /// Starts by waiting for those `expected`.
     pub(super) fn new(expected: Vec<String>, now: Time) -> Self {
         let awaited = |node: String| (node.into(), Agent { heard: now, contact: Contact::Awaited });
-        Self { started: now, by_node: Mutex::new(expected.into_iter().map(awaited).collect()) }
+        Self {
+            started: now,
+            by_node: Mutex::new(expected.into_iter().map(awaited).collect()),
+            sending: Mutex::default(),
+        }
+    }
+
+    /// `None` while the node has another batch on its way, so that no one node can take every turn.
+    pub(super) fn start_sending(&self, node: &Name) -> Option<Sending<'_>> {
+        let is_first = self.sending.lock().unwrap_or_else(PoisonError::into_inner).insert(node.clone());
+        is_first.then(|| Sending(self, node.clone()))
     }
 
     /// Notes a call. Returns whether it changes the answers about the node's pods.

@@ -19,7 +19,7 @@ pub(super) fn add(dossier: &mut Dossier, timeline: &Timeline, cluster: &Cluster,
         serves(history, timeline, cluster),
         node_change(history, timeline, cluster),
         usual_start(dossier, timeline),
-        clock_offset(history, timeline.as_of, contact),
+        clock_offset(history, timeline, contact),
     ];
     let mut changed = false;
     dossier.amend(|history| {
@@ -60,7 +60,7 @@ fn node_change(history: &PodHistory, timeline: &Timeline, cluster: &Cluster) -> 
         Some((before, _)) if change == NodeChange::Back => since.max(before + Span::nanos(1)),
         _ if change == NodeChange::Back || timeline.pod.stage.is_none() => return None,
         Some((before, _)) => since.max(before + Span::nanos(1)),
-        None => since.max(timeline.pod.created),
+        None => since.max(timeline.pod.created - offset_of(timeline)),
     };
     Some((time, Fact::Node(change)))
 }
@@ -74,13 +74,21 @@ fn usual_start(dossier: &Dossier, timeline: &Timeline) -> Option<(Time, Fact)> {
     Some((timeline.as_of, Fact::UsualStart(dossier.usual_start(&pod.namespace, &pod.workload)?)))
 }
 
-fn clock_offset(history: &PodHistory, now: Time, contact: Option<Contact>) -> Option<(Time, Fact)> {
+fn clock_offset(history: &PodHistory, timeline: &Timeline, contact: Option<Contact>) -> Option<(Time, Fact)> {
     let Some(Contact::Calling(Some(offset))) = contact else { return None };
-    let is_news = match latest(history, |fact| if let Fact::ClockOffset(known) = fact { Some(*known) } else { None }) {
-        Some((_, known)) => (offset - known).abs() > OFFSET_STEP,
-        None => offset.abs() > NOTICEABLE_OFFSET,
+    let now = timeline.as_of - offset_of(timeline) + offset;
+    let time = match latest(history, |fact| if let Fact::ClockOffset(known) = fact { Some(*known) } else { None }) {
+        // The later one stands, even if the clock was stepped back.
+        Some((before, known)) if (offset - known).abs() > OFFSET_STEP => now.max(before + Span::nanos(1)),
+        None if offset.abs() > NOTICEABLE_OFFSET => now,
+        _ => return None,
     };
-    is_news.then_some((now, Fact::ClockOffset(offset)))
+    Some((time, Fact::ClockOffset(offset)))
+}
+
+/// What turns a time of the hub's into one of the timeline's.
+pub(super) fn offset_of(timeline: &Timeline) -> Span {
+    timeline.pod.clock_offset_seconds.unwrap_or_default()
 }
 
 /// While an agent is silent, its pods have an open gap. It is taken back when the agent calls: either it saw
@@ -91,7 +99,7 @@ fn mark_silence(history: &mut PodHistory, timeline: &Timeline, contact: Option<C
     match contact {
         Some(Contact::Calling(_)) if is_marked => retain(history, |observation| !is_mark(&observation.fact)),
         Some(Contact::Silent(since)) if !is_marked && timeline.pod.stage.is_some() => {
-            let start = since.max(timeline.pod.created);
+            let start = (since + offset_of(timeline)).max(timeline.pod.created);
             let gap = Gap { start, end: None, reason: GapReason::AgentDown };
             history.insert(Observation::of_pod(start, history.uid().clone(), Fact::Gap(gap)))
         }

@@ -9,6 +9,7 @@ use axum::body::HttpBody;
 use axum::extract::{Query, Request, State};
 use axum::http::StatusCode;
 use bytes::Bytes;
+use http_body_util::LengthLimitError;
 use podvitals_cluster::Placement;
 use podvitals_core::{Fact, Name, Observation, PodUid, Span, Time};
 use podvitals_store::{Parcel, Position, Shipment};
@@ -67,16 +68,19 @@ pub(super) async fn receive(State(hub): State<Arc<Hub>>, request: Request) -> Re
     if body.size_hint().lower() > MAX_BATCH_BYTES as u64 {
         return Err(refuse(MALFORMED, too_large()));
     }
-    let changed = hub.agents.heard(&node, header.clock_offset, now());
-    let busy = |_| refuse(BUSY, Problem::new(StatusCode::TOO_MANY_REQUESTS, "the hub is busy"));
-    if changed {
+    let busy = |why| refuse(BUSY, Problem::new(StatusCode::TOO_MANY_REQUESTS, why));
+    let _sending = hub.agents.start_sending(&node).ok_or_else(|| busy("this node is already sending a batch"))?;
+    if hub.agents.heard(&node, header.clock_offset, now()) {
         let node = node.clone();
         hub.blocking(move |hub| hub.store.review_node(&node, now())).await??;
     }
-    let _turn = timeout(TURN_TIMEOUT, hub.turns.acquire()).await.map_err(busy)?;
+    let _turn = timeout(TURN_TIMEOUT, hub.turns.acquire()).await.map_err(|_| busy("the hub is busy"))?;
     let slow = |_| refuse(MALFORMED, Problem::new(StatusCode::REQUEST_TIMEOUT, "the batch took too long to arrive"));
     let body = timeout(BODY_TIMEOUT, axum::body::to_bytes(body, MAX_BATCH_BYTES)).await.map_err(slow)?;
-    let body = body.map_err(|_| refuse(MALFORMED, too_large()))?;
+    let body = body.map_err(|error| {
+        let is_too_large = error.into_inner().is::<LengthLimitError>();
+        refuse(MALFORMED, if is_too_large { too_large() } else { Problem::bad_request("the batch broke off") })
+    })?;
 
     let mut verdicts = BTreeMap::new();
     loop {
@@ -185,7 +189,7 @@ impl Batch {
     }
 }
 
-fn parse(line: &[u8], arrived: Time, routine_delay: Span) -> Option<Parcel<'_>> {
+pub(super) fn parse(line: &[u8], arrived: Time, routine_delay: Span) -> Option<Parcel<'_>> {
     let body = str::from_utf8(line).ok()?;
     let observation = serde_json::from_str::<Observation>(body).ok();
     let Envelope { time, pod } = match &observation {

@@ -32,7 +32,7 @@ use crate::{logging, ship, units, web};
 use access::{Access, ServiceAccount};
 use agents::Agents;
 use tls::Certificate;
-pub(crate) use tls::without_bom;
+pub(crate) use tls::{crypto, without_bom};
 
 /// Updates from the watches that may wait. When it is full the watches wait too.
 const QUEUE: usize = 1024;

@@ -1,6 +1,7 @@
 //! Derives each pod that is due: adds the hub's facts, indexes it, counts what is the hub's and says when to look again.
 
 use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -29,7 +30,7 @@ const LOOKUP_PAUSE: Duration = Duration::from_millis(50);
 /// Lets news gather, so that a pod is not derived once for each of its observations.
 const PAUSE: Duration = Duration::from_millis(100);
 
-/// A pod that has left the watch on unscheduled pods and has not turned up on a node.
+/// A pod that neither the watch on unscheduled pods nor an agent accounts for.
 pub(super) struct Missing {
     namespace: Name,
     name: Name,
@@ -66,7 +67,13 @@ fn review_batch(hub: &Hub, missing: &mpsc::Sender<Missing>) -> Option<usize> {
     let late = logged(hub.store.next_review())?.map(|due| now - due).filter(|late| *late >= Span::ZERO);
     hub.metrics.set(Metric::HubLag, &[], late.unwrap_or_default().as_secs());
     late?;
-    let reviewed = logged(hub.store.review(now, BATCH, |dossier| review(hub, dossier, now)))?;
+    // The longest due comes first, so a pod that made a rule panic would hold up all others for good.
+    let guarded = |dossier: &mut Dossier| {
+        let uid = dossier.history().uid().clone();
+        let conclusion = catch_unwind(AssertUnwindSafe(|| review(hub, dossier, now)));
+        conclusion.inspect_err(|_| tracing::error!(%uid, "cannot derive a pod; this is a bug in podvitals")).ok()
+    };
+    let reviewed = logged(hub.store.review(now, BATCH, guarded))?;
     for (uid, Conclusion { timeline, standing, effects, .. }) in &reviewed {
         let settled = effects.newly_settled.iter().filter_map(|place| timeline.findings.get(*place));
         hub.metrics.count(timeline, &settled.clone().map(Settled::Finding).collect::<Vec<_>>());
@@ -87,13 +94,18 @@ fn review_batch(hub: &Hub, missing: &mpsc::Sender<Missing>) -> Option<usize> {
 fn review(hub: &Hub, dossier: &mut Dossier, now: Time) -> Conclusion<Effects> {
     let mut timeline = dossier.history().timeline(now);
     let bound_without_agent = bound_at(dossier.history()).filter(|_| dossier.owner.is_none());
-    let contact =
-        dossier.owner.as_deref().map(|node| hub.agents.contact(node)).or(bound_without_agent.map(Contact::Silent));
+    let contact = match &dossier.owner {
+        Some(_) if dossier.is_orphan => {
+            Some(Contact::Silent(last_heard(dossier.history()) - facts::offset_of(&timeline)))
+        }
+        Some(node) => Some(hub.agents.contact(node)),
+        None => bound_without_agent.map(Contact::Silent),
+    };
     if facts::add(dossier, &timeline, &hub.cluster, contact) {
         timeline = dossier.history().timeline(now);
     }
     let history = dossier.history();
-    let quiet = now - history.observations().last().map_or(Time::default(), |observation| observation.time);
+    let quiet = timeline.as_of - last_heard(history);
     let is_unplaced =
         dossier.owner.is_none() && timeline.pod.stage == Some(Stage::Scheduling) && !timeline.pod.name.is_empty();
     let placement = is_unplaced.then(|| hub.cluster.placement(history.uid()));
@@ -110,15 +122,20 @@ fn review(hub: &Hub, dossier: &mut Dossier, now: Time) -> Conclusion<Effects> {
     };
     let pause = match placement {
         Some(Placement::Unsure) => SOONEST,
-        _ if is_at_rest(&timeline) => AT_REST,
+        _ if is_at_rest(&timeline) && !dossier.is_orphan => AT_REST,
         _ => (quiet * 0.5).clamp(SOONEST, LATEST),
     };
-    let is_missing = placement == Some(Placement::NotWaiting) && timeline.pod.node.is_none();
+    let is_missing = (placement == Some(Placement::NotWaiting) && timeline.pod.node.is_none())
+        || (dossier.is_orphan && timeline.pod.removed.is_none());
+    let since = hub.counting_since + facts::offset_of(&timeline);
     let is_countable = standing != Standing::Unlisted && !timeline.pod.namespace.is_empty();
-    let newly_settled =
-        if is_countable { settle(&mut dossier.counted, &timeline, hub.counting_since) } else { Vec::new() };
+    let newly_settled = if is_countable { settle(&mut dossier.counted, &timeline, since) } else { Vec::new() };
     let next = (standing == Standing::Live).then_some(now + pause);
     Conclusion { timeline, standing, next, effects: Effects { newly_settled, is_missing } }
+}
+
+fn last_heard(history: &PodHistory) -> Time {
+    history.observations().last().map_or(Time::default(), |observation| observation.time)
 }
 
 fn bound_at(history: &PodHistory) -> Option<Time> {

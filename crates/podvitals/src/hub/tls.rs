@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result, ensure};
 use rustls::ServerConfig;
-use rustls::crypto::ring;
+use rustls::crypto::{CryptoProvider, ring};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::{ClientHello, ResolvesServerCert};
@@ -46,7 +46,8 @@ impl Certificate {
     }
 
     pub(super) fn acceptor(self: &Arc<Self>) -> Result<TlsAcceptor> {
-        let mut config = ServerConfig::builder().with_no_client_auth().with_cert_resolver(self.clone());
+        let config = ServerConfig::builder_with_provider(crypto()).with_safe_default_protocol_versions()?;
+        let mut config = config.with_no_client_auth().with_cert_resolver(self.clone());
         // Agents connect anew for each burst, and a ticket spares both sides the signature.
         config.ticketer = ring::Ticketer::new()?;
         config.send_tls13_tickets = 1;
@@ -69,9 +70,15 @@ impl Files {
         ensure!(!chain.is_empty(), "{chain_name} holds no certificate in PEM form");
         let key = PrivateKeyDer::from_pem_slice(without_bom(&key)).ok();
         let key = key.with_context(|| format!("{key_name} holds no unencrypted private key in PEM form"))?;
-        CertifiedKey::from_der(chain, key, &ring::default_provider())
+        CertifiedKey::from_der(chain, key, &crypto())
             .with_context(|| format!("{key_name} is not the key of {chain_name}"))
     }
+}
+
+/// The cryptography of both ends of the hub's port.
+#[expect(deprecated, reason = "ring has no post-quantum key exchange, but the Kubernetes client brings it anyway")]
+pub(crate) fn crypto() -> Arc<CryptoProvider> {
+    ring::default_provider().into()
 }
 
 /// A PEM file as if no editor had put a byte order mark before it.

@@ -1,6 +1,7 @@
 //! One TLS connection to the hub for each burst of batches, so that 5,000 agents do not hold 5,000 open.
 
 use std::fs;
+use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -28,6 +29,8 @@ pub(super) struct Link {
     token_file: PathBuf,
     /// Kept while the file is the same, because it holds the tickets that make the next handshake cheap.
     tls: Option<(Vec<u8>, TlsConnector)>,
+    /// Kept while it works: with a pod's search path, each lookup is six queries to the cluster's DNS.
+    address: Option<SocketAddr>,
 }
 
 pub(super) struct Connection {
@@ -40,7 +43,7 @@ pub(super) struct Connection {
 
 impl Link {
     pub(super) fn new(url: Uri, ca_file: PathBuf, token_file: PathBuf) -> Self {
-        Self { url, ca_file, token_file, tls: None }
+        Self { url, ca_file, token_file, tls: None, address: None }
     }
 
     pub(super) async fn connect(&mut self) -> Result<Connection> {
@@ -49,9 +52,13 @@ impl Link {
         let tls = self.tls().with_context(|| format!("cannot use the CA in {}", self.ca_file.display()))?;
         let authority = self.url.authority().context("the hub's URL has no host")?;
         let host = authority.host().trim_matches(['[', ']']);
-        let stream = TcpStream::connect((host, authority.port_u16().unwrap_or(443))).await?;
+        let stream = match self.address.take() {
+            Some(address) => TcpStream::connect(address).await?,
+            None => TcpStream::connect((host, authority.port_u16().unwrap_or(443))).await?,
+        };
         stream.set_nodelay(true)?;
         let stream = tls.connect(ServerName::try_from(host.to_owned())?, stream).await?;
+        self.address = stream.get_ref().0.peer_addr().ok();
         let (sender, driver) = http1::handshake(TokioIo::new(stream)).await?;
         let authorization = format!("Bearer {}", token.trim_start_matches('\u{feff}').trim());
         Ok(Connection { sender, host: authority.to_string(), authorization, _driver: JoinSet::from_iter([driver]) })
@@ -67,7 +74,8 @@ impl Link {
             roots.add(certificate?)?;
         }
         ensure!(!roots.is_empty(), "it holds no certificate in PEM form");
-        let config = ClientConfig::builder().with_root_certificates(roots).with_no_client_auth();
+        let config = ClientConfig::builder_with_provider(crate::hub::crypto()).with_safe_default_protocol_versions()?;
+        let config = config.with_root_certificates(roots).with_no_client_auth();
         Ok(self.tls.insert((pem, Arc::new(config).into())).1.clone())
     }
 }

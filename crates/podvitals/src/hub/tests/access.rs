@@ -36,6 +36,10 @@ async fn a_token_sees_only_the_namespaces_in_which_it_may_get_pods() {
         );
     }
     assert_eq!(world.get("reader.shop", "/api/v1/pods/web").await.0, 200);
+
+    // The stand-in would allow it, so this shows that it was not asked, nor its answer kept.
+    let long = "x".repeat(64);
+    assert_eq!(world.get(&format!("reader.{long}"), &format!("/api/v1/pods?namespace={long}")).await.0, 403);
 }
 
 #[tokio::test]

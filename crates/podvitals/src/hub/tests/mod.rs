@@ -3,6 +3,7 @@
 mod access;
 mod api_server;
 mod facts;
+mod fuzz;
 mod shipping;
 
 use std::fs;
@@ -66,7 +67,9 @@ impl World {
         let files = [("state-dir", "state"), ("tls-cert", "tls.crt"), ("tls-key", "tls.key")];
         let files = files.map(|(flag, name)| format!("--{flag}={}", self.path(name)));
         let others = ["hub", "--metrics-address=127.0.0.1:0", "--api-address=127.0.0.1:0", "--scrape-interval=1ms"];
-        Flags::parse_from(others.map(String::from).into_iter().chain(files)).args
+        // One test's history begins a month ago.
+        let others = others.into_iter().chain(["--retention=60d"]);
+        Flags::parse_from(others.map(String::from).chain(files)).args
     }
 
     async fn start_hub(&mut self) {
@@ -113,7 +116,8 @@ impl World {
         use rustls::pki_types::{CertificateDer, pem::PemObject};
         let (mut roots, pem) = (rustls::RootCertStore::empty(), fs::read(self.path("tls.crt")).unwrap());
         roots.add(CertificateDer::from_pem_slice(super::without_bom(&pem)).unwrap()).unwrap();
-        let config = rustls::ClientConfig::builder().with_root_certificates(roots).with_no_client_auth();
+        let config = rustls::ClientConfig::builder_with_provider(super::crypto()).with_safe_default_protocol_versions();
+        let config = config.unwrap().with_root_certificates(roots).with_no_client_auth();
         let stream = TcpStream::connect(self.address).await.unwrap();
         let stream = tokio_rustls::TlsConnector::from(Arc::new(config)).connect(self.address.ip().into(), stream);
         let token = if token.is_empty() { String::new() } else { format!("Authorization: Bearer {token}\r\n") };
@@ -130,9 +134,10 @@ impl World {
         self.send(token, &format!("POST {}?{query}", protocol::PATH), lines.len(), lines).await
     }
 
-    /// Sends the observations as the whole of a new store.
+    /// Sends the observations as the next of the node's store.
     async fn post(&self, token: &str, observations: &[Observation]) -> (u16, Value) {
-        self.post_text(token, &format!("epoch={}&after=0&through=1", now().as_nanos()), &lines(observations)).await
+        let after = self.post_text(token, "epoch=1&after=0&through=0", "").await.1["sequence"].as_i64().unwrap_or(0);
+        self.post_text(token, &format!("epoch=1&after={after}&through={}", after + 1), &lines(observations)).await
     }
 
     /// Puts a running pod on the node, and waits until the hub has it in its index.
@@ -152,6 +157,10 @@ impl World {
     fn history(&self, uid: &str) -> Vec<Observation> {
         let history = self.hub().store.load(&PodUid::new(uid)).unwrap();
         history.map(|history| history.observations().to_vec()).unwrap_or_default()
+    }
+
+    async fn timeline(&self, uid: &str) -> Value {
+        self.get("reader.*", &format!("/api/v1/pods/{uid}")).await.1
     }
 
     fn facts(&self, uid: &str) -> Vec<Fact> {

@@ -1,5 +1,7 @@
-use podvitals_core::observation::{Gap, GapReason, Totals};
-use podvitals_core::{ContainerId, Time};
+use podvitals_core::observation::{
+    ContainerState, ContainerStatus, Exec, Exit, Gap, GapReason, Process, Role, Totals, WaitStatus,
+};
+use podvitals_core::{ContainerId, PodHistory, Time};
 use podvitals_store::Position;
 
 use super::*;
@@ -8,7 +10,10 @@ use crate::hub::agents::SILENCE;
 /// Several batches' worth, and then a death, so that it goes at once.
 fn live_a_life(store: &Store, name: &str) {
     let mut life = observed(&pod("shop", name, Some("a")));
-    life.extend((0..3000).map(|id| Observation::of_container(now(), PodUid::new(name), id.into(), Fact::Released)));
+    // Few enough that the hub does not compact them.
+    let bulky =
+        |id: u64| Observation::of_container(now(), PodUid::new(name), id.into(), Fact::Named("x".repeat(4000).into()));
+    life.extend((0..100).map(bulky));
     life.push(about(name, Fact::Removed(Delivery::Watched)));
     store.append(&life).unwrap();
 }
@@ -88,6 +93,11 @@ async fn unknown_kinds_are_kept_and_bad_input_is_refused() {
     assert_eq!(stored, format!("{newer}\n{}", lines(std::slice::from_ref(&latest))));
     assert_eq!(world.history("web"), [latest]);
 
+    let with_new_fields = lines(&observed(&pod("shop", "db", Some("a")))).replace("\"pod\":", "\"new\":1,\"pod\":");
+    let with_new_fields = with_new_fields.replace("\"namespace\":", "\"newer\":[{}],\"namespace\":");
+    world.post_text("agent.a", "epoch=1&after=4&through=5", &with_new_fields).await;
+    assert_eq!(world.timeline("db").await["pod"]["namespace"], "shop");
+
     assert_eq!(world.post_text("agent.a", "epoch=x", "").await.0, 400);
     let line = format!("POST {}?epoch=1&after=4&through=5", protocol::PATH);
     assert_eq!(world.send("agent.a", &line, protocol::MAX_BATCH_BYTES + 1, "").await.0, 413);
@@ -121,4 +131,99 @@ async fn only_a_clock_that_is_far_off_is_noted() {
     }
     assert!(!world.facts("near").iter().any(|fact| matches!(fact, Fact::ClockOffset(_))));
     assert!(world.facts("far").contains(&Fact::ClockOffset(Span::secs(-300))));
+}
+
+#[tokio::test]
+async fn a_wait_is_measured_on_the_clock_of_its_node_even_after_a_step() {
+    let world = World::new().await;
+    let offset = Span::secs(-3600);
+    let mut starting = pod("shop", "web", Some("a"));
+    starting["status"] = json!({"phase": "Pending"});
+    let late: Vec<_> = observed(&starting).into_iter().map(|it| Observation { time: it.time + offset, ..it }).collect();
+    world.post_text("agent.a", "epoch=1&after=0&through=1&clockOffset=-3600", &lines(&late)).await;
+    world.until_indexed("web").await;
+
+    let timeline = world.timeline("web").await;
+    assert_eq!(timeline["pod"]["clockOffsetSeconds"], -3600.0);
+    assert!((0.0..600.0).contains(&timeline["waiting"]["seconds"].as_f64().unwrap()), "{timeline}");
+    assert_eq!(world.get("reader.*", "/api/v1/pods?since=10m").await.1["items"][0]["pod"]["name"], "web");
+
+    world.post_text("agent.a", "epoch=1&after=1&through=1&clockOffset=-7200", "").await;
+    until("the step is noted", || world.facts("web").contains(&Fact::ClockOffset(Span::secs(-7200)))).await;
+}
+
+#[tokio::test]
+async fn pods_that_went_with_their_agents_store_do_not_run_for_ever() {
+    let world = World::new().await;
+    for (name, node) in [("gone", "a"), ("kept", "a"), ("elsewhere", "b")] {
+        world.run_pod("shop", name, node).await;
+    }
+    ["gone", "elsewhere"].into_iter().for_each(|name| world.api.set("pods", name, None));
+    world.post_text("agent.a", "epoch=2&after=0&through=1", &lines(&observed(&pod("shop", "kept", Some("a"))))).await;
+
+    let is_removed = |uid| world.facts(uid).iter().any(|fact| matches!(fact, Fact::Removed(_)));
+    until("the missing pod is removed", || is_removed("gone")).await;
+    assert_eq!(world.timeline("gone").await["gaps"][0]["reason"], "agent_down");
+    assert!(!is_removed("kept") && !is_removed("elsewhere"));
+    assert_eq!(world.timeline("kept").await["gaps"], json!([]));
+}
+
+fn crash(run: u64, time: Time) -> Vec<Observation> {
+    let process = Process { pid: 100, inner_pid: 1, name: "job".into(), role: Role::Init, started: time };
+    let exec =
+        Exec { process: process.clone(), program: "job".into(), digest: None, arguments: None, score_adjust: None };
+    let exit = Exit { process, status: WaitStatus::Exited(3), parent: "containerd-shim".into(), guest: None };
+    let facts =
+        [Fact::Created, Fact::Named("app".into()), Fact::Exec(exec.into()), Fact::Exit(exit.into()), Fact::Released];
+    let mut times = (0..).map(|step| time + Span::millis(step));
+    let seen =
+        facts.map(|fact| Observation::of_container(times.next().unwrap(), PodUid::new("loop"), run.into(), fact));
+    let status = ContainerStatus {
+        delivery: Delivery::Watched,
+        name: "app".into(),
+        id: Some(run.into()),
+        restarts: run as u32 - 1,
+        ready: true,
+        started: true,
+        state: ContainerState::Running(time),
+        last: None,
+    };
+    seen.into_iter().chain([Observation::of_pod(time, PodUid::new("loop"), Fact::Container(status.into()))]).collect()
+}
+
+#[tokio::test]
+async fn a_month_of_crashes_stays_small_on_both_sides_and_each_is_counted_once() {
+    const RUNS_A_DAY: u64 = 24 * 12;
+    let (world, store) = (World::new().await, Store::in_memory().unwrap());
+    world.start_agent("a", &store);
+    let began = now() - Span::secs(30 * 86_400);
+    let mut history = PodHistory::new(PodUid::new("loop"));
+    history.insert(Observation { time: began, ..observed(&pod("shop", "loop", Some("a"))).remove(0) });
+    store.append(history.observations()).unwrap();
+    let rows = |store: &Store| store.read_after(Position::default(), usize::MAX).unwrap().1.lines().count();
+    let until_shipped = async || {
+        let end = store.read_after(Position::default(), usize::MAX).unwrap().2;
+        until("it is shipped", || world.hub().store.received("a", end.epoch).unwrap() == end.sequence).await;
+    };
+    for day in 0..30 {
+        let runs = day * RUNS_A_DAY + 1..=(day + 1) * RUNS_A_DAY;
+        let news: Vec<_> = runs.flat_map(|run| crash(run, began + Span::secs(299 * run.cast_signed()))).collect();
+        store.append(&news).unwrap();
+        // On other days the hub is behind, and gets only the counts of most runs.
+        if day % 7 == 0 {
+            until_shipped().await;
+        }
+        history.extend(news);
+        assert!(history.compact());
+        store.rewrite(&history).unwrap();
+        assert!(rows(&store) < 300);
+    }
+    until_shipped().await;
+    until("the hub has compacted it", || rows(&world.hub().store) < 300).await;
+
+    let timeline = world.timeline("loop").await;
+    let attempts: Vec<_> =
+        timeline["runs"].as_array().unwrap().iter().map(|run| run["attempt"].as_u64().unwrap()).collect();
+    assert_eq!((&attempts[..3], attempts.last()), (&[0, 1, 2][..], Some(&(30 * RUNS_A_DAY - 1))));
+    assert_eq!(timeline["elided"][0]["endings"]["exited"], 30 * RUNS_A_DAY - attempts.len() as u64);
 }

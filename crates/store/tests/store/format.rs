@@ -1,0 +1,109 @@
+//! Files that earlier releases wrote, one for each format.
+
+use podvitals_core::{Code, recording};
+use podvitals_store::{Conclusion, Dossier, FORMAT, Parcel, Position, Query, Shipment, Standing};
+use serde_json::Value;
+use tempfile::TempDir;
+
+use super::*;
+
+/// The scenarios whose recordings are in each, with the finding that each must give.
+const PODS: [(&str, Code); 8] = [
+    ("pid1-no-handler", Code::StopSignalIgnored),
+    ("oom-at-limit", Code::OomLimit),
+    ("throttled", Code::CpuThrottled),
+    ("liveness-kills", Code::LivenessFailed),
+    ("exit-before-drain", Code::ExitBeforeDrain),
+    ("image-missing", Code::ImagePullFailed),
+    ("unschedulable", Code::Unschedulable),
+    ("quota-refuses", Code::QuotaExceeded),
+];
+
+fn fixture(format: u32) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/fixtures/format-{format}.db"))
+}
+
+fn copy_of(format: u32) -> TempDir {
+    let directory = tempfile::tempdir().unwrap();
+    fs::copy(fixture(format), file(&directory)).unwrap();
+    directory
+}
+
+/// Whether `new` says all that `old` does.
+fn covers(new: &Value, old: &Value) -> bool {
+    match (new, old) {
+        (Value::Object(_), Value::Object(fields)) => fields.iter().all(|(name, old)| covers(&new[name], old)),
+        (Value::Array(new), Value::Array(old)) => {
+            new.len() == old.len() && new.iter().zip(old).all(|(a, b)| covers(a, b))
+        }
+        _ => new == old,
+    }
+}
+
+#[test]
+fn every_format_is_read_in_full_and_gives_its_answers() {
+    for directory in (1..=FORMAT).map(copy_of) {
+        let store = open(&directory);
+        for line in store.read_after(Position::default(), usize::MAX).unwrap().1.lines() {
+            let read = serde_json::to_value(serde_json::from_str::<Observation>(line).expect(line)).unwrap();
+            assert!(covers(&read, &serde_json::from_str(line).unwrap()), "{line}\nis read as\n{read}");
+        }
+        let written = store.last_heartbeat().unwrap().unwrap();
+        for (_, code) in PODS {
+            let (uid, _) = store.find(&Query { finding: Some(code), ..Query::default() }, 1).unwrap().remove(0);
+            let findings = store.load(&uid).unwrap().unwrap().timeline(written).findings;
+            assert!(findings.iter().any(|finding| finding.code == code), "{code}");
+        }
+        add(&store, "new", Fate::Running, 0);
+        assert_eq!((store.received("node1", 0).unwrap(), store.health().faults), (PODS.len() as i64, 0));
+    }
+}
+
+#[test]
+fn every_format_is_migrated_to_the_tables_of_a_new_store() {
+    let columns = |directory: TempDir| {
+        drop(open(&directory));
+        let sql =
+            "SELECT group_concat(concat_ws(' ', s.name, t.name, t.type, i.name), ', ' ORDER BY s.name, t.cid, i.seqno)
+                   FROM sqlite_schema s LEFT JOIN pragma_table_info(s.name) t
+                   LEFT JOIN pragma_index_info(s.name) i ON s.type = 'index'";
+        rusqlite::Connection::open(file(&directory)).unwrap().query_row(sql, [], |row| row.get::<_, String>(0)).unwrap()
+    };
+    for format in 1..=FORMAT {
+        assert_eq!(columns(copy_of(format)), columns(tempfile::tempdir().unwrap()), "format {format}");
+    }
+}
+
+#[test]
+#[ignore = "writes the fixture of a new format"]
+fn write_fixture() {
+    let directory = tempfile::tempdir().unwrap();
+    let store = open(&directory);
+    for ((scenario, _), sequence) in PODS.into_iter().zip(0..) {
+        let path = format!("{}/../../tests/recordings/{scenario}.jsonl", env!("CARGO_MANIFEST_DIR"));
+        let text = fs::read_to_string(path).unwrap();
+        let now = recording::read(&text).unwrap().as_of;
+        let parcel = |body| {
+            let observation: Observation = serde_json::from_str(body).unwrap();
+            Parcel {
+                pod: observation.pod.clone(),
+                time: observation.time,
+                observation: Some(observation),
+                body,
+                due: now,
+            }
+        };
+        let (parcels, after) = (&text.lines().skip(1).map(parcel).collect::<Vec<_>>(), Position { epoch: 0, sequence });
+        store.receive(&Shipment { node: "node1", after, through: sequence + 1, parcels, proven: &[] }, now).unwrap();
+        let conclude = |dossier: &mut Dossier| {
+            let timeline = dossier.history().timeline(now);
+            let standing = if timeline.is_final() { Standing::Finished } else { Standing::Live };
+            Some(Conclusion { timeline, standing, next: None, effects: () })
+        };
+        store.review(now, 1, conclude).unwrap();
+        store.heartbeat(store.last_heartbeat().unwrap().map_or(now, |last| last.max(now))).unwrap();
+    }
+    drop(store);
+    assert!(!fixture(FORMAT).exists(), "a fixture is never rewritten");
+    fs::copy(file(&directory), fixture(FORMAT)).unwrap();
+}

@@ -1,0 +1,66 @@
+//! The store on real files.
+
+#![cfg(test)]
+
+mod faults;
+mod format;
+mod retention;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use podvitals_core::observation::{Delivery, NodeChange, PodSpec};
+use podvitals_core::{Fact, Observation, PodHistory, PodUid, Span, Time};
+use podvitals_store::{Limits, Store};
+
+const START: Time = Time::from_nanos(1_767_225_600_000_000_000);
+
+#[derive(Clone, Copy, PartialEq)]
+enum Fate {
+    Healthy,
+    Troubled,
+    Running,
+}
+
+/// Stores a pod of about 2 kB whose last change came that long after [`START`]. Its UID is its name.
+fn add(store: &Store, name: &str, fate: Fate, seconds: i64) {
+    let (uid, time) = (PodUid::new(name), START + Span::secs(seconds));
+    let spec = PodSpec {
+        namespace: "shop".into(),
+        name: name.into(),
+        node: Some("node1".into()),
+        created: time,
+        settings: [("padding".into(), "x".repeat(1500).into())].into(),
+        ..PodSpec::default()
+    };
+    let end = match fate {
+        Fate::Healthy => Some(Fact::Removed(Delivery::Watched)),
+        Fate::Troubled => Some(Fact::Node(NodeChange::Removed)),
+        Fate::Running => None,
+    };
+    let mut history = PodHistory::new(uid.clone());
+    let facts = [Fact::Spec(spec.into())].into_iter().chain(end);
+    history.extend(facts.map(|fact| Observation::of_pod(time, uid.clone(), fact)));
+    let timeline = history.timeline(time + Span::secs(60));
+    assert_eq!(
+        (timeline.is_final(), timeline.findings.len()),
+        (fate != Fate::Running, (fate == Fate::Troubled).into())
+    );
+    store.save(&history, &timeline).unwrap();
+}
+
+fn has(store: &Store, name: &str) -> bool {
+    store.load(&PodUid::new(name)).unwrap().is_some()
+}
+
+fn open(directory: impl AsRef<Path>) -> Store {
+    Store::open(directory.as_ref(), Limits::AGENT).unwrap()
+}
+
+fn file(directory: impl AsRef<Path>) -> PathBuf {
+    directory.as_ref().join("podvitals.db")
+}
+
+fn bytes_on_disk(directory: impl AsRef<Path>) -> u64 {
+    fs::read_dir(directory).unwrap().map(|file| file.unwrap().metadata().unwrap().len()).sum()
+}
