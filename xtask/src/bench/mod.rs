@@ -1,5 +1,6 @@
 //! `cargo xtask bench`: the figures of docs/performance.md.
 
+mod hub;
 mod node;
 mod userspace;
 
@@ -19,6 +20,8 @@ pub(crate) struct Args {
 enum Part {
     /// The core and the agent's loop, natively
     Userspace,
+    /// The hub with 5,000 simulated agents, natively
+    Hub,
     /// The agent beside a kubelet, on the lab
     Node,
 }
@@ -27,6 +30,9 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     let wants = |part| args.parts.is_empty() || args.parts.contains(&part);
     if wants(Part::Userspace) {
         userspace::run()?;
+    }
+    if wants(Part::Hub) {
+        hub::run()?;
     }
     if wants(Part::Node) {
         let lab = Lab::start(&Options::default())?;

@@ -1,0 +1,57 @@
+//! An agent as the hub sees one: a new connection for each call, at the times at which a real one calls.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
+
+use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::time::{Instant, sleep, timeout_at};
+
+use crate::process::Client;
+
+pub(super) const TICK: Duration = Duration::from_millis(250);
+pub(super) const GATHER: Duration = Duration::from_secs(2);
+pub(super) const HEARTBEAT: Duration = Duration::from_secs(20);
+
+/// Of all agents together.
+#[derive(Default)]
+pub(super) struct Counts {
+    pub(super) calls: AtomicUsize,
+    pub(super) failed_calls: AtomicUsize,
+}
+
+pub(super) struct Agent {
+    pub(super) node: String,
+    pub(super) client: Client,
+    pub(super) counts: Arc<Counts>,
+    pub(super) sequence: usize,
+}
+
+impl Agent {
+    pub(super) async fn ship(&mut self, lines: &str) {
+        loop {
+            self.counts.calls.fetch_add(1, Relaxed);
+            let (status, answer) = self.client.ship(&self.node, self.sequence, lines).await;
+            if status == 200 {
+                assert!(answer.contains("\"refused\":0"), "{answer}");
+                self.sequence += lines.lines().count();
+                return;
+            }
+            self.counts.failed_calls.fetch_add(1, Relaxed);
+            sleep(GATHER).await;
+        }
+    }
+
+    /// Ships each line within the time that comes with it.
+    pub(super) async fn run(mut self, mut news: UnboundedReceiver<(String, Duration)>) {
+        loop {
+            let jitter = 0.5 + super::random(1000) as f64 / 2000.0;
+            let (mut lines, mut deadline) = (String::new(), Instant::now() + HEARTBEAT.mul_f64(jitter));
+            while let Ok(received) = timeout_at(deadline, news.recv()).await {
+                let Some((line, patience)) = received else { return };
+                (lines, deadline) = (lines + &line, deadline.min(Instant::now() + patience));
+            }
+            self.ship(&lines).await;
+        }
+    }
+}

@@ -1,0 +1,11 @@
+//! What the hub can take, natively. The simulation is crates/podvitals/tests/hub/bench.
+
+use anyhow::Result;
+
+use crate::build;
+use crate::shell::Run;
+
+pub(super) fn run() -> Result<()> {
+    let only_the_benchmark = ["--quiet", "--test=hub", "bench_hub", "--", "--ignored", "--nocapture"];
+    build::as_released("test", build::TARGET).args(only_the_benchmark).run()
+}
