@@ -29,11 +29,12 @@ items:
     metadata: {name: probed}
     spec:
       <<: *once
-      terminationGracePeriodSeconds: 20
+      terminationGracePeriodSeconds: 60
       containers:
         - <<: *app
-          command: [sh, -c, "trap 'exit 0' TERM; sleep 12; touch /tmp/sick; sleep 999 & wait"]
-          livenessProbe: {exec: {command: [test, "!", -e, /tmp/sick]}, periodSeconds: 4, timeoutSeconds: 30, failureThreshold: 1}
+          command: [sh, -c, "trap 'exit 0' TERM; touch /tmp/up; sleep 999 & wait"]
+          startupProbe: {exec: {command: [test, -e, /tmp/up]}, periodSeconds: 3, timeoutSeconds: 60, failureThreshold: 60}
+          livenessProbe: {exec: {command: ["false"]}, periodSeconds: 3, timeoutSeconds: 60, failureThreshold: 3}
   - <<: *pod
     metadata: {name: looping}
     spec:
