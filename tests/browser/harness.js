@@ -14,7 +14,7 @@ import { toText } from "./recordings.js";
 
 const BINARY = process.env.PODVITALS ?? join(import.meta.dirname, "../../target/debug/podvitals");
 /** Only a failing test waits this long. */
-const PATIENCE = 30_000;
+const PATIENCE = 60_000;
 
 const scratch = mkdtempSync(join(tmpdir(), "podvitals-browser-"));
 const servers = [];

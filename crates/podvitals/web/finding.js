@@ -21,11 +21,17 @@ export function findingCard(finding, { open, times = 1, links }) {
       "div",
       { class: "grounds" },
       evidence(finding.evidence),
-      h("p", { class: "fix" }, h("b", {}, "Fix: "), fix),
+      h("p", { class: "fix" }, h("b", {}, "Fix: "), withCode(fix)),
       h("p", { class: "links" }, links),
     ),
   );
 }
+
+/**
+ * Sets what stands between backticks as code.
+ * @param {string} text
+ */
+const withCode = (text) => text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? h("code", {}, part) : part));
 
 /**
  * What a card shows while it is closed.

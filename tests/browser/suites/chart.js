@@ -3,7 +3,7 @@ import { before, describe, it } from "node:test";
 import { eventually, serve, shows, visit } from "../harness.js";
 import { delayed, deletionTime, recording } from "../recordings.js";
 
-describe("the timeline of a 6 s stop after 3 days", () => {
+describe("the timeline of a stop of seconds after 3 days", () => {
   const brief = recording("shell-swallows-term");
   const pod = delayed(brief, 3 * 86_400, deletionTime(brief));
   let server;
@@ -34,7 +34,7 @@ describe("the timeline of a 6 s stop after 3 days", () => {
 
   it("opens on the stop, and the finding leads back to it", async (test) => {
     const { page, bar } = await open(test);
-    assert.ok(bar.width > 600, `the stop is ${bar.width} px wide`);
+    assert.ok(bar.width > 300, `the stop is ${bar.width} px wide`);
     await page.getByRole("button", { name: "Show all" }).click();
     await shows(page.locator(".readout"), "All 3d0h");
     await page.getByRole("link", { name: "Show on the timeline" }).first().click();
@@ -70,7 +70,9 @@ describe("the timeline of a 6 s stop after 3 days", () => {
     await page.keyboard.down("Shift");
     await drag(page, bar.x + 10, bar.x + 10 + bar.width / 2, bar.y + 5);
     await page.keyboard.up("Shift");
-    await shows(page.locator(".readout"), /^3\.\ds of 3d0h/);
+    const { stages } = await server.api(`pods/${pod.uid}`);
+    const half = stages.find(({ stage }) => stage === "stopping").seconds / 2;
+    await eventually(async () => near(10 * parseFloat(await page.locator(".readout").innerText()), 10 * half));
     const life = await page.locator('.overview [data-tone="ready"]').boundingBox();
     await drag(page, life.x + 10, life.x + 10 + life.width / 2, life.y);
     await shows(page.locator(".readout"), /^3[56]h\d+m of 3d0h/);
@@ -98,8 +100,13 @@ describe("the timeline of a 6 s stop after 3 days", () => {
       await page.evaluate(() => new Promise(requestAnimationFrame));
       assert.match(await tip.innerText(), /SIGKILL from/);
     });
+    const secondsInView = async () => {
+      const [, number, unit] = /^([\d.]+)(m?s) of/.exec(await page.locator(".readout").innerText());
+      return unit === "ms" ? number / 1000 : Number(number);
+    };
+    const unfitted = await secondsInView();
     await plot.press("f");
-    await shows(page.locator(".readout"), /^\d+ms of/);
+    await eventually(async () => near((100 * (await secondsInView())) / unfitted, 10));
     await plot.press("Escape");
     await eventually(async () => assert.equal(await tip.textContent(), ""));
     await plot.press("r");

@@ -15,7 +15,7 @@ describe("a pod's page", () => {
     const page = await visit(test, server, `pods/${swallowed.uid}`);
     const { findings, runs, events, stages } = await server.api(`pods/${swallowed.uid}`);
     await shows(region(page, "Verdict"), findings[0].summary);
-    await shows(region(page, "Verdict"), findings[0].fix);
+    await shows(region(page, "Verdict"), findings[0].fix.replaceAll("`", ""));
     await shows(region(page, "Runs"), "grace expired, exit 137");
     await shows(region(page, "Events in view"), events.find(({ signal }) => signal === "SIGTERM").message);
 

@@ -13,8 +13,8 @@ describe("text from a pod", () => {
 
   it("stays text in the verdict, the tables, the details and the list", async (test) => {
     const pod = recording("oom-at-limit");
-    for (const { fact } of pod.observations) if (fact.oomKill) fact.oomKill.victim.name = NAME.sent;
-    const { time } = pod.observations.find(({ fact }) => fact.oomKill);
+    for (const { fact } of pod.observations) if (fact.oom) fact.oom.victim.name = NAME.sent;
+    const { time } = pod.observations.find(({ fact }) => fact.oom);
     const event = { kind: "mountFailed", container: null, message: MESSAGE.sent, count: 1, first: time };
     pod.observations.push({ time, pod: pod.uid, fact: { event } });
     const server = await serve([pod]);

@@ -20,6 +20,7 @@ import { overlap, shareAt } from "./range.js";
 const THINNEST = 4;
 const MARK = 18;
 const CHARACTER = 6.4;
+const BOLD_CHARACTER = 6.9;
 
 /** @param {Row["shape"]} shape */
 export const isMoment = (shape) => shape === "mark" || shape === "line";
@@ -59,8 +60,11 @@ export function layOut({ shape, items, noun }, view, width) {
  */
 function labelStretch(piece, noun) {
   const { items, left, right } = piece;
-  if (right - left > 6 * CHARACTER)
-    piece.label = items.length > 1 ? noun && count(items.length, noun) : items[0]?.label;
+  const [item, room] = [items[0], right - left];
+  if (!item || room <= 6 * CHARACTER) return;
+  const fits = (/** @type {string} */ text) => (text.length + 2) * BOLD_CHARACTER <= room;
+  if (items.length > 1) piece.label = noun && count(items.length, noun);
+  else piece.label = item.brief ? [item.label, item.brief].find(fits) : item.label;
 }
 
 /**

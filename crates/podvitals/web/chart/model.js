@@ -10,6 +10,7 @@
  * @property {number} start
  * @property {number} end Equal to `start` for a moment.
  * @property {string} label Written on the chart where there is room.
+ * @property {string} [brief] Written where only that fits. An item that has one never gets a label that is cut off.
  * @property {number} [weight] Of items too close to tell apart, the heaviest is shown. By default, the longest.
  * @property {() => Child} details Shown on hover and on focus.
  */

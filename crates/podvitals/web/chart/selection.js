@@ -34,8 +34,9 @@ export function neighbour(lanes, selected, view, { along = 0, across = 0 }) {
   const items = sequences[sequences.findIndex((sequence) => sequence.includes(selected)) + across];
   if (!items) return selected;
   // Two events may be alike in all that their keys hold.
-const isSelected = (/** @type {Item} */ item) => item.key === selected.key;
-if (!across) return items[along > 0 ? items.findLastIndex(isSelected) + 1 : items.findIndex(isSelected) - 1] ?? selected;
+  const isSelected = (/** @type {Item} */ item) => item.key === selected.key;
+  if (!across)
+    return items[along > 0 ? items.findLastIndex(isSelected) + 1 : items.findIndex(isSelected) - 1] ?? selected;
   const time = Math.max(selected.start, view.start);
   return items.reduce((best, item) => (Math.abs(item.start - time) < Math.abs(best.start - time) ? item : best));
 }

@@ -11,8 +11,10 @@ import { outcome, runFacts } from "./runs.js";
 /** @import { Item, Lane, Model, Row } from "../chart/model.js" */
 /** @import { Elided, Event, EventKind, Finding, Gap, GapReason, Run, StageSpan, Timeline } from "../schema.js" */
 
-/** @type {EventKind[]} From the least telling to the most. */
-const EVENT_ORDER = ["status", "exec", "exit", "probe_failed", "deletion", "signal", "oom_kill"];
+/** A container's have a row of their own, so that they never take the room of a signal's label. */
+const ROUTINE = ["status", "exec", "exit"];
+/** From the least telling to the most. */
+const EVENT_ORDER = [...ROUTINE, "probe_failed", "deletion", "signal", "oom_kill"];
 
 /** @type {Record<GapReason, string>} */
 export const GAP_REASONS = {
@@ -20,6 +22,7 @@ export const GAP_REASONS = {
   watch_down: "the API server was out of reach",
   records_lost: "kernel records were lost",
   no_probe: "the probe was not loaded",
+  trimmed: "frequent repeats were dropped",
 };
 
 /**
@@ -59,12 +62,14 @@ function lane(timeline, name, now) {
   const kind = timeline.containers.find((container) => container.name === name)?.kind;
   const restarts = runs.at(-1)?.attempt ?? 0;
   const remarks = [kind !== "app" && kind, restarts && count(restarts, "restart")].filter(Boolean).join(", ");
+  const isRoutine = (/** @type {Item} */ { tone }) => name !== null && ROUTINE.includes(tone);
 
   /** @type {Row[]} */
   const rows = [
     { shape: "band", items: timeline.gaps.map((gap) => gapItem(gap, name, now)) },
     { shape: "shade", items: events.filter(({ tone }) => tone === "throttled") },
-    { shape: "mark", items: events.filter(({ tone }) => tone !== "throttled") },
+    { shape: "mark", items: events.filter(isRoutine) },
+    { shape: "mark", items: events.filter((item) => item.tone !== "throttled" && !isRoutine(item)) },
     ...stacked([...own(timeline.stages).map((span) => stageItem(span, now)), ...elided.map(elidedItem)]),
     { shape: "bracket", noun: "run", items: runs.map((run) => runItem(run, now)) },
     { shape: "line", items: runs.flatMap(deadlineItem) },
@@ -85,7 +90,7 @@ function stageItem({ stage, container, attempt, start, end, seconds: length }, n
     start: instant(start),
     end: end ? instant(end) : now,
     label,
-
+    brief: words(stage),
     details: () => [h("b", {}, label, !end && " so far"), facts({ container, attempt })],
   };
 }
@@ -96,7 +101,13 @@ function stageItem({ stage, container, attempt, start, end, seconds: length }, n
  */
 function eventItem({ time, end, kind, message, container, attempt, stage, source, signal, result, exec }) {
   const signalLabel = signal && result && result !== "default" ? `${signal} ${result}` : signal;
-  const labels = { signal: signalLabel, exec: exec && `exec ${exec}`, deletion: message, status: message };
+  const labels = {
+    signal: signalLabel,
+    exec: exec && `${exec} starts`,
+    exit: exec && `${exec} ends`,
+    deletion: message,
+    status: message,
+  };
   return {
     key: `event/${container}/${time}/${message}`,
     tone: kind,

@@ -40,7 +40,7 @@ export function rolloutSection({ namespace, workload, rollouts }, rollout) {
         replaces: previous,
         started: `${dateAndClock(start)} UTC`,
         [rollout.end ? "took" : "so far"]: seconds(rollout.seconds),
-        "fewest available": `${lowestAvailable}, after ${duration(instant(lowestAt) - instant(start))}`,
+        "fewest available": previous && `${lowestAvailable}, after ${duration(instant(lowestAt) - instant(start))}`,
         "most pods": mostPods,
       }),
       breakdown(rollout),
@@ -89,7 +89,8 @@ function lane({ uid, name, side, steps, tookSeconds }, workload) {
     const [start, end] = [instant(step.start), instant(step.end)];
     const label = `${words(step.stage)} ${duration(end - start)}`;
     const details = () => [h("b", {}, label), facts({ pod: name })];
-    return { key: `${uid}/${step.start}/${step.stage}`, tone: step.stage, start, end, label, details };
+    const key = `${uid}/${step.start}/${step.stage}`;
+    return { key, tone: step.stage, start, end, label, brief: words(step.stage), details };
   });
   // The end of the name is what tells siblings apart.
   const shortName = name.startsWith(`${workload}-`) ? `…${name.slice(workload.length)}` : name;
