@@ -142,8 +142,10 @@ fn by_ancestry<A: Access>(process: Task<A>, container: &Found) -> Option<Role> {
         top = parent;
     }
     let session = top.session()?;
+    // A guest is out of its table as soon as it exits, and may be reaped much later.
+    let is_led = || top.pid() == session || top.session_leader().and_then(Task::is_over) == Some(false);
     // An orphan of a session that has lost its leader is a guest's, unless a child was seen to lead it.
     let is_own = session == state.init_pid
-        || !is_guest(session) && (top.session_has_leader()? || state.child_sessions.iter().any(|own| *own == session));
+        || !is_guest(session) && (is_led() || state.child_sessions.iter().any(|own| *own == session));
     Some(if is_own { Role::Child } else { Role::GuestChild })
 }

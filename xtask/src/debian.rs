@@ -55,6 +55,17 @@ pub(crate) fn unpack(name: &str, suite: &str, architecture: &str, packages: &[&s
     cache::entry(name, (suite, architecture, packages), |entry| Apt::new(suite, architecture)?.unpack(packages, entry))
 }
 
+/// The cached directory `name`, holding the files of these packages of [`STABLE`] and of all that they depend on.
+pub(crate) fn unpack_with_dependencies(name: &str, packages: &[&str]) -> Result<PathBuf> {
+    cache::entry(name, packages, |entry| {
+        let apt = Apt::new(STABLE, "amd64")?;
+        let plan =
+            apt.tool("apt-get").args(["install", "--simulate", "--no-install-recommends"]).args(packages).read()?;
+        let needed: Vec<_> = plan.lines().filter_map(|line| line.strip_prefix("Inst ")?.split(' ').next()).collect();
+        apt.unpack(&needed, entry)
+    })
+}
+
 /// The directory that holds `prometheus` and `promtool`. Installing the package would start a service on the host.
 pub(crate) fn prometheus() -> Result<PathBuf> {
     Ok(unpack("prometheus", STABLE, "amd64", &["prometheus", "promtool"])?.join("usr/bin"))

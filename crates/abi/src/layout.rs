@@ -26,6 +26,7 @@ fields! {
         TaskLeader = "task_struct.group_leader",
         TaskParent = "task_struct.real_parent",
         TaskPid = "task_struct.thread_pid",
+        TaskPidLink = "task_struct.pid_links",
         TaskExitCode = "task_struct.exit_code",
         TaskMemory = "task_struct.mm",
         TaskGroup = "task_struct.signal",

@@ -72,8 +72,10 @@ impl<A: Access> Task<A> {
         Some(self.group()?.follow(Field::GroupSession)?.get(Field::PidNumber))
     }
 
-    pub fn session_has_leader(self) -> Option<bool> {
-        Some(self.group()?.follow(Field::GroupSession)?.follow(Field::PidOwner).is_some())
+    /// The process that began its session, until that is reaped.
+    pub fn session_leader(self) -> Option<Task<Probed>> {
+        let link: u64 = Probed::read(self.group()?.follow(Field::GroupSession)?.address_of(Field::PidOwner));
+        (link != 0).then(|| Task(Struct::at((link as usize).wrapping_sub(offset(Field::TaskPidLink)) as *const _)))
     }
 
     /// Describes a leader.

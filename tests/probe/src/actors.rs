@@ -38,6 +38,18 @@ pub(crate) fn act(part: &[&str]) {
             system::await_signal(libc::SIGUSR1, || println!());
         }
         ["signal-self", times] => (0..times.parse().unwrap()).for_each(|_| system::kill(process::id(), libc::SIGWINCH)),
+        ["repeat", what, times] => {
+            system::catch_signal(libc::SIGALRM);
+            system::catch_signal(libc::SIGWINCH);
+            println!();
+            while std::io::stdin().lines().next().is_some() {
+                (0..times.parse().unwrap()).for_each(|_| match what {
+                    "exec" => assert!(process::Command::new("/bin/true").status().unwrap().success()),
+                    _ => system::kill(process::id(), libc::SIGALRM),
+                });
+                println!();
+            }
+        }
         _ => panic!("no such part: {part:?}"),
     }
 }

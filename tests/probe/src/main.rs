@@ -1,11 +1,13 @@
 //! The init of a small guest. It plays kubelet and a runtime, and checks what the kernel source makes of that.
 //!
-//! `cargo xtask probe-test` boots it. Kernel parameters such as `CGROUP=v1` reach it as environment variables.
+//! `cargo xtask probe-test` and `cargo xtask bench probe` boot it. Kernel parameters such as `CGROUP=v1` reach it as
+//! environment variables.
 
 #![expect(clippy::unwrap_used, reason = "these are tests, though not of `cargo test`")]
 
 mod actors;
 mod agent;
+mod bench;
 mod cases;
 mod node;
 mod runtime;
@@ -22,10 +24,13 @@ fn main() -> ExitCode {
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         [SELF, "act", ref part @ ..] => actors::act(part),
         [SELF, "test"] => return cases::run(),
+        [SELF, "bench"] => bench::run(),
+        [SELF, "observe"] => bench::observe(),
         [SELF, ..] if process::id() == 1 => {
             node::prepare();
+            let job = if env::var_os("BENCH").is_some() { "bench" } else { "test" };
             // A runtime's shim is not PID 1, so neither are the tests.
-            if Command::new(SELF).arg("test").env("PATH", "/bin").status().unwrap().success() {
+            if Command::new(SELF).arg(job).env("PATH", "/bin").status().unwrap().success() {
                 println!("guest: done");
             }
             system::power_off();

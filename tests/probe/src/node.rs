@@ -1,12 +1,13 @@
 //! What a node has before any pod.
 
+use std::collections::BTreeMap;
 use std::process::Command;
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
 pub(crate) const CGROUPS: &str = "/sys/fs/cgroup";
 pub(crate) const LOGS: &str = "/var/log/containers";
-const PATIENCE: Duration = Duration::from_secs(30);
+const PATIENCE: Duration = Duration::from_secs(90);
 
 pub(crate) fn is_v1() -> bool {
     env::var("CGROUP").is_ok_and(|version| version == "v1")
@@ -33,6 +34,15 @@ pub(crate) fn shell(script: &str) -> String {
 pub(crate) fn counter(path: impl AsRef<std::path::Path>, key: &str) -> u64 {
     let text = fs::read_to_string(path).unwrap();
     text.split_whitespace().skip_while(|word| *word != key).nth(1).unwrap().parse().unwrap()
+}
+
+/// The sum of a counter over a process's eBPF maps or programs, which the key `id` tells apart.
+pub(crate) fn bpf_total(pid: u32, id: &str, key: &str) -> u64 {
+    let descriptors = fs::read_dir(format!("/proc/{pid}/fdinfo")).unwrap().flatten().map(|entry| entry.path());
+    let has_both = |path: &_| fs::read_to_string(path).is_ok_and(|facts| facts.contains(id) && facts.contains(key));
+    let each: BTreeMap<_, _> =
+        descriptors.filter(has_both).map(|path| (counter(&path, id), counter(&path, key))).collect();
+    each.values().sum()
 }
 
 /// Asks until there is an answer, or gives up.

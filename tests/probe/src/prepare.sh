@@ -12,10 +12,14 @@ if [ "${CGROUP:-}" = v1 ]; then
     mkdir "cgroup/$controllers"
     mount -t cgroup -o "$controllers" cgroup "cgroup/$controllers"
   done
+  # As systemd does. Before Linux 5.11 a limit otherwise leaves out the cgroups below.
+  echo 1 >cgroup/memory/memory.use_hierarchy
   ln -s cpu,cpuacct cgroup/cpu
   ln -s cpu,cpuacct cgroup/cpuacct
 else
   mount -t cgroup2 cgroup2 cgroup
 fi
+# The agent does without huge pages, which would count megabytes for each of its threads.
+echo never >/sys/kernel/mm/transparent_hugepage/enabled
 # Printing every task at each OOM kill takes an emulator a long time.
 echo 0 >/proc/sys/vm/oom_dump_tasks

@@ -28,6 +28,14 @@ pub(crate) fn kill(pid: u32, signal: i32) {
     call!(kill(pid as i32, signal));
 }
 
+/// Gives a signal a handler that does nothing.
+pub(crate) fn catch_signal(signal: i32) {
+    extern "C" fn nothing(_: i32) {}
+    // SAFETY: the handler is safe to run at any moment.
+    let previous = unsafe { libc::signal(signal, nothing as extern "C" fn(i32) as libc::sighandler_t) };
+    assert_ne!(previous, libc::SIG_ERR);
+}
+
 pub(crate) fn adopt_orphans() {
     call!(prctl(libc::PR_SET_CHILD_SUBREAPER, 1));
 }

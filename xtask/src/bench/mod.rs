@@ -2,6 +2,7 @@
 
 mod hub;
 mod node;
+mod probe;
 mod userspace;
 
 use anyhow::Result;
@@ -18,6 +19,8 @@ pub(crate) struct Args {
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Part {
+    /// The probe beside libbpf-tools and bpftrace, in a small guest
+    Probe,
     /// The core and the agent's loop, natively
     Userspace,
     /// The hub with 5,000 simulated agents, natively
@@ -28,6 +31,9 @@ enum Part {
 
 pub(crate) fn run(args: &Args) -> Result<()> {
     let wants = |part| args.parts.is_empty() || args.parts.contains(&part);
+    if wants(Part::Probe) {
+        probe::run()?;
+    }
     if wants(Part::Userspace) {
         userspace::run()?;
     }

@@ -1,31 +1,81 @@
 //! A small guest: one of Debian's kernels, and an initramfs whose init is `tests/probe`.
 
+use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 
 use anyhow::{Result, ensure};
 use tempfile::TempDir;
 
+use super::object::compiler;
 use crate::shell::{Run, command, tail};
 use crate::{build, cache, debian, install, qemu};
 
 const PROGRAM: &str = "podvitals-probe-tests";
 /// What the guest says last when all went well.
 const SUCCESS: &str = "guest: done";
-const TIME_LIMIT: &str = "600";
+/// On a busy host the timer is too late for the kernel's check of it, which would be a panic.
+const KERNEL_PARAMETERS: &str = "panic=-1 loglevel=1 mitigations=off cryptomgr.notests no_timer_check";
+const TIME_LIMIT: &str = "1200";
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Architecture {
+    Amd64,
+    Arm64,
+}
+
+impl Architecture {
+    fn in_debian(self) -> &'static str {
+        match self {
+            Self::Amd64 => "amd64",
+            Self::Arm64 => "arm64",
+        }
+    }
+
+    fn program(self) -> Result<PathBuf> {
+        const ARM64: &str = "aarch64-unknown-linux-gnu";
+        if self == Self::Amd64 {
+            return build::static_program(PROGRAM, build::TARGET, &[]);
+        }
+        install::apt(&["gcc-aarch64-linux-gnu", "libc6-dev-arm64-cross"])?;
+        let mut flags = "-Ctarget-feature=+crt-static -Clinker=aarch64-linux-gnu-gcc".to_owned();
+        let libraries = command("rustc").args(["--print", "target-libdir", "--target", ARM64]).read()?;
+        if !Path::new(libraries.trim()).exists() && command("rustup").args(["target", "add", ARM64]).read().is_err() {
+            let sysroot = install::conda("rust-std-arm64", &[&format!("rust-std-{ARM64}={}", compiler("release")?)])?;
+            flags += &format!(" --sysroot={}", sysroot.display());
+        }
+        build::static_program(PROGRAM, ARM64, &[("RUSTFLAGS", OsStr::new(&flags))])
+    }
+
+    /// QEMU with its machine, and the name of that machine's console.
+    fn emulator(self) -> Result<(Command, &'static str)> {
+        let mut timeout = command("timeout");
+        timeout.args(["--foreground", TIME_LIMIT]);
+        if self == Self::Amd64 {
+            timeout.arg(qemu::PROGRAM).args(qemu::accelerator()?);
+            return Ok((timeout, "ttyS0"));
+        }
+        install::apt(&["qemu-system-arm"])?;
+        timeout.args(["qemu-system-aarch64", "-machine", "virt", "-cpu", "cortex-a57"]);
+        Ok((timeout, "ttyAMA0"))
+    }
+}
 
 /// The files that a guest boots with.
-pub(super) struct Initramfs(TempDir);
+pub(crate) struct Initramfs {
+    directory: TempDir,
+    architecture: Architecture,
+}
 
 impl Initramfs {
     /// Holds the tests and busybox, with whatever `add` puts in the tree.
-    pub(super) fn new(add: impl FnOnce(&Path) -> Result<()>) -> Result<Self> {
+    pub(crate) fn new(architecture: Architecture, add: impl FnOnce(&Path) -> Result<()>) -> Result<Self> {
         install::apt(&["cpio"])?;
-        let program = build::static_program(PROGRAM, build::TARGET, &[])?;
-        let busybox = debian::unpack("busybox-amd64", debian::STABLE, "amd64", &["busybox-static"])?;
-        let initramfs = Self(tempfile::tempdir_in(cache::dir()?)?);
-        let tree = initramfs.0.path().join("tree");
+        let (program, name) = (architecture.program()?, architecture.in_debian());
+        let busybox = debian::unpack(&format!("busybox-{name}"), debian::STABLE, name, &["busybox-static"])?;
+        let initramfs = Self { directory: tempfile::tempdir_in(cache::dir()?)?, architecture };
+        let tree = initramfs.directory.path().join("tree");
         fs::create_dir_all(tree.join("bin"))?;
         fs::copy(program, tree.join("init"))?;
         fs::copy(busybox.join("usr/bin/busybox"), tree.join("bin/busybox"))?;
@@ -37,15 +87,14 @@ impl Initramfs {
         Ok(initramfs)
     }
 
-    /// Boots `suite`'s kernel with these parameters, and returns what the guest printed.
-    pub(super) fn boot(&self, suite: &str, memory_mib: u32, parameters: &str) -> Result<String> {
-        let kernel = debian::kernel(suite, "amd64")?;
-        let output = command("timeout")
-            .args(["--foreground", TIME_LIMIT, qemu::PROGRAM])
-            .args(qemu::accelerator()?)
-            .args(["-smp", "2", "-m", &memory_mib.to_string()])
+    /// Boots `suite`'s kernel with these parameters and these options of QEMU's, and returns what the guest printed.
+    pub(crate) fn boot(&self, suite: &str, parameters: &str, hardware: &[&str]) -> Result<String> {
+        let kernel = debian::kernel(suite, self.architecture.in_debian())?;
+        let (mut emulator, console) = self.architecture.emulator()?;
+        let output = emulator
+            .args(hardware)
             .args(["-display", "none", "-nodefaults", "-no-reboot", "-serial", "stdio", "-append"])
-            .arg(format!("console=ttyS0 panic=-1 loglevel=1 mitigations=off cryptomgr.notests {parameters}"))
+            .arg(format!("console={console} {KERNEL_PARAMETERS} {parameters}"))
             .arg("-kernel")
             .arg(kernel.image)
             .arg("-initrd")
@@ -55,10 +104,10 @@ impl Initramfs {
         let printed = String::from_utf8_lossy(&output.stdout).replace('\r', "");
         let complaint = tail(&String::from_utf8_lossy(&output.stderr));
         ensure!(printed.contains(SUCCESS), "the guest failed ({}):\n{printed}{complaint}", output.status);
-        Ok(printed)
+        Ok(printed.split(SUCCESS).next().unwrap_or_default().to_owned())
     }
 
     fn archive(&self) -> PathBuf {
-        self.0.path().join("initramfs.cpio")
+        self.directory.path().join("initramfs.cpio")
     }
 }

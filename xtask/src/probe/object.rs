@@ -93,6 +93,6 @@ pub(super) fn compiler(key: &str) -> Result<String> {
     Ok(value.with_context(|| format!("rustc does not give its {key}"))?.to_owned())
 }
 
-pub(super) fn rustc(arguments: &[&str]) -> Result<String> {
+fn rustc(arguments: &[&str]) -> Result<String> {
     command("rustc").args(arguments).read()
 }

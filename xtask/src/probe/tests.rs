@@ -2,28 +2,31 @@
 
 use anyhow::{Result, ensure};
 
+use super::guest::Architecture::{self, Amd64, Arm64};
 use super::guest::Initramfs;
 use crate::progress;
 
-/// Little enough that a case can run the whole guest out of it.
-const MEMORY_MIB: u32 = 384;
+/// So little memory that a case can run the whole guest out of it.
+const HARDWARE: [&str; 4] = ["-smp", "2", "-m", "384"];
 
-/// Each guest's name, Debian suite and kernel parameters. Every test run boots these.
-const USUAL: [Guest; 4] = [
-    ("5.10-v1", "bullseye", "CGROUP=v1"),
-    ("6.1-v2", "bookworm", ""),
-    ("6.12-v2", "trixie", "FALLBACKS=1"),
-    ("7-v2", "trixie-backports", ""),
+/// Every test run boots these.
+const USUAL: &[Guest] = &[
+    ("5.10-v1", Amd64, "bullseye", "CGROUP=v1"),
+    ("6.1-v2", Amd64, "bookworm", ""),
+    ("6.12-v2", Amd64, "trixie", "FALLBACKS=1"),
+    ("7-v2", Amd64, "trixie-backports", ""),
 ];
-/// `--matrix` adds these.
-const FURTHER: [Guest; 4] = [
-    ("5.10-v2", "bullseye", "FALLBACKS=1"),
-    ("6.1-v1", "bookworm", "CGROUP=v1 FALLBACKS=1"),
-    ("6.12-v1", "trixie", "CGROUP=v1"),
-    ("7-v2-fallbacks", "trixie-backports", "FALLBACKS=1"),
+/// `cargo xtask test --matrix` adds these.
+const FURTHER: &[Guest] = &[
+    ("5.10-v2", Amd64, "bullseye", "FALLBACKS=1"),
+    ("6.1-v1", Amd64, "bookworm", "CGROUP=v1 FALLBACKS=1"),
+    ("6.12-v1", Amd64, "trixie", "CGROUP=v1"),
+    ("7-v2-fallbacks", Amd64, "trixie-backports", "FALLBACKS=1"),
+    ("6.12-v2-arm64", Arm64, "trixie", "FALLBACKS=1"),
 ];
 
-type Guest = (&'static str, &'static str, &'static str);
+/// A name, an architecture, the kernel's Debian suite and its parameters.
+type Guest = (&'static str, Architecture, &'static str, &'static str);
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -42,23 +45,29 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     }
     super::object::build()?;
     let chosen: Vec<_> = known.into_iter().filter(|(name, ..)| args.guests.iter().any(|guest| guest == name)).collect();
-    boot_all(if chosen.is_empty() { &USUAL } else { &chosen }, &args.only)
+    boot_all(if chosen.is_empty() { USUAL } else { &chosen }, &args.only)
 }
 
 pub(crate) fn usual() -> Result<()> {
-    boot_all(&USUAL, "")
+    boot_all(USUAL, "")
+}
+
+pub(crate) fn further() -> Result<()> {
+    boot_all(FURTHER, "")
 }
 
 fn boot_all(guests: &[Guest], only: &str) -> Result<()> {
-    let initramfs = Initramfs::new(|_| Ok(()))?;
     let mut failed = Vec::new();
-    for (name, suite, parameters) in guests {
-        let boot = || initramfs.boot(suite, MEMORY_MIB, &format!("{parameters} ONLY={only}"));
-        match progress::step(&format!("Probe tests on {name}"), boot) {
-            Ok(printed) => print!("{printed}"),
-            Err(error) => {
-                eprintln!("{error:#}");
-                failed.push(*name);
+    for alike in guests.chunk_by(|one, next| one.1 == next.1) {
+        let initramfs = Initramfs::new(alike[0].1, |_| Ok(()))?;
+        for (name, _, suite, parameters) in alike {
+            let boot = || initramfs.boot(suite, &format!("{parameters} ONLY={only}"), &HARDWARE);
+            match progress::step(&format!("Probe tests on {name}"), boot) {
+                Ok(printed) => print!("{printed}"),
+                Err(error) => {
+                    eprintln!("{error:#}");
+                    failed.push(*name);
+                }
             }
         }
     }

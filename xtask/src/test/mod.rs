@@ -89,6 +89,9 @@ pub(crate) fn run(args: &Args) -> Result<()> {
             }
         }
     }
+    if args.matrix {
+        tally.step("matrix: the probe on further kernels and on arm64", |_| crate::probe::tests::further());
+    }
     for (name, options) in matrix().into_iter().filter(|_| args.matrix) {
         tally.step(&format!("matrix: {name}"), |tally| {
             play(&mut open(&options, &build::binary()?, args.full)?, None, tally)

@@ -14,6 +14,8 @@ use crate::tracker::Context;
 
 /// The OOM killer owns up within microseconds, unless a hypervisor takes its CPU away.
 const CONFIRMATION_TIME: u64 = 2 * SECOND;
+/// A victim that is throttled can take seconds to die.
+const DYING_TIME: u64 = 4 * SECOND;
 
 /// The counts of kills in the container and its pod, and a kill whose victim has yet to show who it was.
 #[derive(Default)]
@@ -65,15 +67,14 @@ impl Container {
         }
     }
 
-    /// Without the probe, the victim has no name. It was init if the container is empty a moment later.
+    /// Without the probe, the victim has no name. It was init if the container is empty soon after.
     pub(super) fn count_kills(&mut self, now: u64, context: &mut Context) -> Option<()> {
         let mut counted = self.counted_kills.take()?;
         let (own, pod) = (self.place.cgroup.oom_kills(), self.place.pod().and_then(|pod| pod.oom_kills()));
         // The cgroup may go with its victim, and then only the pod has the count.
         let has_risen = own.map_or(pod > Some(counted.pod), |own| own > counted.own);
         (counted.own, counted.pod) = (own.unwrap_or(counted.own), pod.unwrap_or(counted.pod));
-        let has_waited = counted.pending.is_some();
-        if has_risen && !has_waited {
+        if has_risen && counted.pending.is_none() {
             let (scope, limit) = self.counted_limit(now);
             let started = context.clock.wall(self.since);
             let victim = Process { pid: 0, inner_pid: 0, name: Name::default(), role: Role::Child, started };
@@ -81,7 +82,7 @@ impl Container {
             counted.pending = Some((now, kill));
         }
         let is_empty = || self.place.cgroup.tasks().unwrap_or(0) == 0;
-        if let Some((time, mut kill)) = counted.pending.take_if(|_| has_waited || is_empty()) {
+        if let Some((time, mut kill)) = counted.pending.take_if(|(time, _)| now >= *time + DYING_TIME || is_empty()) {
             if is_empty() {
                 kill.victim.role = Role::Init;
             }

@@ -4,35 +4,60 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use libc::SIGKILL;
-use podvitals_core::{Fact, Span};
+use podvitals_core::{Fact, Observation, Span, Time};
 
 use super::{Case, cases};
 use crate::agent::Agent;
+use crate::node;
 use crate::runtime::{Container, Pids};
 
 pub(super) const CASES: &[Case] = cases![episodes_add_up_to_cpu_stat, a_throttled_run_that_is_gone_before_it_is_read];
 
 const SPIN: &str = "while :; do :; done";
 
+/// Waits until it has been throttled for this many more periods, and for most of their time.
+fn await_throttling(container: &Container, periods: u64) {
+    let stat = container.cgroup.file("cpu", "cpu.stat");
+    let so_far = || (node::counter(&stat, "nr_throttled"), container.cgroup.throttled());
+    let before = so_far();
+    let is_enough = |now: &(u64, u64)| now.0 >= before.0 + periods && now.1 >= before.1 + periods * 70_000_000;
+    node::poll(|| Some(so_far()).filter(is_enough)).expect("throttling");
+}
+
+/// The start, end and throttled time of each.
+fn episodes(observations: &[Observation]) -> Vec<(Time, Time, Span)> {
+    let episode = |seen: &Observation| match seen.fact {
+        Fact::Throttled(episode) => Some((seen.time, episode.end, episode.throttled)),
+        _ => None,
+    };
+    observations.iter().filter_map(episode).collect()
+}
+
 pub(super) fn episodes_add_up_to_cpu_stat(agent: &Agent) {
     let container = Container::new();
     container.cgroup.limit_cpu(200);
     let init = container.script(Pids::Own, "echo; read x").ready();
-    for pause in [2500, 0] {
+    for pauses in [true, false] {
         let spinner = container.script(Pids::Of(init.pid()), SPIN);
-        sleep(Duration::from_millis(1200));
+        await_throttling(&container, 10);
         spinner.kill(SIGKILL).wait();
-        sleep(Duration::from_millis(pause));
+        if pauses {
+            let is_all_told = || {
+                let told = agent.select(|seen| seen.container == Some(container.id));
+                let told: Span = episodes(&told).iter().map(|episode| episode.2).sum();
+                told == Span::nanos(container.cgroup.throttled() as i64)
+            };
+            node::poll(|| is_all_told().then_some(())).expect("the episode ends");
+            sleep(Duration::from_secs(2));
+        }
     }
+    // Otherwise its exit could be throttled, which is after its run.
+    container.cgroup.limit_cpu(2000);
     init.kill(SIGKILL).wait();
     let counted = Span::nanos(container.cgroup.throttled() as i64);
     let story = agent.finish(&container);
 
-    let episodes = story.0.iter().filter_map(|seen| match seen.fact {
-        Fact::Throttled(episode) => Some((seen.time, episode.end, episode.throttled)),
-        _ => None,
-    });
-    let episodes: Vec<_> = episodes.collect();
+    let episodes = episodes(&story.0);
     assert!(episodes.is_sorted_by(|earlier, later| earlier.1 <= later.0), "{episodes:?}");
     assert!(episodes.windows(2).any(|pair| pair[1].0 - pair[0].1 > Span::millis(500)), "no pause in {episodes:?}");
     let (summed, totals): (Span, _) = (episodes.iter().map(|episode| episode.2).sum(), story.totals());
@@ -49,7 +74,7 @@ fn a_throttled_run_that_is_gone_before_it_is_read(agent: &Agent) {
         let container = Container::new();
         container.cgroup.limit_cpu(200);
         let init = container.script(Pids::Own, SPIN);
-        sleep(Duration::from_millis(800));
+        await_throttling(&container, 7);
         init.kill(SIGKILL).wait();
         let counted = Span::nanos(container.cgroup.throttled() as i64);
         container.remove();

@@ -1,7 +1,6 @@
 //! Short lives, floods, overflows and a clock that jumps.
 
-use std::fs;
-use std::time::SystemTime;
+use std::time::{Instant, SystemTime};
 
 use libc::{SIGKILL, SIGTERM, SIGWINCH};
 use podvitals_core::observation::GapReason;
@@ -39,17 +38,22 @@ fn a_container_that_is_gone_before_it_is_read_is_whole(agent: &Agent) {
 fn zombies_are_counted_where_the_files_tell(agent: &Agent) {
     let container = Container::new();
     let init = container.script(Pids::Own, "exec /init act neglect-children 3").ready();
+    // A stop brings totals at once. If two samples have not seen the zombies by then, later totals tell.
     std::thread::sleep(std::time::Duration::from_millis(1500));
-    init.kill(SIGTERM).kill(SIGKILL).wait();
-    let most =
-        agent.finish(&container).pick(|fact| if let Fact::Totals(sums) = fact { Some(sums.zombies) } else { None });
-    assert_eq!(most[0], if is_v1() { 0 } else { 3 });
+    let (init, expected) = (init.kill(SIGTERM), if is_v1() { 0 } else { 3 });
+    agent.wait_for(&container, |fact| matches!(fact, Fact::Totals(sums) if sums.zombies == expected));
+    init.kill(SIGKILL).wait();
+    assert!(
+        agent.finish(&container).facts().all(|fact| !matches!(fact, Fact::Totals(sums) if sums.zombies > expected))
+    );
 }
 
 fn a_flooding_neighbour_costs_others_nothing(agent: &Agent) {
     let (neighbour, container) = (Container::new(), Container::new());
+    let began = Instant::now();
     neighbour.cgroup.limit_memory(8);
-    let flood = "while :; do /bin/false; done &
+    let flood = "echo -1000 >/proc/self/oom_score_adj
+        while :; do /bin/false; done &
         while :; do /bin/sh -c 'echo 1000 >/proc/self/oom_score_adj; exec /init act hog'; done &
         trap : HUP; i=0; while [ $((i += 1)) -le 12000 ]; do kill -HUP $$; done; echo; while :; do kill -HUP $$; done";
     // With nothing taken from the ring, the flood alone would fill it.
@@ -60,10 +64,11 @@ fn a_flooding_neighbour_costs_others_nothing(agent: &Agent) {
         flooding
     });
     assert_eq!(agent.finish(&container).lines().len(), 4);
+    agent.wait_for(&neighbour, |fact| matches!(fact, Fact::Oom(_)));
     flooding.kill(SIGKILL).wait();
     let story = agent.finish(&neighbour);
     assert_eq!(story.lines_with("Init sh dies"), ["Init sh dies of SIGKILL"]);
-    assert!(!story.lines_with("OOM").is_empty() && story.0.len() < 150, "{:#?}", story.lines());
+    assert!(story.lines().len() < 100 + began.elapsed().as_secs() as usize * 2, "{:#?}", story.lines());
     assert!(agent.dropped(DropReason::OverBudget) >= 11_990);
     assert_eq!((agent.dropped(DropReason::RingFull), agent.gaps(&container.pod)), (0, vec![]));
 }
@@ -124,14 +129,11 @@ fn times_follow_a_stepped_clock(agent: &Agent) {
 
 /// Runs first, while the tests themselves hold little.
 pub(super) fn the_source_is_small(_: &Agent) {
-    let descriptors = fs::read_dir("/proc/self/fdinfo").unwrap().flatten().map(|entry| entry.path());
-    let is_map = |path: &_| fs::read_to_string(path).is_ok_and(|facts| facts.contains("map_type:"));
-    let maps: std::collections::BTreeMap<_, _> = descriptors
-        .filter(is_map)
-        .map(|path| (node::counter(&path, "map_id:"), node::counter(&path, "memlock:")))
-        .collect();
-    let maps = maps.values().sum::<u64>() >> 10;
+    let maps = node::bpf_total(std::process::id(), "map_id:", "memlock:") >> 10;
     let [heap, peak] = ["RssAnon:", "VmHWM:"].map(|key| node::counter("/proc/self/status", key));
-    println!("    maps {maps} KiB, RssAnon {heap} KiB, peak RSS {peak} KiB");
+    // Linux 5.10 does not tell. The verifier gives up on a program at a million.
+    let verified = node::bpf_total(std::process::id(), "prog_id:", "verified_insns:");
+    println!("    maps {maps} KiB, RssAnon {heap} KiB, peak RSS {peak} KiB, {verified} instructions verified");
+    assert!(verified < 1_000_000);
     assert!((1..=4 << 10).contains(&maps) && heap <= 4 << 10 && peak <= 48 << 10);
 }

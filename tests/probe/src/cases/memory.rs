@@ -4,6 +4,7 @@ use std::fs;
 
 use podvitals_core::Fact;
 use podvitals_core::observation::{OomKill, OomScope, Role};
+use podvitals_kernel::Method;
 
 use super::{Case, cases};
 use crate::agent::{Agent, Story};
@@ -36,7 +37,8 @@ pub(super) fn starve(agent: &Agent, container: &Container, script: &str) -> Stor
 }
 
 pub(super) fn each_limit_is_named(agent: &Agent) {
-    let has_scope = agent.health.hooks().iter().any(|status| status.hook == "oom_scope" && status.attached);
+    let hook = agent.health.hooks().iter().find(|status| status.hook == "oom_scope").unwrap();
+    let has_scope = hook.attached;
     let parent = Cgroup::root().child("kubepods.slice").child("kubepods-limited.slice");
     for (scope, inner) in [
         (OomScope::Container, None),
@@ -56,7 +58,9 @@ pub(super) fn each_limit_is_named(agent: &Agent) {
         let story = starve(agent, &container, HOG);
         let [kill] = &kills(&story)[..] else { panic!("{:#?}", story.lines()) };
         assert_eq!((kill.scope, kill.victim.role), (if has_scope { scope } else { OomScope::Unknown }, Role::Init));
-        assert!(kill.limit == Some(LIMIT_MIB * MIB) || !has_scope, "{scope:?}: {kill:?}");
+        // Counts in files say that a limit above or below was reached, but not which.
+        let has_limit = hook.method == Method::Fentry || matches!(scope, OomScope::Container | OomScope::Pod);
+        assert_eq!(kill.limit, (has_scope && has_limit).then_some(LIMIT_MIB * MIB), "{scope:?}: {kill:?}");
         assert!((9 * MIB..=13 * MIB).contains(&kill.rss.unwrap().anon), "{kill:?}");
         assert_eq!(story.lines_with("SIGKILL"), ["Init init dies of SIGKILL"]);
         assert!(story.totals().memory_peak >= 9 * MIB);

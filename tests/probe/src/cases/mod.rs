@@ -33,7 +33,7 @@ pub(crate) fn run() -> ExitCode {
     tracing_subscriber::fmt().init();
     system::adopt_orphans();
     print!("Linux {}", node::shell("uname -rm"));
-    let mut tally = Tally { only: env::var("ONLY").unwrap_or_default(), failures: 0 };
+    let mut tally = Tally { only: env::var("ONLY").unwrap_or_default(), cases: 0, failures: 0 };
 
     let (already_running, began) = (roles::Running::start(), Instant::now());
     let agent = Agent::start(config(ProbeMode::Required));
@@ -52,11 +52,13 @@ pub(crate) fn run() -> ExitCode {
     for (name, case) in fallbacks::CASES.iter().filter(|_| env::var_os("FALLBACKS").is_some()) {
         tally.case(name, case);
     }
+    assert!(tally.cases > 0, "no case's name holds {}", tally.only);
     if tally.failures == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
 struct Tally {
     only: String,
+    cases: u32,
     failures: u32,
 }
 
@@ -65,6 +67,7 @@ impl Tally {
         if name.contains(&self.only) {
             let began = Instant::now();
             let has_passed = catch_unwind(AssertUnwindSafe(case)).is_ok();
+            self.cases += 1;
             self.failures += u32::from(!has_passed);
             println!("{} {name} ({:.1}s)", if has_passed { "ok" } else { "FAILED" }, began.elapsed().as_secs_f64());
         }

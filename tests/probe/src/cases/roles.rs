@@ -7,6 +7,7 @@ use podvitals_core::Fact;
 
 use super::{Case, IDLE, cases};
 use crate::agent::Agent;
+use crate::node;
 use crate::runtime::{Container, Pids, Pod, Process};
 
 pub(super) const CASES: &[Case] = cases![
@@ -32,7 +33,7 @@ impl Running {
             let container = pod.container();
             container.run_helper();
             container.link("app");
-            let init = container.script(pids, "(echo; sleep 99; :) & read x; /bin/false; exit 7").ready();
+            let init = container.script(pids, "(echo; /bin/sleep 99; :) & read x; /bin/false; exit 7").ready();
             let joined = if matches!(pids, Pids::Own) { Pids::Of(init.pid()) } else { pids };
             (container, init, joined)
         };
@@ -48,7 +49,8 @@ impl Running {
             container.cgroup.processes().into_iter().for_each(|pid| crate::system::kill(pid, SIGKILL));
             let story = agent.finish(&container);
             assert_eq!(story.facts().next(), Some(first));
-            let lines = story.lines();
+            // The child's own exec may come at any time.
+            let lines: Vec<_> = story.lines().into_iter().filter(|line| line != "Child runs sleep").collect();
             let from_guest = lines.iter().skip_while(|line| !line.starts_with("Guest")).take(5).collect::<Vec<_>>();
             let expected =
                 ["Guest runs sh", "Guest sh exits 2", "Child runs false", "Child false exits 1", "Init sh exits 7"];
@@ -81,7 +83,9 @@ fn orphans_keep_their_side(agent: &Agent) {
     // One daemon leads its session, and the other has outlived its leader.
     let script = "(/bin/setsid /bin/ash -c 'echo; sleep 99; :' &); /bin/setsid /bin/sh -c '/init act await-term &'; echo; read x";
     let init = container.script(Pids::Own, script).ready().ready().ready();
-    container.script(Pids::Of(init.pid()), "/bin/busybox sh -c 'trap : TERM; echo; sleep 99; :' &").ready().wait();
+    // The guest's daemon starts when the guest has exited, and before it is reaped.
+    let daemon = "(/bin/usleep 200000; exec /bin/busybox sh -c 'trap : TERM; echo; sleep 99; :') &";
+    container.script(Pids::Of(init.pid()), daemon).ready().wait();
     init.proceed().wait();
     let story = agent.finish(&container);
     assert_eq!(story.lines_with("Teardown to Child init").len(), 1, "{:#?}", story.lines());
@@ -114,17 +118,20 @@ fn a_threaded_process_exits_once(agent: &Agent) {
 }
 
 fn a_reused_pid_is_another_process(agent: &Agent) {
-    let container = Container::new();
-    let init = container.script(Pids::Own, "echo; read x; /bin/setsid /bin/false; exit 0").ready();
-    let guest = container.start(Pids::Of(init.pid()), &["true"]);
-    let pid = guest.pid();
-    guest.wait();
-    // The guest's ID is free once the kernel has let go of it, which can be a moment after the wait.
-    std::thread::sleep(std::time::Duration::from_millis(50));
-    fs::write("/proc/sys/kernel/ns_last_pid", (pid - 1).to_string()).unwrap();
-    init.proceed().wait();
-    let story = agent.finish(&container);
-    assert_eq!(story.lines_with("exits"), ["Guest true exits 0", "Child false exits 1", "Init sh exits 0"]);
-    let ended = story.pick(|fact| if let Fact::Exit(exit) = fact { Some(exit.process.clone()) } else { None });
-    assert!(ended[0].pid == ended[1].pid && ended[0].started < ended[1].started, "{ended:?}");
+    // The kernel may not have let go of the ID yet, or may give it to a thread of its own.
+    let reused = node::poll(|| {
+        let container = Container::new();
+        let init = container.script(Pids::Own, "echo; read x; /bin/setsid /bin/false; exit 0").ready();
+        let guest = container.start(Pids::Of(init.pid()), &["true"]);
+        let pid = guest.pid();
+        guest.wait();
+        fs::write("/proc/sys/kernel/ns_last_pid", (pid - 1).to_string()).unwrap();
+        init.proceed().wait();
+        let story = agent.finish(&container);
+        assert_eq!(story.lines_with("exits"), ["Guest true exits 0", "Child false exits 1", "Init sh exits 0"]);
+        let ended = story.pick(|fact| if let Fact::Exit(exit) = fact { Some(exit.process.clone()) } else { None });
+        (ended[0].pid == ended[1].pid).then_some(ended)
+    });
+    let ended = reused.expect("an ID is used again");
+    assert!(ended[0].started < ended[1].started, "{ended:?}");
 }

@@ -18,9 +18,17 @@ pub(super) const CASES: &[Case] = cases![
     a_stop_refills_the_budgets,
 ];
 
+/// What kubelet gives a Guaranteed pod.
+const SCORE_ADJUST: i16 = -997;
+
 fn init_without_a_handler_drops_the_stop_signal(agent: &Agent) {
     let container = Container::new();
-    container.script(Pids::Own, IDLE).ready().kill(SIGTERM).kill(SIGKILL).kill(SIGKILL).wait();
+    // A process inherits it from the runtime.
+    let adjust = |score: i16| std::fs::write("/proc/self/oom_score_adj", score.to_string()).unwrap();
+    adjust(SCORE_ADJUST);
+    let init = container.script(Pids::Own, IDLE);
+    adjust(0);
+    init.ready().kill(SIGTERM).kill(SIGKILL).kill(SIGKILL).wait();
     let story = agent.finish(&container);
     assert_eq!(
         story.lines(),
@@ -31,6 +39,8 @@ fn init_without_a_handler_drops_the_stop_signal(agent: &Agent) {
             "Init sh dies of SIGKILL"
         ]
     );
+    let adjustments = story.pick(|fact| if let Fact::Exec(exec) = fact { Some(exec.score_adjust) } else { None });
+    assert_eq!(adjustments, [Some(SCORE_ADJUST)]);
     let first = story.facts().position(|fact| matches!(fact, Fact::Signal(_))).unwrap();
     let (Fact::Totals(_), Fact::Signal(sent)) = (&story.0[first - 1].fact, &story.0[first].fact) else {
         panic!("no totals before the stop");
@@ -68,8 +78,9 @@ fn unusual_stop_signals_are_reported_and_routine_ones_are_not(agent: &Agent) {
 
 fn teardown_puts_children_with_handlers_first(agent: &Agent) {
     let container = Container::new();
-    let script = "for i in $(seq 12); do /bin/sleep 99 & done; (trap : TERM; echo; sleep 99; :) & read x";
-    container.script(Pids::Own, script).ready().proceed().wait();
+    // Each says when it has shed the shell's handlers.
+    let script = "for i in $(seq 8); do (echo; exec /bin/sleep 99) & done; /init act await-term & read x";
+    (0..9).fold(container.script(Pids::Own, script), |init, _| init.ready()).proceed().wait();
     let ready = agent.finish(&container).pick(|fact| match fact {
         Fact::Signal(sent) => Some((format!("{:?}", sent.origin), sent.handles.contains(Signal::TERM))),
         _ => None,
@@ -82,14 +93,14 @@ fn senders_are_placed(agent: &Agent) {
     let pod = Pod::new();
     let (container, sibling) = (pod.container(), pod.container());
     let init = container.script(Pids::Own, "kill -HUP $$; echo; read x").ready();
-    container.script(Pids::Of(init.pid()), "(kill -QUIT 1); :").wait();
+    container.script(Pids::Of(init.pid()), "(kill -TERM 1); :").wait();
     sibling.script(Pids::Of(init.pid()), "kill -KILL 1").wait();
     init.proceed().wait();
     assert_eq!(
         agent.finish(&container).lines_with(" from "),
         [
             "SIGHUP from Container to Init sh: Dropped",
-            "SIGQUIT from Guest to Init sh: Dropped",
+            "SIGTERM from Guest to Init sh: Dropped",
             "SIGKILL from OtherContainer to Init sh: Dropped"
         ]
     );

@@ -1,0 +1,52 @@
+//! What the probe costs, beside libbpf-tools and bpftrace in one guest. `tests/probe` does the measuring.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::Result;
+
+use crate::probe::guest::{Architecture, Initramfs};
+use crate::shell::{Run, command};
+use crate::{debian, probe, progress, qemu};
+
+const PEERS: [&str; 5] = [
+    "usr/sbin/execsnoop-libbpf",
+    "usr/sbin/exitsnoop-libbpf",
+    "usr/sbin/sigsnoop-libbpf",
+    "usr/sbin/oomkill-libbpf",
+    "usr/bin/bpftrace",
+];
+const LIBRARIES: &str = "usr/lib/x86_64-linux-gnu";
+const LOADER: &str = "ld-linux-x86-64.so.2";
+/// Each instruction takes a nanosecond of the guest's time, whatever it costs to emulate and whatever else the host does.
+const COUNTED_CLOCK: [&str; 2] = ["-icount", "shift=0,sleep=off"];
+
+pub(super) fn run() -> Result<()> {
+    probe::object::build()?;
+    let initramfs = Initramfs::new(Architecture::Amd64, add_peers)?;
+    let mut hardware = vec!["-smp", "1", "-m", "2048"];
+    if !qemu::accelerator()?.contains(&"kvm") {
+        println!("The guest is emulated, so its nanoseconds are instructions.");
+        hardware.extend(COUNTED_CLOCK);
+    }
+    print!("{}", progress::step("Measuring the probe", || initramfs.boot(debian::STABLE, "BENCH=1", &hardware))?);
+    Ok(())
+}
+
+/// Copies each program with the libraries that it loads.
+fn add_peers(tree: &Path) -> Result<()> {
+    let root = debian::unpack_with_dependencies("probe-peers", &["libbpf-tools", "bpftrace"])?;
+    let (libraries, loader) = (root.join(LIBRARIES), root.join(LIBRARIES).join(LOADER));
+    fs::create_dir_all(tree.join(LIBRARIES))?;
+    fs::create_dir_all(tree.join("lib64"))?;
+    fs::copy(&loader, tree.join("lib64").join(LOADER))?;
+    let copy = |file: &Path, into: &str| fs::copy(file, tree.join(into).join(file.file_name().unwrap_or_default()));
+    for peer in PEERS.map(|peer| root.join(peer)) {
+        copy(&peer, "bin")?;
+        let loaded = command(&loader).arg("--library-path").arg(&libraries).arg("--list").arg(&peer).read()?;
+        for library in loaded.split_whitespace().map(Path::new).filter(|word| word.starts_with(&libraries)) {
+            copy(library, LIBRARIES)?;
+        }
+    }
+    Ok(())
+}
