@@ -8,6 +8,7 @@ mod demo;
 mod deploy;
 mod faults;
 mod http;
+mod hub;
 mod image;
 mod install;
 mod lab;

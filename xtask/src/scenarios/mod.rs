@@ -10,7 +10,7 @@ use std::{fs, thread};
 use anyhow::{Context, Result, ensure};
 use podvitals_scenarios::Scenario;
 
-pub(crate) use self::play::Outcome;
+pub(crate) use self::play::{Outcome, play};
 use crate::lab::{Cgroups, Lab};
 use crate::{build, progress};
 

@@ -42,7 +42,7 @@ struct Play<'a> {
     outcome: Outcome,
 }
 
-pub(super) fn play(lab: &Lab, url: &str, scenario: &Scenario) -> Outcome {
+pub(crate) fn play(lab: &Lab, url: &str, scenario: &Scenario) -> Outcome {
     let started = Instant::now();
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
     let namespace = format!("{}-{:04x}", scenario.name, now.as_secs() % 0x1_0000);

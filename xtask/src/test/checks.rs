@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{Session, lint, live, otlp};
-use crate::{deploy, faults, probe};
+use crate::{deploy, faults, hub, probe};
 
 type Check = fn() -> Result<()>;
 type LabCheck = fn(&Session) -> Result<()>;
@@ -27,6 +27,10 @@ pub(super) const LAB_CHECKS: &[(&str, LabCheck)] = &[
     ("the agent runs unprivileged", live::agent_is_unprivileged),
     ("each finding is one line of the log", live::findings_are_logged),
     ("why, timeline and replay agree on a deleted pod", live::commands_agree),
+    ("hub: the audit log shows one watch for an agent, and four for the hub", hub::load::watches_are_all),
+    ("hub: agent and hub count nothing twice", hub::load::nothing_is_counted_twice),
+    ("hub: a token sees its own namespace alone", hub::access::tenants_are_apart),
+    ("hub: an agent cannot write another node's pods", hub::access::agents_write_only_their_own),
     ("counters, the OOM alert and every dashboard query are right", deploy::checks::alerts_and_dashboards),
     ("fault: kill -9 of the agent", faults::kill),
     ("helm installs, upgrades and removes a release", deploy::checks::release_and_chart),
@@ -42,6 +46,7 @@ pub(super) const FULL_CHECKS: &[(&str, LabCheck)] = &[
     ("fault: a full disk", faults::full_disk),
     ("fault: a clock stepped both ways", faults::stepped_clock),
     ("fault: a node reboot", faults::reboot),
+    ("hub: answers outlive the hub, the agent and the Node", hub::outage::answers_are_unchanged),
 ];
 
 /// Scenarios that every run plays, the slowest first so that they end together.
