@@ -14,6 +14,16 @@ pub(crate) fn boot_time() -> u64 {
     time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
 }
 
+/// Keeps large blocks out of the heap. The C library would learn to put them there, and only the first thread's heap
+/// can be trimmed at its end.
+pub(crate) fn map_large_blocks() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: it has no preconditions.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 128 << 10);
+    }
+}
+
 /// An empty file that is only in memory, and goes when it is closed.
 pub(crate) fn memory_file() -> io::Result<File> {
     // SAFETY: the name is a C string.

@@ -16,7 +16,7 @@ use privileges::explain;
 use strum::IntoEnumIterator;
 
 use crate::cgroup::Version;
-use crate::system::trim_heap;
+use crate::system::{map_large_blocks, trim_heap};
 use crate::{Config, ProbeError, ProbeMode};
 
 /// Built from `ebpf/` by `cargo xtask build`.
@@ -58,6 +58,7 @@ impl Probe {
             return Err(ProbeError::Off);
         }
         check_capabilities()?;
+        map_large_blocks();
         // BTF is parsed three times over. Giving back each before the next keeps the peak to the largest.
         let settings = settings(config, version, shallowest_level);
         trim_heap();
