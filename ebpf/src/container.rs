@@ -26,6 +26,7 @@ pub struct Found {
     pub state: &'static mut Container,
 }
 
+#[expect(clippy::needless_borrows_for_generic_args, reason = "a copy would not fit on the stack")]
 pub fn add(id: u64) -> Result<(), i32> {
     CONTAINERS.insert(id, &BLANK, BPF_NOEXIST.into())
 }
