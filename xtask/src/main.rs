@@ -13,6 +13,7 @@ mod image;
 mod install;
 mod lab;
 mod oci;
+mod oncall;
 mod probe;
 mod progress;
 mod qemu;
@@ -54,6 +55,9 @@ enum Task {
     Dashboards,
     /// Write the release archive, the packaged chart and their checksums
     Release(deploy::release::Args),
+    /// Send requests until standard input ends, and count them. A check runs this in the lab's network
+    #[command(hide = true)]
+    Requests { address: std::net::SocketAddr },
 }
 
 fn main() -> ExitCode {
@@ -76,6 +80,7 @@ fn run(task: Task) -> Result<()> {
         Task::Manifest => deploy::manifest::write(),
         Task::Dashboards => deploy::dashboards::write(),
         Task::Release(args) => deploy::release::run(&args),
+        Task::Requests { address } => oncall::requests::run(address),
     }
 }
 

@@ -31,6 +31,7 @@ pub(super) const LAB_CHECKS: &[(&str, LabCheck)] = &[
     ("hub: agent and hub count nothing twice", hub::load::nothing_is_counted_twice),
     ("hub: a token sees its own namespace alone", hub::access::tenants_are_apart),
     ("hub: an agent cannot write another node's pods", hub::access::agents_write_only_their_own),
+    ("kubectl vitals answers through the kubeconfig", crate::oncall::answers_through_the_kubeconfig),
     ("counters, the OOM alert and every dashboard query are right", deploy::checks::alerts_and_dashboards),
     ("fault: kill -9 of the agent", faults::kill),
     ("helm installs, upgrades and removes a release", deploy::checks::release_and_chart),
@@ -38,6 +39,8 @@ pub(super) const LAB_CHECKS: &[(&str, LabCheck)] = &[
 
 /// Slow checks on the lab, which `--full` adds.
 pub(super) const FULL_CHECKS: &[(&str, LabCheck)] = &[
+    ("advice cures a slow starter, a slow drainer and an OOM victim", crate::oncall::cures_three_workloads),
+    ("the advised preStop delay saves the requests of a rollout", crate::oncall::loses_no_request_as_advised),
     ("cargo install gives a binary that works", deploy::checks::cargo_install),
     ("fault: the API server away", faults::api_server_away),
     ("fault: a noisy neighbour", faults::noisy_neighbour),

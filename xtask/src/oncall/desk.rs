@@ -1,0 +1,112 @@
+//! A namespace of a check's own, and a kubectl that has the plugin.
+
+use std::ffi::OsString;
+use std::os::unix::fs::symlink;
+use std::process::Command;
+use std::time::SystemTime;
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::lab::Lab;
+use crate::progress::wait_for;
+use crate::shell::Run;
+use crate::test::Session;
+
+/// How many seconds an emulated node gets for any one step.
+pub(super) const PATIENCE: u64 = 240;
+
+pub(super) struct Desk<'a> {
+    pub(super) lab: &'a Lab,
+    pub(super) namespace: String,
+    plugins: TempDir,
+}
+
+impl<'a> Desk<'a> {
+    /// Applies `xtask/oncall/NAME.yaml` in a fresh namespace, which is deleted when this is dropped.
+    pub(super) fn open(session: &'a Session, name: &str) -> Result<Self> {
+        let plugins = tempfile::tempdir()?;
+        symlink(&session.binary, plugins.path().join("kubectl-vitals"))?;
+        let namespace = format!("{name}-{:04x}", SystemTime::UNIX_EPOCH.elapsed()?.as_secs() % 0x1_0000);
+        session.lab.api("POST", "/api/v1/namespaces", Some(&json!({"metadata": {"name": namespace}})))?.text()?;
+        let desk = Self { lab: &session.lab, namespace, plugins };
+        wait_for("the default service account", 60, || desk.get("/serviceaccounts/default").map(Some))?;
+        let manifest = fs::read(crate::root().join(format!("xtask/oncall/{name}.yaml")))?;
+        desk.kubectl("create --validate=false --filename=-").feed(&manifest)?;
+        Ok(desk)
+    }
+
+    /// kubectl with these words, in the namespace.
+    pub(super) fn kubectl(&self, words: &str) -> Command {
+        let mut kubectl = self.anywhere(words);
+        kubectl.args(["--namespace", &self.namespace]);
+        kubectl
+    }
+
+    pub(super) fn anywhere(&self, words: &str) -> Command {
+        let mut path = OsString::from(self.plugins.path());
+        path.extend([":".into(), env::var_os("PATH").unwrap_or_default()]);
+        let mut kubectl = self.lab.kubectl();
+        kubectl.env("PATH", path).env_remove("PODVITALS_SERVER").env_remove("COLUMNS").args(words.split(' '));
+        kubectl
+    }
+
+    /// The plugin's answer with `-o json`.
+    pub(super) fn ask(&self, question: &str) -> Result<Value> {
+        Ok(serde_json::from_str(&self.kubectl(&format!("vitals {question} -o json")).read()?)?)
+    }
+
+    /// An object of the namespace, by the rest of its path.
+    pub(super) fn get(&self, path: &str) -> Result<Value> {
+        self.lab.api("GET", &format!("/api/v1/namespaces/{}{path}", self.namespace), None)?.json()
+    }
+
+    /// The pods of the Deployment `app`, those that are being deleted too.
+    pub(super) fn pods(&self, app: &str) -> Result<Vec<Value>> {
+        Ok(serde_json::from_value(self.get(&format!("/pods?labelSelector=app={app}"))?["items"].take())?)
+    }
+
+    /// Applies what `advise -o patch` prints, and returns the part for the pod's spec.
+    pub(super) fn follow_advice(&self, app: &str) -> Result<Value> {
+        let patch = self.kubectl(&format!("vitals advise deploy/{app} -o patch")).read()?;
+        let spec = serde_json::from_str::<Value>(&patch)?["spec"]["template"]["spec"].take();
+        ensure!(spec.is_object(), "advise has nothing to change in {app}");
+        self.kubectl(&format!("patch deploy/{app}")).args(["-p", &patch]).read()?;
+        Ok(spec)
+    }
+}
+
+impl Drop for Desk<'_> {
+    fn drop(&mut self) {
+        let namespace = format!("namespaces/{}", self.namespace);
+        let paths = [
+            format!("/apis/apps/v1/{namespace}/deployments"),
+            format!("/apis/apps/v1/{namespace}/replicasets"),
+            format!("/api/v1/{namespace}/pods?gracePeriodSeconds=1"),
+            format!("/api/v1/{namespace}"),
+        ];
+        for path in paths {
+            self.lab.api("DELETE", &path, None).ok();
+        }
+    }
+}
+
+/// Runs a command that must end with `status` and say all of `parts`. Returns all that it said.
+pub(super) fn expect(command: &mut Command, status: i32, parts: &[&str]) -> Result<String> {
+    let output = command.output()?;
+    let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    let is_right = output.status.code() == Some(status) && parts.iter().all(|part| said.contains(part));
+    let words: Vec<_> = command.get_args().collect();
+    ensure!(is_right, "{words:?} should exit {status} and say {parts:?}, and gave {}:\n{said}", output.status);
+    Ok(said)
+}
+
+pub(super) fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+pub(super) fn text(value: &Value) -> Result<String> {
+    value.as_str().map(String::from).with_context(|| format!("{value} is no string"))
+}

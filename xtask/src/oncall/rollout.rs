@@ -1,0 +1,74 @@
+//! A rolling update behind a Service under steady requests, without a preStop delay and with the advised one.
+
+use std::net::SocketAddr;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+
+use super::desk::{Desk, PATIENCE, expect, items, text};
+use super::requests::{self, Counts};
+use crate::progress::wait_for;
+use crate::shell::Run;
+use crate::test::Session;
+
+const REPLICAS: usize = 2;
+
+pub(crate) fn loses_no_request_as_advised(session: &Session) -> Result<()> {
+    let desk = Desk::open(session, "rollout")?;
+    let address = service_address(&desk)?;
+    rolls_out(&desk, &[])?;
+    wait_for("the Service to answer", PATIENCE, || {
+        Ok((requests::during(desk.lab, address, || Ok(()))?.failed() == 0).then_some(()))
+    })?;
+    let measure = |how: &str| -> Result<Counts> {
+        let old = desk.pods("web")?;
+        let restart = || desk.kubectl("rollout restart deploy/web").read().and_then(|_| rolls_out(&desk, &old));
+        let counts = requests::during(desk.lab, address, restart)?;
+        println!("{how}: {counts}");
+        Ok(counts)
+    };
+
+    let without = measure("without a preStop delay")?;
+    let (old, patch) = (desk.pods("web")?, desk.follow_advice("web")?);
+    ensure!(patch["containers"][0]["lifecycle"]["preStop"].is_object(), "the patch has no preStop: {patch}");
+    println!("advised: {patch}");
+    // The pods that this rollout stops still have no delay, so it is the next one that counts.
+    rolls_out(&desk, &old)?;
+    let with = measure("as advised")?;
+    breakdown(&desk)?;
+    ensure!(without.failed() > 0, "no request failed without a delay, so this shows nothing");
+    ensure!(with.failed() == 0, "requests still fail with the advised delay");
+    Ok(())
+}
+
+fn service_address(desk: &Desk) -> Result<SocketAddr> {
+    let nodes = desk.lab.api("GET", "/api/v1/nodes", None)?.json()?;
+    let mut addresses = items(&nodes["items"][0]["status"]["addresses"]);
+    let own = addresses.find(|address| address["type"] == "InternalIP").context("the node has no address")?;
+    Ok(format!("{}:{}", text(&own["address"])?, desk.get("/services/web")?["spec"]["ports"][0]["nodePort"]).parse()?)
+}
+
+/// Waits until the `old` pods are gone and the new ones ready.
+fn rolls_out(desk: &Desk, old: &[Value]) -> Result<()> {
+    let is_new_and_ready = |pod: &Value| {
+        old.iter().all(|old| old["metadata"]["uid"] != pod["metadata"]["uid"])
+            && pod["status"]["containerStatuses"][0]["ready"] == true
+    };
+    wait_for("the rollout", PATIENCE, || {
+        let pods = desk.pods("web")?;
+        Ok((pods.len() == REPLICAS && pods.iter().all(is_new_and_ready)).then_some(()))
+    })
+}
+
+/// The controller kept within the strategy's bounds, so `rollout` must say that it did.
+fn breakdown(desk: &Desk) -> Result<()> {
+    let answer = wait_for("`rollout` to see its end", 60, || {
+        Ok(Some(desk.ask("rollout deploy/web")?).filter(|answer| answer["rollout"]["state"] == "complete"))
+    })?;
+    let parts = ["Fewest available: 2", "wants 2 of 2", "Most pods: 3", "allows 3", "pre_stop", "CHANGE"];
+    println!("{}", expect(&mut desk.kubectl("vitals rollout deploy/web --revision 2"), 0, &parts)?);
+    let sides: Vec<_> = items(&answer["rollout"]["pods"]).filter_map(|pod| pod["side"].as_str()).collect();
+    ensure!(sides == [["old"; REPLICAS], ["new"; REPLICAS]].concat(), "the rollout's pods are {sides:?}");
+    let old = text(&answer["rollout"]["pods"][0]["name"])?;
+    expect(&mut desk.kubectl(&format!("vitals why {old}")), 0, &["Deleted by the rollout"]).map(drop)
+}
