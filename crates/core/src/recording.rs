@@ -48,7 +48,7 @@ pub enum Error {
     #[error("the recording has format {0} and this podvitals reads up to {FORMAT}: upgrade podvitals")]
     Newer(u32),
     /// A line before the last is damaged.
-    #[error("line {line} is damaged: {cause}")]
+    #[error("line {line} is damaged: {}", .cause.to_string().replace(" at line 1 ", " at "))]
     Damaged {
         /// Counted from 1.
         line: usize,

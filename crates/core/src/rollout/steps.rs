@@ -35,9 +35,10 @@ pub(super) fn flatten(timeline: &Timeline, start: Time, until: Time) -> Vec<Step
     let mut steps: Vec<Step> = Vec::new();
     for (&start, &end) in edges.iter().zip(edges.iter().skip(1)) {
         let covering = spans.iter().filter(|span| span.start <= start && end <= span.end).map(|span| span.stage);
-        let Some(stage) = covering.min_by_key(|stage| PRECEDENCE.iter().position(|other| other == stage)) else {
-            continue;
-        };
+        let stage = covering.min_by_key(|stage| PRECEDENCE.iter().position(|other| other == stage));
+        // No stage covers the runtime's setting up of a container, and that is no time of the controller's.
+        let lingering = steps.last().map(|last| last.stage).filter(|last| *last != Stage::Ready);
+        let Some(stage) = stage.or(lingering) else { continue };
         // Ready containers do not make a ready pod while a readiness gate holds it.
         let gated = stage == Stage::Ready && timeline.pod.ready.is_none();
         let stage = if gated { Stage::Starting } else { stage };

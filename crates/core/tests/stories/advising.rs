@@ -156,14 +156,14 @@ fn sized(request: u64, limit: u64) -> Story {
 #[test]
 fn memory_follows_the_peak_and_keeps_the_qos_class() {
     let peaking = |mut pod: Story, peak: u64, seconds| {
-        pod.at(seconds).totals(Totals { memory_peak: peak * MIB, shmem_peak: 20 * MIB, ..Totals::default() });
+        pod.at(seconds).totals(Totals { memory_peak: peak * MIB, shmem_peak: 40 * MIB, ..Totals::default() });
         pod
     };
     let both =
         |request: &str, limit: &str| json!({"resources.requests.memory": request, "resources.limits.memory": limit});
     let tight = peaking(sized(64, 128), 120, 100.0);
     assert_eq!(change(Topic::Memory, &tight), (both("144Mi", "192Mi"), Basis::Measured));
-    assert!(on(Topic::Memory, &tight, 1).unwrap().evidence.concat().contains("Up to 20Mi is tmpfs"));
+    assert!(on(Topic::Memory, &tight, 1).unwrap().evidence.concat().contains("Up to 40Mi is tmpfs"));
     assert_eq!(change(Topic::Memory, &peaking(sized(128, 128), 120, 100.0)).0, both("192Mi", "192Mi"));
     let request = json!({"resources.requests.memory": "96Mi"});
     assert_eq!(change(Topic::Memory, &peaking(sized(64, 128), 80, 100.0)).0, request);

@@ -10,6 +10,8 @@ mod invocation;
 mod list;
 mod lookup;
 mod options;
+#[cfg(test)]
+mod reference;
 mod replay;
 mod rollout;
 mod screen;

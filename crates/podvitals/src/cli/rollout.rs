@@ -66,7 +66,7 @@ pub(super) async fn run(source: &Source, args: &Args) -> Result<Exit> {
         screen.gap();
         waits(screen, rollout, compared);
         screen.gap();
-        chart(screen, rollout, args.output);
+        chart(screen, &report.workload.name, rollout, args.output);
         if report.partial {
             screen.indented(0, Line::of(YELLOW, "It has more pods than one answer holds, so the counts are too low."));
         }
@@ -180,8 +180,11 @@ fn waits(screen: &mut Screen, rollout: &Rollout, compared: Option<&Rollout>) {
     let mut rows: Vec<_> =
         stages.iter().map(|stage| row(name(*stage), spent(rollout, *stage), spent(compared, *stage))).collect();
     rows.push(row(Line::of(BOLD, "in all"), rollout.seconds, compared.seconds));
-    let lowest = [rollout, compared].map(|rollout| Line::plain(rollout.lowest_available));
-    rows.push([Line::of(BOLD, "fewest available")].into_iter().chain(lowest).collect());
+    // The first rollout had no pods to keep available.
+    if compared.previous.is_some() {
+        let lowest = [rollout, compared].map(|rollout| Line::plain(rollout.lowest_available));
+        rows.push([Line::of(BOLD, "fewest available")].into_iter().chain(lowest).collect());
+    }
     screen.table(&["WAITED ON", &rollout.revision, &compared.revision, "CHANGE"], rows);
 }
 
@@ -196,14 +199,16 @@ fn fill(stage: Stage) -> (char, &'static str) {
     }
 }
 
-fn chart(screen: &mut Screen, rollout: &Rollout, output: Output) {
+fn chart(screen: &mut Screen, workload: &str, rollout: &Rollout, output: Output) {
     let side = |side| rollout.pods.iter().filter(move |pod| pod.side == side).take(output.most(PODS));
     let pods: Vec<&RolloutPod> = side(Side::Old).chain(side(Side::New)).collect();
+    let names = pods.iter().map(|pod| pod.name.len().saturating_sub(workload.len())).max().unwrap_or(0)
+        + "old …".chars().count();
     let label = |pod: &RolloutPod| {
         let took = pod.took_seconds.map(|took| took.to_string()).unwrap_or_default();
-        // Names differ at their end.
-        let name = pod.name.get(pod.name.len().saturating_sub(24)..).unwrap_or(&pod.name);
-        Line::of(DIM, format!("{} ", pod.side)).text(name).text(format!("{took:>8}  "))
+        // The end of the name is what tells siblings apart.
+        let name = pod.name.strip_prefix(workload).map_or(pod.name.to_string(), |end| format!("…{end}"));
+        Line::of(DIM, format!("{} ", pod.side)).text(name).pad(names).text(format!("{took:>8}  "))
     };
     let width = pods.iter().map(|pod| label(pod).width()).max().unwrap_or(0);
     let edges = pods.iter().flat_map(|pod| &pod.steps).flat_map(|step| [step.start, step.end]);

@@ -171,6 +171,11 @@ fn waterfall(screen: &mut Screen, timeline: &Timeline, axis: &Axis, stages: &[&S
         screen.clipped(lane_heading(timeline, lane.0.as_ref(), lane.1));
         bars(screen, axis, &spans, timeline.as_of);
         let own = events.iter().filter(|event| event.container.is_some() && (&event.container, event.attempt) == lane);
+        // What the kernel clears away after PID 1 has ended would mark a clean stop as a killed one.
+        let end =
+            timeline.runs.iter().find(|run| (Some(&run.container), Some(run.attempt)) == (lane.0.as_ref(), lane.1));
+        let end = end.and_then(|run| run.end).unwrap_or(Time::MAX);
+        let own = own.filter(|event| event.kind != EventKind::Signal || event.time <= end);
         let mut marks: Vec<_> = own.filter_map(|event| Some((mark_of(event)?, event.time, event.end))).collect();
         marks.sort();
         let mut row = axis.row();

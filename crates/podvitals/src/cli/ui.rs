@@ -1,5 +1,6 @@
 //! `ui`: the web page on a loopback port, with its questions passed on to wherever the answers are.
 
+use std::io::{self, IsTerminal};
 use std::net::Ipv4Addr;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
@@ -46,7 +47,9 @@ pub(super) async fn run(source: Source, selection: &Selection, serving: &Serving
     let listener = http::bind((Ipv4Addr::LOCALHOST, serving.port.unwrap_or(0)).into())?;
     let url = format!("http://{}/{page}", listener.local_addr()?);
     screen::print(&format!("{url}\n"))?;
-    screen::note("Ctrl-C ends it");
+    if io::stderr().is_terminal() {
+        screen::note("Ctrl-C ends it");
+    }
     if !serving.no_open {
         open(url);
     }

@@ -102,7 +102,9 @@ fn context(subject: &Subject) -> Vec<String> {
     let mut context = Vec::new();
     let tmpfs = subject.usages().map(|usage| usage.tmpfs_peak_bytes).max().unwrap_or(0);
     let filled_it = !subject.runs_with(&[Code::OomTmpfs]).is_empty();
-    if tmpfs >= MIB || filled_it {
+    // While runc starts a container, its own copy of itself counts as some 10Mi of shared memory.
+    let least = if subject.pod.memory_volumes.is_empty() { 32 * MIB } else { MIB };
+    if tmpfs >= least || filled_it {
         let share = if filled_it { "Most of it".to_owned() } else { format!("Up to {}", Bytes(tmpfs)) };
         context.push(format!(
             "{share} is tmpfs or shared memory, which counts against the limit and cannot be reclaimed."

@@ -68,12 +68,14 @@ fn options() -> Options {
 
 fn unpack(mut value: Value, path: Vec<String>, objects: &mut Vec<Object>) {
     let item_kind = value["kind"].as_str().and_then(|kind| kind.strip_suffix("List")).map(str::to_owned);
+    // One that has lost its kind is kept, to be reported. Other files, such as a chart's values, are passed over.
+    let is_object = value["kind"].is_string() || (value["metadata"].is_object() && value["spec"].is_object());
     let (items, key) = match &mut value {
         Value::Array(items) => (std::mem::take(items), None),
         Value::Object(fields) if item_kind.is_some() && fields.get("items").is_some_and(Value::is_array) => {
             (serde_json::from_value(fields["items"].take()).unwrap_or_default(), Some("items".to_owned()))
         }
-        _ => return objects.extend(value["kind"].is_string().then_some(Object { value, path })),
+        _ => return objects.extend(is_object.then_some(Object { value, path })),
     };
     for (index, mut item) in items.into_iter().enumerate() {
         // The API server leaves the kind out of a DeploymentList's items.

@@ -57,12 +57,17 @@ pub(super) fn advise_texts(files: &[(String, String)]) -> Result<Vec<Advised>> {
     for ((file, text), Object { value, path }) in &objects {
         let name =
             value["metadata"]["name"].as_str().or(value["metadata"]["generateName"].as_str()).unwrap_or("unnamed");
-        let workload = Workload { kind: value["kind"].as_str().unwrap_or_default().into(), name: name.into() };
+        let at = |below: &[String]| {
+            let line = documents::line_of(text, &[&path[..], below].concat());
+            line.map_or(file.clone(), |line| format!("{file}, line {line}"))
+        };
+        let kind = value["kind"].as_str().filter(|kind| !kind.is_empty());
+        let kind = kind.with_context(|| format!("{}: {name} has no kind", at(&[])))?;
+        let workload = Workload { kind: kind.into(), name: name.into() };
         let own: Vec<_> = services.iter().copied().filter(|service| namespace(service) == namespace(value)).collect();
         let template = template::read(value, &own).map_err(|Fault { path: below, message }| {
-            let line = documents::line_of(text, &[&path[..], &below[..]].concat()).map(|line| format!(", line {line}"));
-            let (line, hint) = (line.unwrap_or_default(), documents::template_hint(text));
-            anyhow!("{file}{line}: {} of {}/{name}: {message}{hint}", below.join("."), workload.kind)
+            let hint = documents::template_hint(text);
+            anyhow!("{}: {} of {kind}/{name}: {message}{hint}", at(&below), below.join("."))
         })?;
         advised.extend(template.map(|template| Advised {
             file: Some(file.clone()),

@@ -108,7 +108,7 @@ fn print_patch(workload: &Workload, advice: &[Advice], object: Option<&Value>) -
         screen::note("there is nothing to change");
         return screen::print("{}\n").map(|()| Exit::Answered);
     }
-    if matches!(workload.kind.as_str(), "Pod" | "Job") {
+    if !can_be_patched(workload) {
         screen::note(format!(
             "a {} cannot be changed in place: use kubectl patch --local on its manifest",
             workload.kind
@@ -117,6 +117,10 @@ fn print_patch(workload: &Workload, advice: &[Advice], object: Option<&Value>) -
     let whole =
         template::place(&workload.kind).iter().rfold(json!({"spec": patch.spec}), |inner, key| json!({*key: inner}));
     screen::print_json(&whole).map(|()| Exit::Answered)
+}
+
+fn can_be_patched(workload: &Workload) -> bool {
+    !matches!(workload.kind.as_str(), "Pod" | "Job")
 }
 
 fn print(items: &[Advised], format: Format) -> Result<Exit> {
@@ -174,7 +178,7 @@ fn draw(screen: &mut Screen, advised: &Advised, output: Output) {
             }
         }
     }
-    if advice.iter().any(|advice| !advice.changes.is_empty()) {
+    if can_be_patched(workload) && advice.iter().any(|advice| !advice.changes.is_empty()) {
         let target =
             format!("-n {} {}", namespace.as_deref().unwrap_or_default(), words::workload(workload).to_lowercase());
         screen.gap();

@@ -71,6 +71,7 @@ fn a_fault_is_reported_with_its_line() {
         assert!(error.starts_with(&format!("m.yaml, line {line}: ")) && error.contains(mention), "{line}: {error}");
     }
     assert!(error("{\n  \"kind\": \"Pod\"\n  \"spec\": {}\n}").starts_with("m.yaml, line 3: "));
+    assert_eq!(error("kind: Service\n---\nmetadata: {name: web}\nspec: {}\n"), "m.yaml, line 3: web has no kind");
     assert!(error("kind: Deployment\nspec:\n  template:\n    containers: []\n").starts_with("m.yaml, line 4: "));
 }
 

@@ -34,12 +34,15 @@ pub(super) async fn check(connection: &Connection, only: Option<&str>) -> Result
         Err(error) => return Ok(checks.into_iter().chain([Fail.of("install", describe(&error))]).collect()),
     };
     let version = cluster.get("/version").await?;
-    checks.push(Pass.of(
-        "install",
-        format!("in namespace {home}, on Kubernetes {}", version["gitVersion"].as_str().unwrap_or("?")),
-    ));
-    checks.push(own_access(&cluster, &home).await);
     let (hubs, agents) = (cluster.component("hub", None).await?, cluster.component("agent", only).await?);
+    let place = format!("in namespace {home}, on Kubernetes {}", version["gitVersion"].as_str().unwrap_or("?"));
+    let is_absent = hubs.is_empty() && agents.is_empty() && only.is_none();
+    checks.push(if is_absent {
+        Fail.of("install", format!("no pod of it is {place}"))
+    } else {
+        Pass.of("install", place)
+    });
+    checks.push(own_access(&cluster, &home).await);
     if let Some(agent) = agents.first() {
         checks.push(account_access(&cluster, "agent", agent, &["pods"]).await);
     }

@@ -98,6 +98,18 @@ pub(in crate::cli) fn wait(wait: &Wait) -> Line {
         .add(DIM, format!("   {}{container}", wait.stage))
 }
 
+/// The same, without the error that an active finding has already quoted.
+pub(in crate::cli) fn wait_beside(whole: &Wait, findings: &[Finding]) -> Line {
+    match whole.on.split_once(": ").filter(|_| explains_wait(findings)) {
+        Some((what, _)) => wait(&Wait { on: what.to_owned(), ..whole.clone() }),
+        None => wait(whole),
+    }
+}
+
+pub(in crate::cli) fn explains_wait(findings: &[Finding]) -> bool {
+    findings.iter().any(|finding| finding.active && finding.severity > Severity::Info)
+}
+
 /// A finding's sentence, and its code.
 pub(in crate::cli) fn verdict(finding: &Finding) -> Line {
     let style = if finding.severity == Severity::Info { Style::new() } else { BOLD };

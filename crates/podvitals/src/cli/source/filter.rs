@@ -2,7 +2,7 @@
 
 use form_urlencoded::Serializer;
 use podvitals_core::observation::Workload;
-use podvitals_core::{Severity, Time};
+use podvitals_core::{Code, Severity, Time};
 
 #[derive(Clone, Default)]
 pub(in crate::cli) struct Filter {
@@ -10,6 +10,7 @@ pub(in crate::cli) struct Filter {
     pub(in crate::cli) name: Option<String>,
     pub(in crate::cli) workload: Option<Workload>,
     pub(in crate::cli) node: Option<String>,
+    pub(in crate::cli) finding: Option<Code>,
     pub(in crate::cli) severity: Option<Severity>,
     pub(in crate::cli) since: Option<Time>,
     pub(in crate::cli) labels: Option<String>,
@@ -17,6 +18,12 @@ pub(in crate::cli) struct Filter {
 }
 
 impl Filter {
+    /// The filter for the pods that a quota kept from being created, if this one leaves them out only for that.
+    pub(super) fn refusals(&self) -> Option<Self> {
+        let is_broad = self.name.is_none() && self.workload.is_none() && self.node.is_none() && self.finding.is_none();
+        is_broad.then(|| Self { finding: Some(Code::QuotaExceeded), ..self.clone() })
+    }
+
     pub(super) fn path(&self, limit: usize, next: Option<String>) -> String {
         let page = [("limit", limit.to_string())].into_iter().chain(next.map(|next| ("continue", next)));
         format!("/api/v1/pods?{}", self.query().extend_pairs(page).finish())
@@ -28,6 +35,7 @@ impl Filter {
             ("name", self.name.clone()),
             ("workload", self.workload.as_ref().map(|workload| format!("{}/{}", workload.kind, workload.name))),
             ("node", self.node.clone()),
+            ("finding", self.finding.map(|code| code.to_string())),
             ("severity", self.severity.map(|severity| severity.to_string())),
             ("since", self.since.map(|time| time.to_string())),
             ("labelSelector", self.labels.clone()),

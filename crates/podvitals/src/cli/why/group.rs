@@ -11,6 +11,9 @@ use super::logs::Logs;
 use crate::cli::options::Output;
 use crate::cli::screen::{BOLD, DIM, GREEN, Line, RED, Screen, YELLOW, words};
 
+/// How many causes are shown with their evidence and fix.
+pub(super) const IN_FULL: usize = 2;
+
 /// What both kinds of answer are drawn from.
 struct Trouble<'a> {
     pods: &'a [PodSummary],
@@ -28,7 +31,9 @@ pub(super) fn draw_workload(screen: &mut Screen, report: &WorkloadReport, logs: 
     let ready = pods.iter().filter(|summary| summary.pod.stage == Some(Stage::Ready)).count();
     let past = if pods.len() > live { format!(", {} over", pods.len() - live) } else { String::new() };
     let heading = Line::of(BOLD, words::workload(&report.workload)).text(format!("  {}  ", report.namespace));
-    screen.indented(0, heading.text(format!("{ready} of {} ready{past}", words::count(live, "pod"))));
+    let present =
+        if live > 0 { format!("{ready} of {} ready", words::count(live, "pod")) } else { "no live pod".into() };
+    screen.indented(0, heading.text(present + &past));
     screen.gap();
     for finding in report.findings.iter().take(output.most(1)) {
         screen.hanging(words::mark(finding.severity), words::verdict(finding));
@@ -57,13 +62,11 @@ pub(super) fn draw_workload(screen: &mut Screen, report: &WorkloadReport, logs: 
     }
 }
 
-pub(super) fn draw_group(screen: &mut Screen, heading: Line, group: &Group, now: Time, output: Output) {
-    screen.indented(0, heading);
-    screen.gap();
+pub(super) fn draw_group(screen: &mut Screen, group: &Group, logs: Option<&Logs>, now: Time, output: Output) {
     let trouble =
         Trouble { pods: &group.pods, causes: &group.causes, incidents: &group.incidents, now, output, is_mixed: true };
     trouble.draw_all_clear(screen);
-    trouble.draw(screen, None);
+    trouble.draw(screen, logs);
 }
 
 impl Trouble<'_> {
@@ -79,7 +82,7 @@ impl Trouble<'_> {
         screen.gap();
         let shown = self.output.most(8);
         for (index, cause) in self.causes.iter().enumerate().take(shown) {
-            let in_full = self.output == Output::Wide || (index < 2 && cause.finding.severity > Severity::Info);
+            let in_full = self.output == Output::Wide || (index < IN_FULL && cause.finding.severity > Severity::Info);
             self.draw_cause(screen, cause, in_full, logs.filter(|_| index == 0));
         }
         if self.causes.len() > shown {
@@ -115,10 +118,16 @@ impl Trouble<'_> {
         screen.hanging(words::mark(finding.severity), Line::plain(format!("{who}: ")).join(words::verdict(finding)));
         if in_full {
             words::evidence(screen, &finding.evidence, self.output.most(6));
-            let when =
-                format!("{} {}", if finding.active { "since" } else { "last" }, words::ago(finding.time, self.now));
-            let names = words::some(cause.pods.iter().map(|pod| &pod.name), self.output.most(3));
-            words::remark(screen, "Pods", &format!("{names} ({}, {when})", words::count(cause.count as usize, "time")));
+            let latest = words::ago(finding.time, self.now);
+            let when = if cause.count > 1 { format!("{} times, last {latest}", cause.count) } else { latest };
+            if !self.is_mixed || cause.pods.len() > 1 {
+                words::remark(
+                    screen,
+                    "Pods",
+                    &words::some(cause.pods.iter().map(|pod| &pod.name), self.output.most(3)),
+                );
+            }
+            words::remark(screen, "When", &when);
             if let Some(logs) = logs {
                 logs.draw(screen, finding);
             }
@@ -127,10 +136,11 @@ impl Trouble<'_> {
         }
     }
 
-    /// One line for all the pods that wait for the same thing, with the longest wait.
+    /// One line for all the pods that wait for the same thing with no finding to say why, with the longest wait.
     fn draw_waits(&self, screen: &mut Screen) {
+        let unexplained = self.pods.iter().filter(|summary| !words::explains_wait(&summary.findings));
         let mut waits: Vec<_> =
-            self.pods.iter().filter_map(|summary| Some((summary.waiting.as_ref()?, &summary.pod.name))).collect();
+            unexplained.filter_map(|summary| Some((summary.waiting.as_ref()?, &summary.pod.name))).collect();
         waits.sort_by_key(|(wait, name)| (wait.stage, &wait.on, wait.since, *name));
         let groups: Vec<_> = waits.chunk_by(|(a, _), (b, _)| (a.stage, &a.on) == (b.stage, &b.on)).collect();
         let shown = self.output.most(4);

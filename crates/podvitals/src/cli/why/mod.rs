@@ -51,16 +51,17 @@ pub(super) async fn run(source: &Source, args: &Args) -> Result<Exit> {
             report.findings.retain(|finding| is_recent(finding, since));
             report.causes.retain(|cause| is_recent(&cause.finding, since));
             report.incidents.retain(|incident| Some(incident.end) >= since);
-            let first = report.causes.first().filter(|_| args.output.is_text());
-            let logs = match first.and_then(|cause| Some((cause.pods.first()?, &cause.finding))) {
-                Some((pod, finding)) => logs::fetch(source, pod, finding, args.tail).await,
-                None => None,
-            };
+            let logs = logs_of_first(source, &report.causes, args).await;
             args.output.print(&report, |screen| group::draw_workload(screen, &report, logs.as_ref(), args.output))?;
         }
         Subject::Group => of_group(&lookup, args).await?,
     }
     Ok(Exit::Answered)
+}
+
+async fn logs_of_first(source: &Source, causes: &[Cause], args: &Args) -> Option<logs::Logs> {
+    let first = causes.first().filter(|_| args.output.is_text())?;
+    logs::fetch(source, first.pods.first()?, &first.finding, args.tail).await
 }
 
 fn is_recent(finding: &Finding, since: Option<Time>) -> bool {
@@ -110,12 +111,35 @@ fn findings(pods: &[PodSummary]) -> impl Iterator<Item = (&Pod, &Finding)> {
 
 async fn of_group(lookup: &Lookup<'_>, args: &Args) -> Result<()> {
     let pods = list::troubled(lookup, &Subject::Group).await?;
-    let group = Group { causes: incident::causes(findings(&pods)), incidents: incident::find(findings(&pods)), pods };
+    // A mistyped namespace or selector must not pass for a healthy one.
+    if pods.is_empty() && lookup.source.list(&lookup.filter(&Subject::Group), 1).await?.is_empty() {
+        return Err(lookup.no_pods());
+    }
+    let mut causes = incident::causes(findings(&pods));
+    for cause in causes.iter_mut().take(args.output.most(group::IN_FULL)) {
+        add_evidence(lookup.source, cause).await?;
+    }
+    let logs = logs_of_first(lookup.source, &causes, args).await;
+    let group = Group { causes, incidents: incident::find(findings(&pods)), pods };
     let title = match &args.selection.target {
         Some(node @ Target::Node(_)) => node.to_string(),
         _ => format!("Pods {}", lookup.place()),
     };
     let period = list::period(lookup).map(|span| format!("  now and in the last {}", words::age(span)));
     let heading = Line::of(BOLD, title).text(period.unwrap_or_default());
-    args.output.print(&group, |screen| group::draw_group(screen, heading, &group, lookup.source.now(), args.output))
+    args.output.print(&group, |screen| {
+        screen.indented(0, heading);
+        screen.gap();
+        group::draw_group(screen, &group, logs.as_ref(), lookup.source.now(), args.output);
+    })
+}
+
+/// A list of pods has their findings without it.
+async fn add_evidence(source: &Source, cause: &mut Cause) -> Result<()> {
+    let Some(pod) = cause.pods.first() else { return Ok(()) };
+    let mut findings = source.timeline(&pod.uid).await?.into_iter().flat_map(|timeline| timeline.findings);
+    if let Some(whole) = findings.find(|finding| finding.id == cause.finding.id) {
+        cause.finding = whole;
+    }
+    Ok(())
 }

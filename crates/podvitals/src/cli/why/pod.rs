@@ -24,8 +24,8 @@ pub(super) fn draw(screen: &mut Screen, timeline: &Timeline, context: &Context, 
     let folded = fold(&timeline.findings);
     let is_troubled = timeline.findings.iter().any(|finding| finding.severity > Severity::Info);
     match &timeline.waiting {
+        _ if is_troubled => {}
         Some(wait) => screen.hanging(Line::of(YELLOW.bold(), "… "), words::wait(wait)),
-        None if is_troubled => {}
         None => all_clear(screen, timeline),
     }
     let mut explained = Vec::new();
@@ -38,6 +38,9 @@ pub(super) fn draw(screen: &mut Screen, timeline: &Timeline, context: &Context, 
         } else {
             screen.hanging(words::mark(repeats[0].severity), words::verdict(repeats[0]));
         }
+    }
+    if let Some(wait) = timeline.waiting.as_ref().filter(|_| is_troubled) {
+        screen.hanging(Line::of(YELLOW.bold(), "… "), words::wait_beside(wait, &timeline.findings));
     }
     screen.gap();
     for remark in remarks(timeline, context, &explained, output) {

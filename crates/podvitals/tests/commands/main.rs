@@ -1,0 +1,6 @@
+//! The binary as a person runs it, on the lab's recordings.
+
+mod answers;
+mod files;
+mod run;
+mod terminal;
