@@ -22,13 +22,13 @@ fn on(topic: Topic, story: &Story, copies: usize) -> Option<Advice> {
 
 #[track_caller]
 fn verdict(topic: Topic, story: &Story, copies: usize) -> Verdict {
-    on(topic, story, copies).unwrap().verdict
+    on(topic, story, copies).expect("advice on it").verdict
 }
 
 /// What one such pod gets set, and what that rests on.
 #[track_caller]
 fn change(topic: Topic, story: &Story) -> (Value, Basis) {
-    let advice = on(topic, story, 1).unwrap();
+    let advice = on(topic, story, 1).expect("advice on it");
     assert_eq!(advice.verdict, Verdict::Change, "{advice:#?}");
     (advice.changes.into_iter().map(|change| (change.field, change.value)).collect(), advice.basis)
 }
