@@ -22,7 +22,7 @@ const RUN_LABELS: [(&str, &str); 9] = [
 /// What the API server draws the five characters after a `generateName` from.
 const RANDOM_ALPHABET: &str = "bcdfghjklmnpqrstvwxz2456789";
 /// Words that are spelled in that alphabet.
-const REAL_WORDS: [&str; 6] = ["httpd", "https", "http2", "mssql", "pgsql", "dhcpd"];
+const REAL_WORDS: [&str; 9] = ["httpd", "https", "http2", "mssql", "pgsql", "dhcpd", "tmpfs", "btrfs", "smtpd"];
 
 /// What the pod is one of.
 pub fn workload(pod: &Pod) -> Workload {
@@ -164,7 +164,9 @@ mod tests {
         for name in generated.into_iter().chain(["run-0b7e2c1a-dead-4eef-8a11-5c2d9e7f3b60", "run-a8u3ke1o-step"]) {
             assert_eq!(stem(name), "run", "{name}");
         }
-        for name in ["my-httpd", "oauth2-proxy", "db-neo4j", "exits-137-itself", "api-healthcheck", "api-v2", "é"] {
+        for name in
+            ["my-httpd", "oauth2-proxy", "db-neo4j", "exits-137-itself", "api-healthcheck", "api-v2", "on-tmpfs", "é"]
+        {
             assert_eq!(stem(name), name);
         }
         assert_eq!(stem("0b7e2c1a-dead-4eef-8a11-5c2d9e7f3b60"), "generated");
