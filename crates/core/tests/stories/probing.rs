@@ -147,3 +147,19 @@ fn an_old_pod_that_is_found_unready_has_not_been_starting_all_its_life() {
     assert!(pod.words(Code::NotReady).contains(" for 60.0s"), "{}", pod.words(Code::NotReady));
     assert_eq!((pod.alarms(), pod.timeline().pod.stage), (vec![Code::NotReady], Some(Stage::NotReady)));
 }
+
+#[test]
+fn one_throttled_timeout_matters_once_it_has_kept_the_container_unready() {
+    let timed_out = |throttled: i64| {
+        let mut pod = Story::running(probed([probe(ProbeKind::Readiness, exec(1))]), "server");
+        pod.trace(Fact::Throttled(Throttled { end: time(102.0), throttled: Span::secs(throttled) }));
+        let check = pod.at(10.0).guest(1);
+        pod.at(11.0).guest_ends(&check, 1, WaitStatus::Signaled(Signal::KILL));
+        pod
+    };
+    // So much throttling also slows the start, which is another finding.
+    assert_eq!(timed_out(90).at(20.0).alarms(), [Code::StartThrottled]);
+    assert_eq!(timed_out(90).at(45.0).alarms(), [Code::ProbeThrottled, Code::StartThrottled]);
+    assert_eq!(timed_out(90).at(20.0).report_running(true).at(45.0).alarms(), [Code::StartThrottled]);
+    assert_eq!(timed_out(5).at(45.0).alarms(), []);
+}

@@ -27,7 +27,10 @@ pub(in crate::rules) fn check(pod: &Pod, run: &Run) -> Option<Draft> {
     let had_effect = timeouts.windows(needed as usize).any(|some| some[some.len() - 1].time - some[0].time <= in_a_row);
     // A server that is still starting may accept a connection and not answer.
     let is_starting = probe.action.digest().is_none() && run.first_ready(pod).is_none() && run.stop.is_none();
-    let severity = if had_effect && !is_starting { Severity::Warning } else { Severity::Info };
+    // Throttling slows the runtime's start of each probe too, so a streak can take minutes to build up.
+    let kept_unready = probe.kind == ProbeKind::Readiness
+        && run.readiness(pod).last().is_none_or(|(since, is_ready)| !is_ready && *since <= last.time)
+        && run.working_until(pod.now) - first.time >= pod.patience(Code::NotReady);
 
     // The sums are by command, which probes can share.
     let is_own_command = run.spec.probes.iter().filter(|other| other.action == probe.action).count() == 1;
@@ -54,6 +57,8 @@ pub(in crate::rules) fn check(pod: &Pod, run: &Run) -> Option<Draft> {
     } else {
         (Code::ProbeTimeout, what, format!("Make the check quicker, or raise {kind}Probe.timeoutSeconds."))
     };
+    let hurts = !is_starting && (had_effect || (kept_unready && code == Code::ProbeThrottled));
+    let severity = if hurts { Severity::Warning } else { Severity::Info };
     let draft = Draft::during_run(code, severity, pod, run, first.time)
         .active(run.end.is_none() && (still_failing || pod.now - last.time < RECENT))
         .inferred_if(code == Code::ProbeThrottled)
