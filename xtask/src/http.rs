@@ -50,3 +50,8 @@ pub(crate) fn send(request: &mut Command, body: Option<&str>) -> Result<Response
 pub(crate) fn get(url: &str) -> Result<Response> {
     send(&mut request("GET", url), None)
 }
+
+/// The items of a list in an answer. One that is left out has none.
+pub(crate) fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}

@@ -7,7 +7,8 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 
-use super::{items, own_pod, text};
+use super::{own_pod, text};
+use crate::http::items;
 use crate::http::{self, Response};
 use crate::lab::{Lab, images};
 use crate::progress::wait_for;

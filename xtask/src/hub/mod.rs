@@ -7,6 +7,7 @@ pub(crate) mod outage;
 use anyhow::{Context, Result};
 use serde_json::Value;
 
+use crate::http::items;
 use crate::lab::Lab;
 
 /// The pod of the `agent` or the `hub`.
@@ -15,10 +16,6 @@ fn own_pod(lab: &Lab, component: &str) -> Result<Value> {
     let list = lab.api("GET", &path, None)?.json()?;
     let current = items(&list["items"]).find(|pod| pod["metadata"]["deletionTimestamp"].is_null());
     current.cloned().with_context(|| format!("the {component} has no pod"))
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
 }
 
 fn text(value: &Value) -> &str {

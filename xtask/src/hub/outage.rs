@@ -7,8 +7,8 @@ use anyhow::{Result, ensure};
 use podvitals_scenarios::Scenario;
 use serde_json::Value;
 
-use super::{items, own_pod, text};
-use crate::http;
+use super::{own_pod, text};
+use crate::http::{self, items};
 use crate::lab::Lab;
 use crate::progress::wait_for;
 use crate::scenarios::{self, Outcome};

@@ -5,8 +5,8 @@ use std::thread;
 use anyhow::{Result, anyhow, bail, ensure};
 use serde_json::Value;
 
-use super::desk::{Desk, PATIENCE, items, text};
-use crate::http;
+use super::desk::{Desk, PATIENCE, text};
+use crate::http::{self, items};
 use crate::progress::wait_for;
 use crate::test::Session;
 

@@ -103,10 +103,6 @@ pub(super) fn expect(command: &mut Command, status: i32, parts: &[&str]) -> Resu
     Ok(said)
 }
 
-pub(super) fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
-}
-
 pub(super) fn text(value: &Value) -> Result<String> {
     value.as_str().map(String::from).with_context(|| format!("{value} is no string"))
 }

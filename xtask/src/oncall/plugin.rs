@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
-use super::desk::{Desk, PATIENCE, expect, items};
-use crate::http;
+use super::desk::{Desk, PATIENCE, expect};
+use crate::http::{self, items};
 use crate::progress::wait_for;
 use crate::shell::{Run, command};
 use crate::test::Session;

@@ -5,8 +5,9 @@ use std::net::SocketAddr;
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-use super::desk::{Desk, PATIENCE, expect, items, text};
+use super::desk::{Desk, PATIENCE, expect, text};
 use super::requests::{self, Counts};
+use crate::http::items;
 use crate::progress::wait_for;
 use crate::shell::Run;
 use crate::test::Session;

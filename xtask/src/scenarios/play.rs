@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use podvitals_scenarios::{Scenario, Step, Subject};
 use serde_json::{Value, json};
 
-use crate::http;
+use crate::http::{self, items};
 use crate::lab::{Lab, images};
 use crate::progress::wait_for;
 use crate::shell::Run;
@@ -242,10 +242,6 @@ fn with_defaults(mut object: Value) -> Value {
         }
     }
     object
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
 }
 
 fn containers(pod: &Value) -> impl Iterator<Item = &Value> {
