@@ -9,7 +9,7 @@ export default [
   js.configs.recommended,
   { rules: { eqeqeq: ["error", "always", { null: "ignore" }], "no-shadow": "error", "prefer-const": "error" } },
   {
-    files: ["crates/podvitals/web/**"],
+    files: ["crates/api/web/**"],
     languageOptions: { globals: globals.browser },
     rules: {
       "no-restricted-properties": [

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use k8s_openapi::api::core::v1::Pod;
-use podvitals_core::observation::Delivery;
-use podvitals_core::{CommandKey, Fact, Observation, PodUid, Time};
+use podvitals_model::observation::Delivery;
+use podvitals_model::{CommandKey, Fact, Observation, PodUid, Time};
 
 use crate::convert;
 

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use k8s_openapi::api::core::v1::Pod;
 use kube::{Api, Client};
-use podvitals_core::observation::{Delivery, Gap, GapReason};
-use podvitals_core::{CommandKey, Observation, PodUid};
+use podvitals_model::observation::{Delivery, Gap, GapReason};
+use podvitals_model::{CommandKey, Observation, PodUid};
 use tokio::sync::mpsc;
 
 use crate::watch::{Event, Watch, now};
@@ -36,7 +36,8 @@ pub async fn watch_pods<M: From<PodUpdate>>(client: Client, node: &str, key: Com
 
 fn translate(changes: &mut PodChanges, event: Event<Pod>) -> Vec<PodUpdate> {
     let time = now();
-    let outage = |start, end| vec![PodUpdate::Outage(Gap { start, end, reason: GapReason::WatchDown })];
+    let outage =
+        |start, end| vec![PodUpdate::Outage(Gap { start, end, reason: GapReason::WatchDown, collector: None })];
     let mut updates = match event {
         Event::Applied(pod, delivery) => vec![PodUpdate::Observed(changes.apply(&pod, delivery, time))],
         Event::Deleted(pod, delivery) => {

@@ -1,6 +1,6 @@
 //! Makes text from a pod safe to keep: bounded, on one line, and without what may be a secret.
 
-use podvitals_core::Name;
+use podvitals_model::Name;
 
 /// The most bytes kept of a message.
 const MESSAGE_BYTES: usize = 512;

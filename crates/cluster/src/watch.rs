@@ -11,8 +11,8 @@ use std::time::{Duration, SystemTime};
 use futures::StreamExt;
 use kube::api::{ListParams, ObjectList, Request, VersionMatch, WatchEvent, WatchParams};
 use kube::{Api, ResourceExt};
-use podvitals_core::observation::Delivery;
-use podvitals_core::{Span, Time};
+use podvitals_model::observation::Delivery;
+use podvitals_model::{Span, Time};
 use serde::de::{Deserialize, DeserializeOwned, Deserializer};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 

@@ -4,8 +4,8 @@
 
 use k8s_openapi::api::core::v1::Pod;
 use podvitals_cluster::{PodChanges, convert};
-use podvitals_core::observation::{Action, ContainerKind, Deletion, Delivery};
-use podvitals_core::{CommandKey, Fact, ProbeKind, Span, Time};
+use podvitals_model::observation::{Action, ContainerKind, Deletion, Delivery};
+use podvitals_model::{CommandKey, Fact, ProbeKind, Span, Time};
 use serde_json::{Value, json};
 
 const KEY: CommandKey = CommandKey([1; 16]);

@@ -2,8 +2,8 @@
 
 use std::time::SystemTime;
 
-use podvitals_core::observation::{Gap, GapReason};
-use podvitals_core::{Span, Time};
+use podvitals_model::observation::{Gap, GapReason};
+use podvitals_model::{Span, Time};
 
 use crate::system::boot_time;
 
@@ -60,7 +60,7 @@ impl Clock {
             self.eras.push((now, booted));
             let (start, end) = (before.min(self.wall(now)), before.max(self.wall(now)));
             if end - start >= LEAST_GAP {
-                self.step = Some(Gap { start, end: Some(end), reason: GapReason::ClockStepped });
+                self.step = Some(Gap { start, end: Some(end), reason: GapReason::ClockStepped, collector: None });
             }
         }
     }

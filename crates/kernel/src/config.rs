@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use podvitals_core::CommandKey;
+use podvitals_model::CommandKey;
 
 /// Where the node's files are mounted, and how much to observe.
 #[derive(Clone)]

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
-use podvitals_core::{ContainerId, Name};
+use podvitals_model::{ContainerId, Name};
 
 const MAX_LINKS: usize = 65_536;
 

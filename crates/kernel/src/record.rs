@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use podvitals_abi as abi;
-use podvitals_core::observation::{Exit, Origin, Process, Role, SignalResult, SignalSent, WaitStatus};
-use podvitals_core::{CommandKey, Digest, Name, Signal, SignalSet};
+use podvitals_model::observation::{Exit, Origin, Process, Role, SignalResult, SignalSent, WaitStatus};
+use podvitals_model::{CommandKey, Digest, Name, Signal, SignalSet};
 
 use crate::clock::Clock;
 

@@ -2,7 +2,7 @@
 
 use std::future::pending;
 
-use podvitals_core::Observation;
+use podvitals_model::Observation;
 use strum::IntoEnumIterator;
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
 use podvitals_abi::{self as abi, Header, Kind, Losses, MAX_CONTAINERS, Plain};
-use podvitals_core::observation::{Gap, GapReason};
-use podvitals_core::{Fact, Observation, PodUid, Time};
+use podvitals_model::observation::{Gap, GapReason};
+use podvitals_model::{Fact, Observation, PodUid, Time};
 
 use crate::cgroup::{Located, Owner, Tree};
 use crate::clock::{Clock, SECOND};
@@ -79,7 +79,12 @@ impl Tracker {
             losses: Losses::ZERO,
             skipped_runs: 0,
             ticked: now,
-            standing_gap: reason.map(|reason| Gap { start: context.clock.wall(now), end: None, reason }),
+            standing_gap: reason.map(|reason| Gap {
+                start: context.clock.wall(now),
+                end: None,
+                reason,
+                collector: None,
+            }),
             losing_since: None,
             departed: BTreeSet::new(),
             vanished: BTreeSet::new(),
@@ -257,7 +262,7 @@ impl Tracker {
     fn report_loss(&mut self, now: u64) {
         let Some(since) = self.losing_since.take() else { return };
         let (start, end) = (self.context.clock.wall(since), self.context.clock.wall(now));
-        self.tell_every_pod(Gap { start, end: Some(end), reason: GapReason::RecordsLost }, end);
+        self.tell_every_pod(Gap { start, end: Some(end), reason: GapReason::RecordsLost, collector: None }, end);
         self.departed.clear();
     }
 
@@ -276,7 +281,7 @@ fn read<T: Plain>(bytes: &[u8]) -> Option<T> {
 mod tests {
     use std::fs;
 
-    use podvitals_core::CommandKey;
+    use podvitals_model::CommandKey;
 
     use super::*;
     use crate::ProbeMode;

@@ -1,20 +1,12 @@
 //! The one binary: the agent, the hub and the commands. This file only wires them.
 
-mod agent;
-mod cli;
-mod http;
-mod hub;
-mod logging;
-mod manifest;
-mod metrics;
-mod otlp;
-mod ship;
-mod units;
-mod web;
+mod this_node;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
+use podvitals_cli::manifest;
+use {podvitals_agent as agent, podvitals_cli as cli, podvitals_hub as hub};
 
 /// Why a Kubernetes container died, and what a pod is waiting for.
 #[derive(Parser)]
@@ -38,7 +30,10 @@ enum Command {
 
 fn main() -> anyhow::Result<ExitCode> {
     match Arguments::parse_from(cli::arguments()).command {
-        Command::Ask(command) => return Ok(cli::run(&command)),
+        Command::Ask(command) => {
+            let binary = cli::Binary { command_line: Arguments::command, check_node: Some(this_node::check) };
+            return Ok(cli::run(&command, binary));
+        }
         Command::Agent(args) => agent::run(*args),
         Command::Hub(args) => hub::run(*args),
         Command::Manifest(args) => manifest::run(&args),

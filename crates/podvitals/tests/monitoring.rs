@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use podvitals_core::{Code, Ending, Severity, Stage, Trigger};
+use podvitals_model::{Code, Ending, Severity, Stage, Trigger};
 
 const QUERIES: [&str; 4] = [
     include_str!("../../../deploy/chart/files/alerts.yaml"),

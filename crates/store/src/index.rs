@@ -1,7 +1,7 @@
 //! The index of pods, which the caller keeps up from their timelines.
 
-use podvitals_core::observation::Workload;
-use podvitals_core::{PodHistory, PodUid, Severity, Span, Stage, Timeline};
+use podvitals_model::observation::Workload;
+use podvitals_model::{PodHistory, PodUid, Severity, Span, Stage, Timeline};
 use rusqlite::{Connection, params};
 
 use crate::retention::Worth;

@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 
-use podvitals_core::{Span, Time};
+use podvitals_model::{Span, Time};
 use rusqlite::{Connection, OptionalExtension};
 use tokio::sync::Notify;
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use podvitals_core::{Fact, Observation, PodHistory, PodUid, Time};
+use podvitals_model::{Fact, Observation, PodHistory, PodUid, Time};
 use rusqlite::{Connection, OptionalExtension};
 use siphasher::sip::SipHasher13;
 

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use podvitals_core::{Code, PodUid, Severity, Time};
+use podvitals_model::{Code, PodUid, Severity, Time};
 use rusqlite::params_from_iter;
 use rusqlite::types::Value;
 

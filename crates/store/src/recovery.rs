@@ -9,7 +9,7 @@ use std::sync::PoisonError;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use podvitals_core::{Span, Time};
+use podvitals_model::{Span, Time};
 use rusqlite::types::Value;
 use rusqlite::{Connection, ErrorCode, params_from_iter};
 use tracing::{debug, error, info};
@@ -181,7 +181,7 @@ fn copy_observations(from: &Connection, old_id: i64, to: &Connection, new_id: i6
 
 #[cfg(test)]
 mod tests {
-    use podvitals_core::{Fact, Observation, PodUid};
+    use podvitals_model::{Fact, Observation, PodUid};
 
     use super::*;
 

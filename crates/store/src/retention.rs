@@ -1,6 +1,6 @@
 //! Staying within the limits of age and size. Pods go whole, since half a history would give a wrong answer.
 
-use podvitals_core::Time;
+use podvitals_model::Time;
 use rusqlite::{Connection, OptionalExtension};
 
 use crate::recovery::{RETRY_FILE_AFTER, expire_damaged};

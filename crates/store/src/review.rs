@@ -1,7 +1,7 @@
 //! The hub's queue of pods to derive again. It lives here, so it costs no memory and survives a restart.
 
-use podvitals_core::observation::Workload;
-use podvitals_core::{Fact, Name, Observation, PodHistory, PodUid, Span, Time, Timeline};
+use podvitals_model::observation::Workload;
+use podvitals_model::{Fact, Name, Observation, PodHistory, PodUid, Span, Time, Timeline};
 use rusqlite::Connection;
 
 use crate::retention::Worth;

@@ -2,7 +2,7 @@
 
 use std::collections::hash_map::{Entry, HashMap};
 
-use podvitals_core::{Observation, PodUid, Span, Time};
+use podvitals_model::{Observation, PodUid, Span, Time};
 use rusqlite::{Connection, OptionalExtension};
 
 use crate::observations::{self, Row};

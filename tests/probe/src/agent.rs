@@ -3,9 +3,9 @@
 use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 
-use podvitals_core::observation::{Gap, Process, Totals, WaitStatus};
-use podvitals_core::{CommandKey, Fact, Observation, PodUid};
 use podvitals_kernel::{Config, DropReason, Health, ProbeMode, Source};
+use podvitals_model::observation::{Gap, Process, Totals, WaitStatus};
+use podvitals_model::{CommandKey, Fact, Observation, PodUid};
 use tokio::sync::{mpsc, oneshot};
 
 use crate::node::{self, CGROUPS, LOGS};

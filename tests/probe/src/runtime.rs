@@ -8,7 +8,7 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread;
 
-use podvitals_core::{ContainerId, PodUid};
+use podvitals_model::{ContainerId, PodUid};
 
 use crate::node::{self, CGROUPS, LOGS, is_v1};
 use crate::system;

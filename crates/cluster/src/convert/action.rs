@@ -2,8 +2,8 @@
 
 use k8s_openapi::api::core::v1 as api;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
-use podvitals_core::observation::{Action, Probe};
-use podvitals_core::{CommandKey, Name, ProbeKind, Span};
+use podvitals_model::observation::{Action, Probe};
+use podvitals_model::{CommandKey, Name, ProbeKind, Span};
 
 use crate::scrub;
 

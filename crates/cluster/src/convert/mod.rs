@@ -1,16 +1,14 @@
 //! Pure conversions from a Kubernetes pod to what is kept of it.
 
 mod action;
-mod quantity;
 mod spec;
 mod status;
 mod workload;
 
 use k8s_openapi::api::core::v1::Pod;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1 as meta;
-use podvitals_core::{Name, PodUid, Time};
+use podvitals_model::{Name, PodUid, Time};
 
-pub use quantity::parse_quantity;
 pub use spec::pod_spec;
 pub use status::{container_statuses, pod_status};
 pub use workload::{owner_workload, workload};

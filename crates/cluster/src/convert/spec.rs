@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1 as api;
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
-use podvitals_core::observation::{ContainerKind, ContainerSpec, MemoryVolume, PodSpec, Resources, RestartPolicy};
-use podvitals_core::{CommandKey, Name, PodUid, Span};
+use podvitals_model::observation::{ContainerKind, ContainerSpec, MemoryVolume, PodSpec, Resources, RestartPolicy};
+use podvitals_model::{CommandKey, Name, PodUid, Span};
 
-use super::{MAX_ITEMS, action, bounded, name, parse_quantity, static_hash, time, workload};
+use super::{MAX_ITEMS, action, bounded, name, static_hash, time, workload};
 use crate::scrub;
+use podvitals_model::parse_quantity;
 
 const REVISION_LABELS: [&str; 3] = ["pod-template-hash", "controller-revision-hash", "rollouts-pod-template-hash"];
 

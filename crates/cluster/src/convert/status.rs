@@ -1,10 +1,10 @@
 //! A pod's status and its containers'.
 
 use k8s_openapi::api::core::v1 as api;
-use podvitals_core::observation::{
+use podvitals_model::observation::{
     Condition, ContainerState, ContainerStatus, Deletion, Delivery, PodStatus, Terminated, Waiting,
 };
-use podvitals_core::{ContainerId, Span};
+use podvitals_model::{ContainerId, Span};
 
 use super::{bounded, name, time};
 use crate::scrub;

@@ -1,7 +1,7 @@
 //! Tells a pod's workload from the pod alone. A workload becomes metric labels, so runs of one thing must share it.
 
 use k8s_openapi::api::core::v1::Pod;
-use podvitals_core::observation::Workload;
+use podvitals_model::observation::Workload;
 
 use super::static_hash;
 use crate::scrub;

@@ -1,8 +1,8 @@
 //! From a Kubernetes Event to a typed fact without commands or output.
 
 use k8s_openapi::api::core::v1::Event;
-use podvitals_core::observation::{KubeEvent, KubeEventKind as Kind, Refusal};
-use podvitals_core::{Fact, Observation, PodUid, ProbeKind, Span, Time, Trigger};
+use podvitals_model::observation::{KubeEvent, KubeEventKind as Kind, Refusal};
+use podvitals_model::{Fact, Observation, PodUid, ProbeKind, Span, Time, Trigger};
 
 use super::ClusterUpdate;
 use crate::{convert, scrub};

@@ -15,8 +15,8 @@ use k8s_openapi::api::core::v1::{Event, Pod, Service};
 use k8s_openapi::serde::de::DeserializeOwned;
 use kube::runtime::{WatchStreamExt, watcher};
 use kube::{Api, Client};
-use podvitals_core::observation::{NodeChange, PodSpec};
-use podvitals_core::{CommandKey, Name, Observation, PodUid, Span, Time};
+use podvitals_model::observation::{NodeChange, PodSpec};
+use podvitals_model::{CommandKey, Name, Observation, PodUid, Span, Time};
 use tokio::sync::mpsc;
 
 use crate::watch::now;

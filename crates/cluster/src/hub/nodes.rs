@@ -6,8 +6,8 @@ use k8s_openapi::api::core::v1::{Node, NodeCondition};
 use kube::api::{ApiResource, NotUsed, Object};
 use kube::runtime::watcher::Event;
 use kube::{Api, Client, ResourceExt};
-use podvitals_core::observation::NodeChange;
-use podvitals_core::{Name, Span, Time};
+use podvitals_model::observation::NodeChange;
+use podvitals_model::{Name, Span, Time};
 
 use super::ClusterUpdate;
 

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, HashMap};
 use k8s_openapi::api::core::v1::Service;
 use kube::ResourceExt;
 use kube::runtime::watcher::Event;
-use podvitals_core::observation::PodSpec;
-use podvitals_core::{Name, Time};
+use podvitals_model::observation::PodSpec;
+use podvitals_model::{Name, Time};
 
 /// The most Services named for one pod.
 const MAX_PER_POD: usize = 16;

@@ -4,8 +4,8 @@ use std::collections::{HashSet, VecDeque};
 
 use k8s_openapi::api::core::v1::Pod;
 use kube::runtime::watcher::Event;
-use podvitals_core::observation::Delivery;
-use podvitals_core::{CommandKey, Fact, Name, Observation, PodUid, Span, Time};
+use podvitals_model::observation::Delivery;
+use podvitals_model::{CommandKey, Fact, Name, Observation, PodUid, Span, Time};
 
 use super::ClusterUpdate;
 use crate::{PodChanges, convert, scrub};

@@ -6,7 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use podvitals_core::observation::Memory;
+use podvitals_model::observation::Memory;
 
 use super::Version;
 

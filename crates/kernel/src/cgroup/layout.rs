@@ -1,6 +1,6 @@
 //! How kubelet and the runtimes name cgroups.
 
-use podvitals_core::{ContainerId, PodUid};
+use podvitals_model::{ContainerId, PodUid};
 
 /// Whose cgroup a path is.
 #[derive(Debug, PartialEq, Eq)]

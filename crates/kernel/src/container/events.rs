@@ -1,8 +1,8 @@
 //! Execs, exits and signals. The probe has kept them within budget; here repeated guests are summed.
 
 use podvitals_abi as abi;
-use podvitals_core::Fact;
-use podvitals_core::observation::{Exec, Role, WaitStatus};
+use podvitals_model::Fact;
+use podvitals_model::observation::{Exec, Role, WaitStatus};
 
 use super::Container;
 use super::guests::Moment;

@@ -1,7 +1,7 @@
 //! Probes, hooks and exec sessions. Most repeat for ever, so they are summed and only changes are reported.
 
-use podvitals_core::observation::{CommandTotals, GuestRun};
-use podvitals_core::{Digest, Span, Time};
+use podvitals_model::observation::{CommandTotals, GuestRun};
+use podvitals_model::{Digest, Span, Time};
 
 use crate::clock::span;
 

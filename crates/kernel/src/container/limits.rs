@@ -2,7 +2,7 @@
 
 use std::iter;
 
-use podvitals_core::observation::OomScope;
+use podvitals_model::observation::OomScope;
 
 use super::Place;
 use crate::cgroup::{Cgroup, OomCounts};

@@ -12,8 +12,8 @@ use guests::Guests;
 use limits::Limits;
 use oom::CountedKills;
 use podvitals_abi::{Counters, KernelKill, Plain};
-use podvitals_core::observation::{Throttled, Totals};
-use podvitals_core::{Fact, Observation};
+use podvitals_model::observation::{Throttled, Totals};
+use podvitals_model::{Fact, Observation};
 use usage::Usage;
 
 use crate::DropReason;

@@ -1,8 +1,8 @@
 //! OOM kills: from the probe's records or, without them, from cgroup files.
 
 use podvitals_abi::{KernelKill, Limit};
-use podvitals_core::observation::{Memory, OomKill, OomScope, Process, Role};
-use podvitals_core::{Fact, Name};
+use podvitals_model::observation::{Memory, OomKill, OomScope, Process, Role};
+use podvitals_model::{Fact, Name};
 
 use super::limits::Verdict;
 use super::{Container, Place};

@@ -1,7 +1,7 @@
 //! Sums and peaks of what a container uses, from samples of its cgroup.
 
 use podvitals_abi::Quota;
-use podvitals_core::observation::Totals;
+use podvitals_model::observation::Totals;
 
 use crate::cgroup::{Cgroup, Cpu};
 use crate::clock::{MILLISECOND, span};

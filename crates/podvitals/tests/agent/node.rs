@@ -8,7 +8,7 @@ use std::process::{Child, Command, ExitStatus};
 use std::thread;
 use std::time::{Duration, Instant, SystemTime};
 
-use podvitals_core::Time;
+use podvitals_model::Time;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 

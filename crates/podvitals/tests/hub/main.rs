@@ -2,10 +2,10 @@
 
 #![cfg(test)]
 
-#[path = "../../src/hub/tests/api_server.rs"]
+#[path = "../../../hub/src/tests/api_server.rs"]
 mod api_server;
 mod bench;
-#[path = "../../src/ship/crypto.rs"]
+#[path = "../../../api/src/crypto.rs"]
 mod crypto;
 mod process;
 

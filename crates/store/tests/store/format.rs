@@ -1,6 +1,7 @@
 //! Files that earlier releases wrote, one for each format.
 
-use podvitals_core::{Code, recording};
+use podvitals_analysis::Analyze;
+use podvitals_model::{Code, recording};
 use podvitals_store::{Conclusion, Dossier, FORMAT, Parcel, Position, Query, Shipment, Standing};
 use serde_json::Value;
 use tempfile::TempDir;

@@ -9,8 +9,9 @@ mod retention;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use podvitals_core::observation::{Delivery, NodeChange, PodSpec};
-use podvitals_core::{Fact, Observation, PodHistory, PodUid, Span, Time};
+use podvitals_analysis::Analyze;
+use podvitals_model::observation::{Delivery, NodeChange, PodSpec};
+use podvitals_model::{Fact, Observation, PodHistory, PodUid, Span, Time};
 use podvitals_store::{Limits, Store};
 
 const START: Time = Time::from_nanos(1_767_225_600_000_000_000);

@@ -1,7 +1,7 @@
 //! Each recording gives its scenario's answer, and no wrong one when a source is missing.
 
-use podvitals_core::observation::{Gap, GapReason};
-use podvitals_core::{Code, Confidence, Fact, Observation, Severity, Trigger};
+use podvitals_model::observation::{Gap, GapReason};
+use podvitals_model::{Code, Confidence, Fact, Observation, Severity, Trigger};
 use strum::IntoEnumIterator;
 
 use crate::{CASES, Case, check_each};
@@ -53,7 +53,7 @@ fn an_agent_alone_is_right_wherever_no_hub_is_needed() {
 fn without_the_kernel_no_healthy_pod_raises_an_alarm() {
     check_each(|case| {
         let observations = case.history.observations();
-        let gap = Gap { start: observations[0].time, end: None, reason: GapReason::NoProbe };
+        let gap = Gap { start: observations[0].time, end: None, reason: GapReason::NoProbe, collector: None };
         let gap = Observation::of_pod(gap.start, case.history.uid().clone(), Fact::Gap(gap));
         let timeline = case.timeline_of(observations.iter().filter(|it| it.container.is_none()).chain([&gap]));
         let is_healthy = case.scenario.expect.findings.is_empty();

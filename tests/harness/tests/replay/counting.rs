@@ -2,8 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use podvitals_core::timeline::Run;
-use podvitals_core::{Ledger, PodHistory, Settled, Severity, Span, Timeline};
+use podvitals_analysis::Analyze;
+use podvitals_analysis::{Ledger, Settled};
+use podvitals_model::timeline::Run;
+use podvitals_model::{PodHistory, Severity, Span, Timeline};
 
 use crate::{Case, check_each};
 

@@ -8,7 +8,8 @@ mod stepped_clock;
 use std::fs;
 use std::sync::LazyLock;
 
-use podvitals_core::{Observation, PodHistory, Time, Timeline, recording};
+use podvitals_analysis::Analyze;
+use podvitals_model::{Observation, PodHistory, Time, Timeline, recording};
 use podvitals_scenarios::Scenario;
 
 static CASES: LazyLock<Vec<Case>> =

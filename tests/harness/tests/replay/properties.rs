@@ -1,6 +1,8 @@
 //! Seeded properties of the fold, on real histories.
 
-use podvitals_core::{Ledger, Observation, PodHistory};
+use podvitals_analysis::Analyze;
+use podvitals_analysis::Ledger;
+use podvitals_model::{Observation, PodHistory};
 use proptest::prelude::*;
 use proptest::sample::{Index, subsequence};
 use proptest::test_runner::{Config, RngSeed};

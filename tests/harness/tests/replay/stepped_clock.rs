@@ -1,7 +1,8 @@
 //! The node's clock is stepped in the middle of each scenario.
 
-use podvitals_core::observation::{Gap, GapReason};
-use podvitals_core::{Fact, Observation, PodHistory, Span, Time, Timeline, Trigger};
+use podvitals_analysis::Analyze;
+use podvitals_model::observation::{Gap, GapReason};
+use podvitals_model::{Fact, Observation, PodHistory, Span, Time, Timeline, Trigger};
 use serde_json::Value;
 
 use crate::{Case, check_each};
@@ -17,7 +18,8 @@ fn stepped(case: &Case, at: Time, by: Span) -> Timeline {
         shift(&mut json, at, by);
         serde_json::from_value(json).expect("only times have changed")
     }));
-    let gap = Gap { start: at.min(at + by), end: Some(at.max(at + by)), reason: GapReason::ClockStepped };
+    let gap =
+        Gap { start: at.min(at + by), end: Some(at.max(at + by)), reason: GapReason::ClockStepped, collector: None };
     history.insert(Observation::of_pod(gap.start, history.uid().clone(), Fact::Gap(gap)));
     history.timeline(case.as_of + by)
 }

@@ -4,7 +4,7 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use libc::SIGKILL;
-use podvitals_core::{Fact, Observation, Span, Time};
+use podvitals_model::{Fact, Observation, Span, Time};
 
 use super::{Case, cases};
 use crate::agent::Agent;

@@ -1,8 +1,8 @@
 //! Nodes that allow less: no fentry, or no eBPF at all.
 
-use podvitals_core::Fact;
-use podvitals_core::observation::{GapReason, OomScope, Role};
 use podvitals_kernel::{Config, Error, Method, Outcome, ProbeError, ProbeMode, Source, check_node};
+use podvitals_model::Fact;
+use podvitals_model::observation::{GapReason, OomScope, Role};
 
 use super::{IDLE, cpu, memory};
 use crate::agent::{Agent, config};

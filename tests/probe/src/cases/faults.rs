@@ -4,9 +4,9 @@ use std::fs;
 use std::time::{Instant, SystemTime};
 
 use libc::{SIGKILL, SIGTERM, SIGWINCH};
-use podvitals_core::observation::GapReason;
-use podvitals_core::{Fact, Span, Time};
 use podvitals_kernel::DropReason;
+use podvitals_model::observation::GapReason;
+use podvitals_model::{Fact, Span, Time};
 
 use super::{Case, IDLE, cases};
 use crate::agent::Agent;

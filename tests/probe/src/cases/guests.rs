@@ -1,7 +1,7 @@
 //! Probes and hooks: their digests and their sums.
 
 use libc::SIGKILL;
-use podvitals_core::{Fact, Span};
+use podvitals_model::{Fact, Span};
 
 use super::{Case, IDLE, cases};
 use crate::agent::{Agent, KEY};

@@ -2,9 +2,9 @@
 
 use std::fs;
 
-use podvitals_core::Fact;
-use podvitals_core::observation::{OomKill, OomScope, Role};
 use podvitals_kernel::Method;
+use podvitals_model::Fact;
+use podvitals_model::observation::{OomKill, OomScope, Role};
 
 use super::{Case, cases};
 use crate::agent::{Agent, Story};

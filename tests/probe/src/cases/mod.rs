@@ -13,8 +13,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitCode;
 use std::time::Instant;
 
-use podvitals_core::Fact;
 use podvitals_kernel::{Method, ProbeMode};
+use podvitals_model::Fact;
 
 use crate::agent::{Agent, config};
 use crate::{node, system};

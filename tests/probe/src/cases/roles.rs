@@ -3,7 +3,7 @@
 use std::fs;
 
 use libc::SIGKILL;
-use podvitals_core::Fact;
+use podvitals_model::Fact;
 
 use super::{Case, IDLE, cases};
 use crate::agent::Agent;

@@ -1,7 +1,7 @@
 //! Signals: what became of them, where they came from, and how few of a noisy container's are reported.
 
 use libc::{SIGKILL, SIGTERM, SIGWINCH};
-use podvitals_core::{Fact, Signal};
+use podvitals_model::{Fact, Signal};
 
 use super::{Case, IDLE, cases};
 use crate::agent::Agent;

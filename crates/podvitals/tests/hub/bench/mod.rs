@@ -9,7 +9,7 @@ use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant, SystemTime};
 
 use futures::{StreamExt, stream};
-use podvitals_core::{Fact, Observation, Span, Time};
+use podvitals_model::{Fact, Observation, Span, Time};
 use serde_json::json;
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 use tokio::task::spawn_blocking;

@@ -3,8 +3,8 @@
 use std::fs;
 use std::time::Duration;
 
-use podvitals_core::observation::{Role, Workload};
-use podvitals_core::{Fact, Observation, PodUid, Span, Time, recording};
+use podvitals_model::observation::{Role, Workload};
+use podvitals_model::{Fact, Observation, PodUid, Span, Time, recording};
 
 use super::{Pod, agent};
 

@@ -1,0 +1,218 @@
+//! `podvitals agent`: wires the two sources to one loop, and the store and the metrics to their listeners.
+
+#[cfg(test)]
+mod bench;
+mod key;
+mod lobby;
+mod pod;
+mod report;
+pub mod ship;
+#[cfg(any(test, feature = "testing"))]
+pub mod testing;
+#[cfg(test)]
+mod tests;
+mod tracker;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Context, Result, bail};
+use podvitals_cluster::PodUpdate;
+use podvitals_kernel::{Health, ProbeMode, Source};
+use podvitals_model::{Observation, Span, Time};
+use podvitals_store::{Limits, Store};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::mpsc;
+
+use podvitals_api::http;
+use podvitals_model::units;
+use podvitals_telemetry::logging;
+use podvitals_telemetry::metrics::{self, Metric, Metrics, Role};
+use podvitals_telemetry::otlp::Exporter;
+use report::Reporter;
+use tracker::Tracker;
+
+/// How many inputs may wait. When it is full the sources wait too, and the probe counts what it then has to drop.
+const QUEUE: usize = 256;
+/// In case the clock is stepped back between two readings.
+const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+const TRIM_INTERVAL: Duration = Duration::from_secs(60);
+
+/// The agent's flags.
+#[derive(clap::Args)]
+#[command(about = None, long_about = None)]
+pub struct Args {
+    /// The name of this node's Node object
+    #[arg(long, env = "NODE_NAME", value_name = "NAME", value_parser = node_name)]
+    node_name: String,
+    /// Where the node's /sys/fs/cgroup is mounted
+    #[arg(long, default_value = "/host/cgroup", value_name = "DIR")]
+    cgroup_root: PathBuf,
+    /// Where the node's /var/log/containers is mounted. Only the names of its links are read
+    #[arg(long, default_value = "/host/log/containers", value_name = "DIR")]
+    container_logs: PathBuf,
+    /// Where the store and the key for command digests are kept
+    #[arg(long, default_value = "/var/lib/podvitals", value_name = "DIR")]
+    state_dir: PathBuf,
+    /// Keep and count nothing of this namespace (repeatable)
+    #[arg(long, value_name = "NAMESPACE", value_delimiter = ',')]
+    exclude_namespace: Vec<String>,
+    /// Keep the arguments of programs too. They may hold secrets
+    #[arg(long)]
+    capture_args: bool,
+    /// Exit if the probe does not load, instead of going on with the API and cgroup files
+    #[arg(long, conflicts_with = "probe")]
+    require_probe: bool,
+    /// How much of the probe to use: auto, required, no-fentry or off
+    #[arg(long, default_value_t, value_name = "MODE")]
+    probe: ProbeMode,
+    /// How long finished pods are kept
+    #[arg(long, default_value = "24h", value_name = "DURATION", value_parser = units::duration)]
+    retention: Duration,
+    /// The most that the store may hold; healthy pods go first
+    #[arg(long, default_value = "256Mi", value_name = "SIZE", value_parser = units::size)]
+    store_size: u64,
+    #[command(flatten)]
+    listeners: http::Listeners,
+    #[command(flatten)]
+    metrics: metrics::Options,
+    #[command(flatten)]
+    hub: crate::ship::Options,
+}
+
+/// All that can happen to the agent, besides time passing.
+enum Input {
+    Kernel(Observation),
+    Watch(PodUpdate),
+}
+
+impl From<PodUpdate> for Input {
+    fn from(update: PodUpdate) -> Self {
+        Self::Watch(update)
+    }
+}
+
+/// Runs until SIGTERM or SIGINT.
+pub fn run(args: Args) -> Result<()> {
+    logging::init();
+    podvitals_kernel::avoid_huge_pages();
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(2).build()?;
+    let result = runtime.block_on(serve(args));
+    // A name lookup that hangs must not hold up the exit.
+    runtime.shutdown_background();
+    result
+}
+
+async fn serve(args: Args) -> Result<()> {
+    // First, since PID 1 loses the signals that it has no handler for.
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let client = kube::Client::try_default()
+        .await
+        .context("no API server is configured: run in a pod with a service account token mounted, or set KUBECONFIG")?;
+    let limits = Limits { age: Span::from(args.retention.as_secs_f64()), bytes: args.store_size, ..Limits::AGENT };
+    let store = Store::open(&args.state_dir, limits)?;
+    let command_key = key::load_or_create(&args.state_dir).context("cannot make a key from /dev/urandom")?;
+    let metrics = Metrics::new(Role::Agent, args.metrics);
+    let exporter = Exporter::from_env(&metrics)?;
+    let source = Source::start(podvitals_kernel::Config {
+        cgroup_root: args.cgroup_root,
+        container_logs: args.container_logs,
+        command_key,
+        capture_args: args.capture_args,
+        probe: if args.require_probe { ProbeMode::Required } else { args.probe },
+    })?;
+    let (health, ready) = (source.health(), Arc::new(AtomicBool::new(false)));
+    if let Some(error) = health.probe_error() {
+        tracing::warn!("without the probe, signals, execs and exits go unseen and some verdicts are unknown: {error}");
+    }
+    let reporter = Reporter { metrics: metrics.clone(), exporter: exporter.clone(), log: Box::new(std::io::stdout()) };
+    let mut tracker = Tracker::new(store.clone(), reporter, args.exclude_namespace, now());
+    let mut shipper = crate::ship::Shipper::new(args.hub, store.clone(), metrics.clone());
+    let operations = operations(metrics, health, ready.clone());
+    let listeners = args
+        .listeners
+        .bind(operations, http::Api::for_node(store).router().merge(podvitals_api::web::router()))
+        .await?;
+    tracing::info!(node = args.node_name, version = env!("CARGO_PKG_VERSION"), "the agent has started");
+
+    let (sender, mut inputs) = mpsc::channel(QUEUE);
+    let outcome = tokio::select! {
+        _ = terminate.recv() => Ok(()),
+        _ = interrupt.recv() => Ok(()),
+        result = observe_kernel(source, sender.clone()) => result,
+        () = podvitals_cluster::watch_pods(client, &args.node_name, command_key, sender) => Ok(()),
+        () = exporter.run() => Ok(()),
+        () = listeners => Ok(()),
+        () = give_back_memory() => Ok(()),
+        () = shipper.run() => Ok(()),
+        () = follow(&mut tracker, &mut inputs, &ready) => Ok(()),
+    };
+    while let Ok(input) = inputs.try_recv() {
+        tracker.receive(input, now());
+    }
+    tracker.stop(now());
+    tokio::join!(exporter.flush(), shipper.finish());
+    tracing::info!("the agent has stopped");
+    outcome
+}
+
+/// The loop.
+async fn follow(tracker: &mut Tracker, inputs: &mut mpsc::Receiver<Input>, ready: &AtomicBool) {
+    let mut batch = Vec::new();
+    loop {
+        let pause = tracker.advance(now()) - now();
+        ready.store(tracker.is_ready(), Relaxed);
+        let pause = Duration::from_nanos(pause.as_nanos().try_into().unwrap_or(0)).min(LONGEST_PAUSE);
+        if tokio::time::timeout(pause, inputs.recv_many(&mut batch, QUEUE)).await == Ok(0) {
+            return;
+        }
+        batch.drain(..).for_each(|input| tracker.receive(input, now()));
+        // Under a flood there is always more, and scrapes need their turn.
+        tokio::task::yield_now().await;
+    }
+}
+
+/// The allocator would keep what a list of pods or a burst of requests once took.
+async fn give_back_memory() {
+    loop {
+        tokio::time::sleep(TRIM_INTERVAL).await;
+        podvitals_kernel::trim_heap();
+    }
+}
+
+async fn observe_kernel(source: Source, inputs: mpsc::Sender<Input>) -> Result<()> {
+    let (sender, mut observations) = mpsc::channel(QUEUE);
+    let forward = async {
+        while let Some(observation) = observations.recv().await {
+            inputs.send(Input::Kernel(observation)).await.ok();
+        }
+    };
+    tokio::join!(source.run(sender), forward).0?;
+    bail!("the kernel source ended unasked")
+}
+
+fn operations(metrics: Metrics, health: Health, ready: Arc<AtomicBool>) -> axum::Router {
+    let scrape = move || {
+        for hook in health.hooks() {
+            metrics.set(Metric::HookAttached, &[hook.hook, hook.method.into()], hook.attached.into());
+        }
+        for (reason, count) in health.dropped() {
+            metrics.set(Metric::EventsDropped, &[reason.into()], count as f64);
+        }
+        metrics.render()
+    };
+    let unlisted = "the API server has not listed this node's pods yet; the log says why";
+    http::operations(scrape, move || if ready.load(Relaxed) { Ok(()) } else { Err(unlisted.into()) })
+}
+
+/// The name goes into a field selector, where an empty one would select every unscheduled pod.
+fn node_name(text: &str) -> Result<String, &'static str> {
+    let is_valid = !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-".contains(&byte));
+    is_valid.then(|| text.into()).ok_or("expected a node's name: set NODE_NAME from the pod's spec.nodeName")
+}
+
+fn now() -> Time {
+    SystemTime::now().into()
+}

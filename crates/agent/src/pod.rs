@@ -1,0 +1,161 @@
+//! One pod in memory: when to derive it again, and when its sums are worth a write.
+
+use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use podvitals_analysis::Analyze;
+use podvitals_analysis::Ledger;
+use podvitals_model::observation::{Gap, Totals};
+use podvitals_model::{ContainerId, Fact, Observation, PodHistory, Span, Stage, Time, Timeline};
+
+use podvitals_telemetry::otlp;
+
+/// News is derived this soon, which also bounds what a flood from one pod can cost.
+const PROMPTLY: Span = Span::millis(200);
+/// While a verdict or a count waits for time to pass.
+const SETTLING: Span = Span::secs(1);
+/// While the pod is not ready, since a wait becomes a finding by time alone.
+const WAITING: Span = Span::secs(5);
+/// When only its sums have grown.
+const GROWN: Span = Span::secs(15);
+const IDLE: Span = Span::secs(60);
+/// The stored sums of a running container are never older than this.
+const SLOWEST_SAVE: Span = Span::secs(600);
+
+pub(super) struct LivePod {
+    pub(super) history: PodHistory,
+    pub(super) ledger: Ledger,
+    /// When to derive it next.
+    pub(super) due: Time,
+    /// What ended before this time was not seen by this agent, and so is history and not news.
+    pub(super) horizon: Time,
+    /// The store's index of it may be out of date.
+    pub(super) has_news: bool,
+    has_started: bool,
+    /// A hash of its findings and endings at the last derivation.
+    verdicts: u64,
+    is_stopping: bool,
+    sums: BTreeMap<ContainerId, Sums>,
+}
+
+/// What the store has of one container's `Totals`.
+struct Sums {
+    saved: Time,
+    unsaved: Option<Observation>,
+}
+
+impl LivePod {
+    pub(super) fn new(history: PodHistory, horizon: Time, now: Time) -> Self {
+        let (ledger, sums) = (Ledger::default(), BTreeMap::new());
+        Self {
+            history,
+            ledger,
+            due: now,
+            horizon,
+            has_news: true,
+            has_started: false,
+            verdicts: 0,
+            is_stopping: false,
+            sums,
+        }
+    }
+
+    /// Takes over a stored history, of which everything that had settled by `counted_until` has been counted.
+    pub(super) fn resume(history: PodHistory, counted_until: Time, now: Time) -> Self {
+        let mut pod = Self::new(history, Time::default(), now);
+        let counted = pod.history.timeline(counted_until);
+        pod.ledger.advance(&counted);
+        pod.newly_started(&counted);
+        pod
+    }
+
+    /// When its start ended, the first time that this is known.
+    pub(super) fn newly_started(&mut self, timeline: &Timeline) -> Option<Time> {
+        otlp::start_ended(timeline).filter(|_| !std::mem::replace(&mut self.has_started, true))
+    }
+
+    /// Adds an observation, and to `writes` what the store should now be given.
+    pub(super) fn observe(&mut self, observation: Observation, now: Time, writes: &mut Vec<Observation>) {
+        let is_known_spec = matches!(&observation.fact, Fact::Spec(spec) if self.history.spec() == Some(spec));
+        if is_known_spec || !self.history.insert(observation.clone()) {
+            return;
+        }
+        if let (Fact::Totals(totals), Some(container)) = (&observation.fact, observation.container) {
+            self.due = self.due.min(next_multiple(now, GROWN));
+            let sums = self.sums.entry(container).or_insert(Sums { saved: totals.since, unsaved: None });
+            if self.is_stopping || is_overdue(sums.saved, totals, observation.time) {
+                *sums = Sums { saved: observation.time, unsaved: None };
+                writes.push(observation);
+            } else {
+                sums.unsaved = Some(observation);
+            }
+            return;
+        }
+        if let (Fact::Released, Some(container)) = (&observation.fact, observation.container) {
+            writes.extend(self.sums.remove(&container).and_then(|sums| sums.unsaved));
+        }
+        (self.due, self.has_news) = (self.due.min(next_multiple(now, PROMPTLY)), true);
+        writes.push(observation);
+    }
+
+    /// Takes note of a timeline that the ledger has been advanced to.
+    pub(super) fn derived(&mut self, timeline: &Timeline, writes: &mut Vec<Observation>) {
+        let verdicts = verdicts(timeline);
+        let is_unsettled = timeline.runs.iter().any(|run| run.end.is_some() && !run.settled);
+        let mut open = timeline.stages.iter().filter(|span| span.end.is_none());
+        self.is_stopping = is_unsettled || open.any(|span| matches!(span.stage, Stage::PreStop | Stage::Stopping));
+        if std::mem::replace(&mut self.verdicts, verdicts) != verdicts || self.is_stopping {
+            self.has_news = true;
+            self.save_sums(writes);
+        }
+        let period = if is_unsettled || !self.ledger.is_up_to_date() {
+            SETTLING
+        } else if timeline.pod.stage != Some(Stage::Ready) || timeline.findings.iter().any(|found| !found.settled) {
+            WAITING
+        } else {
+            IDLE
+        };
+        self.due = next_multiple(timeline.as_of, period);
+    }
+
+    pub(super) fn save_sums(&mut self, writes: &mut Vec<Observation>) {
+        for sums in self.sums.values_mut() {
+            if let Some(observation) = sums.unsaved.take() {
+                sums.saved = observation.time;
+                writes.push(observation);
+            }
+        }
+    }
+
+    /// Whether its API object is gone. A static pod's can come back, and so can one that a list left out.
+    pub(super) fn is_removed(&self) -> bool {
+        let mut facts = self.history.observations().iter().rev().map(|observation| &observation.fact);
+        let latest = facts.find(|fact| matches!(fact, Fact::Removed(_) | Fact::Spec(_) | Fact::Status(_)));
+        matches!(latest, Some(Fact::Removed(_)))
+    }
+
+    pub(super) fn open_gaps(&self) -> impl Iterator<Item = Gap> {
+        self.history.observations().iter().filter_map(|observation| match observation.fact {
+            Fact::Gap(gap) if gap.end.is_none() => Some(gap),
+            _ => None,
+        })
+    }
+}
+
+/// Sums are saved each time that the span they cover has doubled.
+fn is_overdue(saved: Time, totals: &Totals, now: Time) -> bool {
+    (now - saved).abs() >= (saved - totals.since).min(SLOWEST_SAVE)
+}
+
+/// Pods that are due at round times share one wake-up.
+fn next_multiple(now: Time, period: Span) -> Time {
+    now + Span::nanos(period.as_nanos() - now.as_nanos().rem_euclid(period.as_nanos()))
+}
+
+fn verdicts(timeline: &Timeline) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    timeline.findings.iter().for_each(|finding| (&finding.id, finding.severity, finding.active).hash(&mut hasher));
+    timeline.runs.iter().for_each(|run| (run.ending, run.settled).hash(&mut hasher));
+    timeline.pod.stage.hash(&mut hasher);
+    hasher.finish()
+}

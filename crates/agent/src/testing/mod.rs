@@ -1,0 +1,123 @@
+//! The agent without its sources and listeners, on a clock that a test moves.
+
+mod life;
+
+use std::io::{Read, Seek};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+use clap::{Args, FromArgMatches};
+use podvitals_analysis::Analyze;
+use podvitals_cluster::PodUpdate;
+use podvitals_model::{PodUid, Span, Time, Timeline};
+use podvitals_store::Store;
+use serde_json::Value;
+
+use super::Input;
+use super::report::Reporter;
+use super::tracker::Tracker;
+pub use life::Life;
+use podvitals_telemetry::metrics::{Metrics, Options, Role};
+use podvitals_telemetry::otlp::Exporter;
+
+/// The start of 2026.
+pub const EPOCH: Time = Time::from_nanos(1_767_225_600_000_000_000);
+
+pub struct Rig {
+    pub store: Store,
+    pub metrics: Metrics,
+    pub now: Time,
+    pub(super) tracker: Tracker,
+    due: Time,
+    uptime: Arc<AtomicU64>,
+    log: std::fs::File,
+}
+
+pub fn metric_options(flags: &[&str]) -> Options {
+    let command = Options::augment_args(clap::Command::new("test").no_binary_name(true));
+    Options::from_arg_matches(&command.get_matches_from(flags)).unwrap()
+}
+
+impl Rig {
+    /// An agent with these flags for metrics, on an empty node.
+    pub fn new(flags: &[&str]) -> Self {
+        let mut rig = Self::start(Store::in_memory().unwrap(), EPOCH, flags, Exporter::default());
+        rig.tell(PodUpdate::Listed([].into()));
+        rig
+    }
+
+    /// An agent that has had no list yet. It excludes the namespace `private`.
+    pub fn start(store: Store, now: Time, flags: &[&str], exporter: Exporter) -> Self {
+        let (uptime, log) = (Arc::new(AtomicU64::new(0)), tempfile::tempfile().unwrap());
+        let clock = uptime.clone();
+        let metrics =
+            Metrics::with_clock(Role::Agent, metric_options(flags), move || Duration::from_nanos(clock.load(Relaxed)));
+        let reporter = Reporter { metrics: metrics.clone(), exporter, log: Box::new(log.try_clone().unwrap()) };
+        let tracker = Tracker::new(store.clone(), reporter, vec!["private".into()], now);
+        Self { store, metrics, now, tracker, due: now, uptime, log }
+    }
+
+    /// Plays what is left of the life, up to its last step.
+    pub fn play(&mut self, life: Life) -> Life {
+        self.play_all(vec![life]).remove(0)
+    }
+
+    /// Plays lives side by side.
+    pub fn play_all(&mut self, mut lives: Vec<Life>) -> Vec<Life> {
+        let mut inputs: Vec<_> = lives.iter_mut().flat_map(|life| std::mem::take(&mut life.inputs)).collect();
+        inputs.sort_by_key(|(time, _)| *time);
+        for (time, input) in inputs {
+            self.run_until(time);
+            self.tracker.receive(input, self.now);
+            self.due = self.now;
+        }
+        self.wait(0);
+        lives
+    }
+
+    pub fn tell(&mut self, update: PodUpdate) {
+        self.tracker.receive(Input::Watch(update), self.now);
+        self.wait(0);
+    }
+
+    pub fn wait(&mut self, seconds: i64) {
+        self.due = self.tracker.advance(self.now);
+        self.run_until(self.now + Span::secs(seconds));
+    }
+
+    /// Wakes the tracker only when it asked to be, as the loop does.
+    fn run_until(&mut self, end: Time) {
+        while self.now < end {
+            if self.due <= self.now {
+                self.due = self.tracker.advance(self.now);
+                assert!(self.due > self.now, "the loop would spin");
+            }
+            let next = self.due.min(end);
+            self.uptime.fetch_add((next - self.now).as_nanos().unsigned_abs(), Relaxed);
+            self.now = next;
+        }
+    }
+
+    /// The answer that the API would give.
+    pub fn stored(&self, uid: &PodUid) -> Option<Timeline> {
+        Some(self.store.load(uid).unwrap()?.timeline(self.now))
+    }
+
+    /// The values of the series whose name and labels hold all of `parts`.
+    pub fn series(&self, parts: &[&str]) -> Vec<f64> {
+        let text = self.metrics.render();
+        let lines = text.lines().filter(|line| !line.starts_with('#') && parts.iter().all(|part| line.contains(part)));
+        lines.map(|line| line.rsplit_once(' ').unwrap().1.parse().unwrap()).collect()
+    }
+
+    pub fn sum(&self, parts: &[&str]) -> f64 {
+        self.series(parts).iter().sum()
+    }
+
+    pub fn log(&mut self) -> Vec<Value> {
+        let mut text = String::new();
+        self.log.rewind().and_then(|()| self.log.read_to_string(&mut text)).unwrap();
+        text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+}

@@ -1,0 +1,117 @@
+use podvitals_analysis::Analyze;
+use podvitals_model::{PodHistory, Span};
+use serde_json::{Value, json};
+
+use crate::testing::{EPOCH, Life, Rig, metric_options};
+use podvitals_telemetry::metrics::{Kind, Metric, Metrics, Role};
+
+const OF_PODS: &str = "namespace=";
+
+fn owned_by(kind: &str, name: &str) -> Value {
+    json!({"ownerReferences": [{"apiVersion": "v1", "kind": kind, "name": name, "uid": name}]})
+}
+
+#[test]
+fn every_scraper_sees_a_first_event_as_an_increase_though_its_pod_is_gone() {
+    let mut rig = Rig::new(&[]);
+    rig.wait(600);
+    rig.play(Life::new(1, rig.now).start().run_out_of_memory().remove());
+    let each_second: Vec<_> = (0..150).map(|_| (rig.wait(1), rig.series(&["oom_kills_total"])).1).collect();
+    for offset in 0..30 {
+        let mut scraped: Vec<_> = each_second.iter().skip(offset).step_by(30).flatten().copied().collect();
+        scraped.dedup();
+        assert_eq!(scraped, [0.0, 1.0], "scraping from second {offset}");
+    }
+}
+
+#[test]
+fn a_healthy_container_has_at_most_40_series_and_they_expire() {
+    let mut rig = Rig::new(&[]);
+    rig.play_all((0..5).map(|n| Life::new(n, EPOCH).start().serve(1200).stop()).collect());
+    rig.wait(600);
+    assert!((15..=40).contains(&rig.series(&[OF_PODS]).len()), "{}", rig.metrics.render());
+    assert_eq!(rig.series(&["stages_total", "starting"]), [5.0]);
+    assert_eq!(rig.series(&["container_ends_total", "trigger=\"deletion\",ending=\"exited\""]), [5.0]);
+    assert_eq!(rig.series(&["signals_total", "signal=\"SIGTERM\",result=\"caught\",stage=\"stopping\""]), [5.0]);
+    assert_eq!(rig.series(&["grace_used_ratio_bucket{le=\"0.1\"}"]), [5.0]);
+    assert_eq!(rig.series(&["exec_probe_duration_seconds_bucket{probe=\"readiness\",le=\"0.05\"}"]), [605.0]);
+    rig.wait(600);
+    assert_eq!((rig.series(&[OF_PODS]), rig.series(&["podvitals_series "])), (vec![], vec![0.0]));
+}
+
+#[test]
+fn a_thousand_runs_of_one_thing_leave_the_count_flat() {
+    let suffix = |n: usize| -> String {
+        let alphabet = b"bcdfghjklmnpqrstvwxz2456789";
+        (0..5).map(|place| char::from(alphabet[n * 7919 / 27_usize.pow(place) % 27])).collect()
+    };
+    let kinds: [(&str, &dyn Fn(usize) -> Value); 2] = [
+        ("CronJob", &|n| owned_by("Job", &format!("report-{}", 29_453_760 + n))),
+        ("Pod", &|n| json!({"generateName": "task-", "name": format!("task-{}", suffix(n))})),
+    ];
+    for (kind, metadata) in kinds {
+        let mut rig = Rig::new(&[]);
+        let mut series_after = |pods: std::ops::Range<usize>| {
+            for first in pods.step_by(10) {
+                rig.play_all((first..first + 10).map(|n| Life::with(n, rig.now, metadata(n)).start().stop()).collect());
+            }
+            rig.wait(120);
+            rig.series(&[]).len()
+        };
+        assert_eq!(series_after(0..10), series_after(10..1000), "{kind}");
+        assert_eq!(rig.series(&["container_ends_total", &format!("workload_kind=\"{kind}\"")]), [1000.0]);
+    }
+}
+
+#[test]
+fn past_the_cap_totals_stay_right_and_the_overflow_is_counted() {
+    let mut rig = Rig::new(&["--max-series=50", "--pod-label"]);
+    let lives = rig.play_all((0..40).map(|n| Life::new(n, EPOCH).start().serve(10)).collect());
+    assert_eq!(rig.sum(&["podvitals_pods{"]), 40.0);
+    rig.play_all(lives.into_iter().map(Life::run_out_of_memory).collect());
+    rig.wait(120);
+    assert_eq!((rig.sum(&["podvitals_pods{"]), rig.sum(&["oom_kills_total"])), (0.0, 40.0));
+    assert!(rig.series(&["pod=\"pod-"]).len() <= 50);
+    assert!((1..30).contains(&rig.series(&["namespace=\"_overflow\""]).len()));
+    assert!(rig.sum(&["series_overflow_total"]) > 0.0);
+}
+
+#[test]
+fn histograms_get_workload_labels_only_when_asked() {
+    for (flags, expected) in [(&[][..], 0), (&["--histogram-workload-labels"], 1)] {
+        let mut rig = Rig::new(flags);
+        rig.play(Life::new(1, EPOCH).start().serve(10));
+        assert_eq!(rig.series(&["stage_duration_seconds_count", "starting", OF_PODS]).len(), expected);
+    }
+}
+
+#[test]
+fn each_finding_is_counted_by_the_agent_or_by_the_hub() {
+    let life = Life::new(1, EPOCH).start().run_out_of_memory();
+    let mut history = PodHistory::new(life.uid());
+    history.extend(life.observations());
+    for (role, from_hub, expected) in
+        [(Role::Agent, false, true), (Role::Agent, true, false), (Role::Hub, true, true), (Role::Hub, false, false)]
+    {
+        let mut timeline = history.timeline(EPOCH + Span::secs(100));
+        timeline.findings[0].from_hub = from_hub;
+        let metrics = Metrics::new(role, metric_options(&[]));
+        metrics.count(&timeline, &podvitals_analysis::Ledger::default().advance(&timeline));
+        assert_eq!(metrics.render().contains("findings_total"), expected);
+        assert_eq!(metrics.render().contains("container_ends_total"), role == Role::Agent);
+    }
+}
+
+#[test]
+fn text_from_a_pod_stays_inside_its_label() {
+    let mut rig = Rig::new(&[]);
+    rig.play(Life::with(1, EPOCH, owned_by("StatefulSet", "a\"} 1\nforged{b=\"\\")).start());
+    assert_eq!(rig.series(&[r#"workload="a\"} 1\nforged{b=\"\\""#, "podvitals_pods{"]), [1.0]);
+}
+
+#[test]
+fn names_follow_prometheus_conventions() {
+    for metric in Metric::ALL.iter().map(|metric| metric.definition()) {
+        assert_eq!(metric.name.ends_with("_total"), metric.kind == Kind::Counter, "{}", metric.name);
+    }
+}

@@ -1,0 +1,156 @@
+//! Decides what is counted, logged and exported, and makes sure that each thing is only once.
+
+use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use podvitals_model::timeline::{Event, Finding, Run, Source, StageSpan, Usage};
+use podvitals_model::{ExecKind, Name, ProbeKind, Span, Stage, Time, Timeline};
+
+/// How long a stage's end or a kernel event waits for the status that may still move it to another stage.
+const STATUS_DELAY: Span = Span::secs(5);
+
+/// What was over this long before it came to light is history, as on a node whose agent was just installed.
+const HISTORY: Span = Span::secs(15 * 60);
+
+/// Something that is now certain enough to count.
+#[derive(Clone, Debug, PartialEq)]
+#[expect(missing_docs, reason = "the fields are the labels and amounts of the metrics")]
+pub enum Settled<'a> {
+    /// A stage is over.
+    Stage(&'a StageSpan),
+    /// A run has its verdict.
+    Run(&'a Run),
+    /// A finding stands. One whose severity rises is settled once more, at the new severity.
+    Finding(&'a Finding),
+    /// The kernel saw a signal or an OOM kill. A group kill is one event.
+    Event(&'a Event),
+    /// More programs were started. `took` is the time of all of them, known for those that the runtime put in.
+    Execs { container: &'a Name, stage: Stage, kind: ExecKind, probe: Option<ProbeKind>, count: u64, took: Span },
+    /// The container was throttled for this much more.
+    Throttled { container: &'a Name, stage: Stage, throttled: Span },
+}
+
+/// Remembers what has been counted of one pod. It is never larger than the pod's timeline.
+///
+/// To take over a history without counting it again, call [`Ledger::advance`] once and drop the result.
+#[derive(Clone, Debug, Default)]
+pub struct Ledger {
+    /// By the hash of what was counted, the amount so far.
+    counted: HashMap<u64, u64>,
+    /// Something is waiting out [`STATUS_DELAY`].
+    pending: bool,
+}
+
+impl Ledger {
+    /// What has settled since the last call.
+    pub fn advance<'a>(&mut self, timeline: &'a Timeline) -> Vec<Settled<'a>> {
+        let mut pass = Pass { before: std::mem::take(&mut self.counted), ledger: self, settled: Vec::new(), timeline };
+        pass.ledger.pending = false;
+        pass.stages();
+        pass.events();
+        for run in &timeline.runs {
+            let due = run.settled && run.end.is_some_and(|end| pass.is_news(end));
+            pass.once(("run", &run.container, run.attempt), due, Settled::Run(run));
+            if let Some(usage) = &run.usage {
+                pass.usage(run, usage);
+            }
+        }
+        // A finding that clears and comes back has a new id, so forgetting it is safe.
+        for finding in &timeline.findings {
+            let due = finding.settled && (finding.active || pass.is_news(finding.time));
+            if pass.growth(&finding.id, if due { finding.severity as u64 + 1 } else { 0 }) > 0 {
+                pass.settled.push(Settled::Finding(finding));
+            }
+        }
+        pass.settled
+    }
+
+    /// Whether the last timeline had nothing left that time alone will make countable.
+    pub fn is_up_to_date(&self) -> bool {
+        !self.pending
+    }
+}
+
+/// One comparison of a timeline with what had been counted before.
+struct Pass<'l, 'a> {
+    before: HashMap<u64, u64>,
+    ledger: &'l mut Ledger,
+    settled: Vec<Settled<'a>>,
+    timeline: &'a Timeline,
+}
+
+impl<'a> Pass<'_, 'a> {
+    /// By how much `total` exceeds what has been counted of `key`.
+    fn growth(&mut self, key: impl Hash, total: u64) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        key.hash(&mut hasher);
+        let key = hasher.finish();
+        let counted = self.ledger.counted.entry(key).or_insert_with(|| self.before.get(&key).copied().unwrap_or(0));
+        let growth = total.saturating_sub(*counted);
+        *counted += growth;
+        growth
+    }
+
+    fn once(&mut self, key: impl Hash, due: bool, settled: Settled<'a>) {
+        if self.growth(key, due.into()) > 0 {
+            self.settled.push(settled);
+        }
+    }
+
+    fn is_due(&mut self, time: Time) -> bool {
+        let due = self.timeline.as_of - time >= STATUS_DELAY;
+        self.ledger.pending |= !due;
+        due && self.is_news(time)
+    }
+
+    fn is_news(&self, time: Time) -> bool {
+        self.timeline.as_of - time < HISTORY
+    }
+
+    fn stages(&mut self) {
+        for span in &self.timeline.stages {
+            let due = span.end.is_some_and(|end| self.is_due(end));
+            // Only these repeat within a run. The edges of the others can move as facts arrive.
+            let repeats = matches!(span.stage, Stage::Ready | Stage::NotReady | Stage::ImagePull);
+            let key = (span.stage, &span.container, span.attempt, repeats.then_some(span.start));
+            self.once(key, due, Settled::Stage(span));
+        }
+    }
+
+    fn events(&mut self) {
+        for event in self.timeline.events.iter().filter(|event| event.source == Source::Kernel) {
+            let (Some(container), Some(stage)) = (&event.container, event.stage) else { continue };
+            let due = self.is_due(event.time);
+            if event.signal.is_some() || event.scope.is_some() {
+                self.once((event.time, event.kind, container), due, Settled::Event(event));
+            } else if event.exec == Some(ExecKind::Main) {
+                let (kind, took) = (ExecKind::Main, Span::ZERO);
+                let exec = Settled::Execs { container, stage, kind, probe: None, count: 1, took };
+                self.once((kind, container, event.attempt), due, exec);
+            }
+        }
+    }
+
+    fn usage(&mut self, run: &'a Run, usage: &Usage) {
+        let (timeline, container) = (self.timeline, &run.container);
+        let stage_at = |time: Time| {
+            timeline.stage_at(container, time.min(run.end.unwrap_or(Time::MAX))).unwrap_or(Stage::Starting)
+        };
+        let nanos = |span: Span| span.as_nanos().max(0).unsigned_abs();
+        let span = |nanos: u64| Span::nanos(nanos.cast_signed());
+
+        let throttled = span(self.growth(("throttled", container, run.attempt), nanos(usage.throttled_seconds)));
+        if throttled > Span::ZERO {
+            self.settled.push(Settled::Throttled { container, stage: stage_at(usage.sampled), throttled });
+        }
+        let children = (ExecKind::Child, None, usage.child_execs, Span::ZERO, usage.sampled);
+        let commands = usage.commands.iter().map(|c| (c.kind, c.probe, c.runs.into(), c.seconds, c.latest));
+        for (kind, probe, runs, took, latest) in commands.chain([children]) {
+            let count = self.growth(("execs", container, run.attempt, kind, probe), runs);
+            let took = span(self.growth(("took", container, run.attempt, kind, probe), nanos(took)));
+            if count > 0 {
+                self.settled.push(Settled::Execs { container, stage: stage_at(latest), kind, probe, count, took });
+            }
+        }
+    }
+}

@@ -1,0 +1,200 @@
+//! Facts in words, the same in a timeline's events and in a finding's evidence.
+
+use std::fmt;
+
+use crate::lifecycle::{Halt, OomIncident, Run};
+use podvitals_model::observation::{
+    Exec, Exit, KubeEvent, KubeEventKind, NodeChange, OomScope, Origin, Probe, Process, Role, SignalResult, SignalSent,
+    Terminated,
+};
+use podvitals_model::{Digest, Ending, ExecKind, ProbeKind, Signal, Span, Trigger};
+
+/// A size as Kubernetes would write it.
+pub(crate) struct Bytes(pub u64);
+
+impl fmt::Display for Bytes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 {
+            bytes if bytes < 1 << 20 => write!(f, "{}Ki", bytes.div_ceil(1 << 10)),
+            bytes if bytes.is_multiple_of(1 << 30) || bytes >= 10 << 30 => write!(f, "{}Gi", bytes >> 30),
+            bytes => write!(f, "{}Mi", (bytes + (1 << 19)) >> 20),
+        }
+    }
+}
+
+/// `1 time`, `3 times`.
+pub(crate) fn count(number: impl TryInto<u64>, noun: &str) -> String {
+    match (number.try_into().unwrap_or(u64::MAX), noun.ends_with('s')) {
+        (1, _) => format!("1 {noun}"),
+        (number, true) => format!("{number} {noun}es"),
+        (number, false) => format!("{number} {noun}s"),
+    }
+}
+
+pub(crate) fn probe(probe: &Probe) -> String {
+    let Probe { kind, action, initial_delay, period, timeout, failure_threshold, .. } = probe;
+    format!(
+        "{kind}Probe: {action} every {period} after {initial_delay}, timeout {timeout}, failureThreshold {failure_threshold}"
+    )
+}
+
+/// Two processes by name, and by PID too where their names are the same.
+pub(crate) fn apart(processes: [&Process; 2]) -> [String; 2] {
+    let are_namesakes = processes[0].name == processes[1].name;
+    processes.map(|process| if are_namesakes { process.to_string() } else { process.name.to_string() })
+}
+
+pub(crate) fn sender(signal: &SignalSent) -> String {
+    let name = &signal.sender;
+    match signal.origin {
+        Origin::Host if signal.is_from_runtime() => name.to_string(),
+        Origin::Host => format!("{name} (PID {} on the node)", signal.sender_pid),
+        Origin::OtherContainer => format!("{name} (in another container)"),
+        Origin::Container if signal.sender_pid == signal.target.pid => "itself".into(),
+        Origin::Container => name.to_string(),
+        Origin::Guest => format!("{name} (in an exec session or hook)"),
+        Origin::Teardown | Origin::Kernel => "the kernel".into(),
+    }
+}
+
+pub(crate) fn signal(signal: &SignalSent) -> String {
+    let outcome = match signal.result {
+        _ if signal.origin == Origin::Teardown => ", because PID 1 had ended",
+        _ if signal.signal == Signal::KILL => "",
+        SignalResult::Dropped => ": dropped, no handler",
+        SignalResult::Ignored => ": set to be ignored",
+        SignalResult::Caught => ": caught by a handler",
+        SignalResult::Awaited => ": waited for",
+        SignalResult::Default => ": no handler",
+    };
+    format!("{} from {} to {}{outcome}", signal.signal, sender(signal), signal.target)
+}
+
+pub(crate) fn exec(run: &Run, exec: &Exec) -> String {
+    let arguments = exec.arguments.as_ref().map(|arguments| format!(" {arguments}")).unwrap_or_default();
+    match exec.digest.filter(|_| exec.process.role == Role::Guest) {
+        Some(digest) => format!("{} started {}{arguments}", guest(run, digest, &exec.process, None), exec.program),
+        None => format!("{}{arguments} started as PID {}", run.program_of(exec), exec.process.inner_pid),
+    }
+}
+
+pub(crate) fn exit(run: &Run, exit: &Exit) -> String {
+    let Exit { process, status, .. } = exit;
+    match &exit.guest {
+        Some(guest) if guest.cut_off => {
+            format!(
+                "{} ({}) was cut off after {}",
+                self::guest(run, guest.digest, process, Some(guest.took)),
+                process.name,
+                guest.took
+            )
+        }
+        Some(guest) => format!(
+            "{} ({}) {status} after {}",
+            self::guest(run, guest.digest, process, None),
+            process.name,
+            guest.took
+        ),
+        None if process.role == Role::Runtime => "the runtime could not start a command".into(),
+        None => format!("{process} {status}"),
+    }
+}
+
+fn guest(run: &Run, digest: Digest, process: &Process, cut_off_after: Option<Span>) -> &'static str {
+    let is_pre_stop = run.spec.pre_stop.as_ref().is_some_and(|hook| run.hook_digest(hook) == Some(digest));
+    match (run.purpose(digest).0, run.probe_behind(digest, process.started, cut_off_after)) {
+        (_, Some(ProbeKind::Startup)) => "startup probe",
+        (_, Some(ProbeKind::Liveness)) => "liveness probe",
+        (_, Some(ProbeKind::Readiness)) => "readiness probe",
+        (ExecKind::Hook, _) if is_pre_stop => "preStop hook",
+        (ExecKind::Hook, _) => "postStart hook",
+        _ => "exec session",
+    }
+}
+
+/// Such as `its 48Mi memory limit`.
+pub(crate) fn oom_limit(run: &Run, incident: &OomIncident) -> String {
+    let own =
+        run.spec.resources.memory_limit.filter(|_| matches!(incident.scope, OomScope::Container | OomScope::Unknown));
+    let size = incident.kill.limit.or(own).map(|limit| format!("{} ", Bytes(limit))).unwrap_or_default();
+    match incident.scope {
+        OomScope::Container => format!("its {size}memory limit"),
+        OomScope::Pod => format!("the pod's {size}memory limit"),
+        OomScope::Nested => format!("the {size}memory limit of a cgroup nested in it"),
+        OomScope::Parent => format!("the {size}memory limit that the node's pods share"),
+        OomScope::Node => format!("the end of the node's {size}memory"),
+        OomScope::Unknown => "a memory limit".into(),
+    }
+}
+
+pub(crate) fn oom(run: &Run, incident: &OomIncident) -> String {
+    let rss = incident.kill.rss.map(|rss| {
+        format!(" with {} anon, {} shmem and {} file resident", Bytes(rss.anon), Bytes(rss.shmem), Bytes(rss.file))
+    });
+    let others =
+        (incident.victims > 1).then(|| format!(", and {} with it", count(incident.victims - 1, "other process")));
+    let (victim, limit) = (&incident.kill.victim, oom_limit(run, incident));
+    format!("OOM kill at {limit}: {victim}{}{}", rss.unwrap_or_default(), others.unwrap_or_default())
+}
+
+/// What set off a stop, as in `deletion requested`.
+pub(crate) fn request(trigger: Trigger) -> &'static str {
+    match trigger {
+        Trigger::Deletion => "deletion requested",
+        Trigger::Liveness => "kubelet began to stop it for its liveness probe",
+        Trigger::Startup => "kubelet began to stop it for its startup probe",
+        Trigger::PostStart => "kubelet began to stop it for its postStart hook",
+        Trigger::Eviction => "eviction began",
+        Trigger::Preemption => "preemption began",
+        Trigger::Deadline => "the pod's deadline passed",
+        Trigger::SpecChange => "kubelet began to stop it for its changed spec",
+        Trigger::PodFinished => "the pod's work was done",
+        Trigger::NodeShutdown => "the node began to shut down",
+        Trigger::None | Trigger::Unknown => "a stop began, for a reason not seen",
+    }
+}
+
+/// One line for a run that is over.
+pub(crate) fn ending(run: &Run) -> String {
+    let code = run.verdict.exit_code.map(|code| format!(" (exit {code})")).unwrap_or_default();
+    let how = match (run.trigger(), run.verdict.ending, run.fatal_signal()) {
+        (_, Some(Ending::OomKilled), _) => "was OOM-killed".into(),
+        (_, Some(Ending::StartFailed), _) => "could not start".into(),
+        (Trigger::Liveness | Trigger::Startup, ..) => format!("failed its {} probe", run.trigger()),
+        (Trigger::PostStart, ..) => "failed its postStart hook".into(),
+        (_, _, Some((_, signal))) => format!("died of {signal}"),
+        _ => "ended".into(),
+    };
+    format!("attempt {} {how} after {}{code}", run.attempt, run.end.unwrap_or(run.start) - run.start)
+}
+
+pub(crate) fn node_change(change: NodeChange) -> &'static str {
+    match change {
+        NodeChange::Lost => "the node stopped reporting",
+        NodeChange::Back => "the node reports again",
+        NodeChange::Removed => "the node was deleted",
+    }
+}
+
+pub(crate) fn report(end: &Terminated) -> String {
+    format!("Kubernetes reports {} with exit {}", end.reason, end.exit_code)
+}
+
+pub(crate) fn halt(halt: &Halt) -> String {
+    format!("{}, grace period {}", request(halt.trigger), halt.grace)
+}
+
+pub(crate) fn event(event: &KubeEvent) -> String {
+    let what = match event.kind {
+        KubeEventKind::ProbeFailed(probe) => format!("{probe} probe failed"),
+        KubeEventKind::ProbeTimedOut(probe) => format!("{probe} probe timed out"),
+        KubeEventKind::PostStartFailed => "postStart hook failed".into(),
+        KubeEventKind::PreStopFailed => "preStop hook failed".into(),
+        KubeEventKind::Killing(Trigger::Unknown) if event.message.is_empty() => "kubelet began to stop it".into(),
+        KubeEventKind::Killing(trigger) if event.message.is_empty() => request(trigger).into(),
+        _ => String::new(),
+    };
+    let colon = if what.is_empty() || event.message.is_empty() { "" } else { ": " };
+    let repeats = if event.count > 1 { format!(" ({} times)", event.count) } else { String::new() };
+    format!("{what}{colon}{}{repeats}", event.message)
+}

@@ -1,0 +1,116 @@
+//! The parameters of a list of pods.
+
+use std::fmt::Display;
+use std::str::FromStr;
+
+use podvitals_model::{Code, Severity, Span, Time};
+use podvitals_store::{LabelRule, Query};
+
+use super::Problem;
+
+const DEFAULT_LIMIT: usize = 100;
+const MAX_LIMIT: usize = 500;
+const MAX_LABEL_RULES: usize = 16;
+
+/// A pod must match every parameter. An empty one counts as absent.
+#[derive(Default, serde::Deserialize, schemars::JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub(super) struct Filters {
+    /// Pods in this namespace.
+    namespace: String,
+    /// Pods of exactly this name. There are several if the name was used again.
+    name: String,
+    /// Pods of this workload, as `name` or `Kind/name`, and its quota refusals.
+    workload: String,
+    /// Pods on this node.
+    node: String,
+    /// Pods, or quota refusals, with a finding of this code.
+    finding: String,
+    /// Pods with a finding at least this severe: `info`, `warning` or `critical`.
+    severity: String,
+    /// Pods to which something happened since then: a duration such as `90s`, `1h30m` or `7d`, or an RFC 3339 time.
+    since: String,
+    /// Pods whose labels match, written as for `kubectl -l`.
+    label_selector: String,
+    /// Pods with this text in their `namespace/name`, workload, node or finding codes, in any case.
+    search: String,
+    /// The most pods on a page: 100 by default, and never over 500.
+    limit: String,
+    /// The `continue` of the page before.
+    r#continue: String,
+}
+
+impl Filters {
+    /// What to find, and how many.
+    pub(super) fn parse(&self, now: Time) -> Result<(Query, usize), Problem> {
+        let text = |text: &str| (!text.is_empty()).then(|| text.to_owned());
+        let (kind, workload) = self.workload.split_once('/').unwrap_or(("", &self.workload));
+        if workload.is_empty() && !self.workload.is_empty() {
+            return Err(invalid("workload", &self.workload, "write `name` or `Kind/name`"));
+        }
+        let query = Query {
+            namespaces: text(&self.namespace).map(|namespace| vec![namespace]),
+            name: text(&self.name),
+            workload_kind: text(kind),
+            workload: text(workload),
+            node: text(&self.node),
+            finding: optional("finding", &self.finding, |code| {
+                Code::from_str(code).or(Err("no finding has that code"))
+            })?,
+            severity: optional("severity", &self.severity, |word| {
+                Severity::from_str(word).or(Err("write info, warning or critical"))
+            })?,
+            since: optional("since", &self.since, |text| since(text, now))?,
+            labels: optional("labelSelector", &self.label_selector, label_rules)?.unwrap_or_default(),
+            search: text(&self.search),
+            after: optional("continue", &self.r#continue, str::parse)?,
+        };
+        let count = |text: &str| text.parse::<std::num::NonZeroUsize>().or(Err("write a whole number above 0"));
+        Ok((query, optional("limit", &self.limit, count)?.map_or(DEFAULT_LIMIT, |limit| limit.get().min(MAX_LIMIT))))
+    }
+}
+
+fn invalid(name: &str, text: &str, why: impl Display) -> Problem {
+    Problem::bad_request(format!("{name}={text:?} is not valid: {why}"))
+}
+
+fn optional<T, E: Display>(name: &str, text: &str, parse: impl Fn(&str) -> Result<T, E>) -> Result<Option<T>, Problem> {
+    (!text.is_empty()).then(|| parse(text).map_err(|why| invalid(name, text, why))).transpose()
+}
+
+fn since(text: &str, now: Time) -> Result<Time, &'static str> {
+    // The + of an offset arrives as a space unless it was escaped.
+    let time = text.parse().or_else(|_| text.replace(' ', "+").parse()).ok();
+    let ago = || text.parse::<Span>().ok().filter(|ago| *ago >= Span::ZERO).map(|ago| now - ago);
+    time.or_else(ago).ok_or("write a duration such as 15m or 7d, or an RFC 3339 time")
+}
+
+fn label_rules(selector: &str) -> Result<Vec<LabelRule>, &'static str> {
+    let mut in_set = false;
+    let parts = selector.split(|c| {
+        in_set = c == '(' || (in_set && c != ')');
+        c == ',' && !in_set
+    });
+    let rules: Option<Vec<_>> = parts.map(|part| label_rule(part.trim())).collect();
+    let rules = rules.ok_or("write key, !key, key=value, key!=value, key in (a,b) or key notin (a,b), with commas")?;
+    if rules.len() > MAX_LABEL_RULES { Err("it has over 16 requirements") } else { Ok(rules) }
+}
+
+fn label_rule(text: &str) -> Option<LabelRule> {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_./".contains(c);
+    let (absent, text) = text.strip_prefix('!').map_or((false, text), |rest| (true, rest.trim_start()));
+    let (key, rest) = text.split_at(text.find(|c| !is_plain(c)).unwrap_or(text.len()));
+    let rest = rest.trim_start();
+    let set = |operator| rest.strip_prefix(operator)?.trim_start().strip_prefix('(')?.strip_suffix(')');
+    let (negated, values) = match rest {
+        "" => (absent, None),
+        _ if absent => return None,
+        _ if let Some(value) = rest.strip_prefix("!=") => (true, Some(value)),
+        _ if let Some(value) = rest.strip_prefix("==").or(rest.strip_prefix('=')) => (false, Some(value)),
+        _ if let Some(values) = set("in") => (false, Some(values)),
+        _ => (true, Some(set("notin")?)),
+    };
+    let values: Vec<_> = values.into_iter().flat_map(|list| list.split(',')).map(|v| v.trim().to_owned()).collect();
+    let is_valid = !key.is_empty() && values.iter().all(|value| value.chars().all(is_plain));
+    is_valid.then(|| LabelRule { key: key.to_owned(), values, negated })
+}

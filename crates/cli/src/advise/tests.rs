@@ -1,0 +1,113 @@
+use podvitals_analysis::advice::Topic;
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+use serde_json::{Value, json};
+
+use super::files::advise_texts;
+use crate::input::decode;
+
+const FLAWED: &str = include_str!("../../../podvitals/tests/manifests/flawed.yaml");
+const SOUND: &str = include_str!("../../../podvitals/tests/manifests/sound.yaml");
+
+fn topics(text: &str) -> Vec<Topic> {
+    let advised = advise_texts(&[("m.yaml".into(), text.into())]).unwrap();
+    assert!(!advised.is_empty(), "no workload in {text}");
+    advised.iter().flat_map(|advised| &advised.advice).map(|advice| advice.topic).collect()
+}
+
+fn error(text: &str) -> String {
+    advise_texts(&[("m.yaml".into(), text.into())]).unwrap_err().to_string()
+}
+
+#[test]
+fn look_alikes_of_every_flaw_get_no_advice() {
+    assert_eq!(topics(SOUND), []);
+}
+
+#[test]
+fn every_packaging_of_the_same_objects_gets_the_same_advice() {
+    let objects: Vec<Value> =
+        super::documents::objects(FLAWED).unwrap().into_iter().map(|object| object.value).collect();
+    let list = json!({"apiVersion": "v1", "kind": "List", "items": objects});
+    let packagings = [
+        serde_json::to_string_pretty(&list).unwrap().replace("  ", "\t"),
+        serde_saphyr::to_string(&list).unwrap(),
+        json!(objects).to_string(),
+        objects.iter().map(|object| format!("{object:#}\n")).collect(),
+        objects.iter().map(|object| format!("---\n{object}\n")).collect(),
+        format!("---\n# Source: chart/templates/empty.yaml\n---\n\n---\n{FLAWED}\n...\n---\nnull\n---\n"),
+        format!(
+            "NAME: web\nSTATUS: pending-install\nHOOKS:\nMANIFEST:\n---\n{FLAWED}\nNOTES:\n1. Run: this: and\n  - [that\n"
+        ),
+    ];
+    let expected = topics(FLAWED);
+    assert_eq!(expected.len(), 11);
+    for text in packagings {
+        assert_eq!(topics(&text), expected, "{text}");
+    }
+}
+
+#[test]
+fn a_typed_list_names_the_kind_of_its_items() {
+    assert_eq!(
+        topics(r#"{"kind": "PodList", "items": [{"spec": {"containers": [{"name": "a"}]}}]}"#),
+        [Topic::NoRequests]
+    );
+}
+
+#[test]
+fn a_custom_resource_with_a_workloads_kind_is_passed_over() {
+    let custom = "apiVersion: batch.volcano.sh/v1alpha1\nkind: Job\nspec: {tasks: []}\n";
+    assert_eq!(topics(&format!("{custom}---\n{FLAWED}")), topics(FLAWED));
+}
+
+#[test]
+fn a_fault_is_reported_with_its_line() {
+    let faults = [
+        ("memory: 512Mi", "memory: 512MB", "is not a quantity"),
+        ("containerPort: 8080", "containerPort: http", "containerPort"),
+        ("initialDelaySeconds: 60", "initialDelaySeconds: \"60\"", "initialDelaySeconds"),
+        ("image: shop/web:1", "image: shop: web", ""),
+        ("image: shop/web:1", "image: {{ .Values.image }}", "helm template"),
+    ];
+    for (good, bad, mention) in faults {
+        let text = format!("---\n# nothing\n---\n{}", FLAWED.replacen(good, bad, 1));
+        let line = text.lines().position(|line| line.contains(bad)).unwrap() + 1;
+        let error = error(&text);
+        assert!(error.starts_with(&format!("m.yaml, line {line}: ")) && error.contains(mention), "{line}: {error}");
+    }
+    assert!(error("{\n  \"kind\": \"Pod\"\n  \"spec\": {}\n}").starts_with("m.yaml, line 3: "));
+    assert_eq!(error("kind: Service\n---\nmetadata: {name: web}\nspec: {}\n"), "m.yaml, line 3: web has no kind");
+    assert!(error("kind: Deployment\nspec:\n  template:\n    containers: []\n").starts_with("m.yaml, line 4: "));
+}
+
+#[test]
+fn aliases_and_nesting_are_bounded() {
+    let level = |level: usize| format!("a{level}: &a{level} [{}]\n", format!("*a{}, ", level - 1).repeat(9));
+    let laughs = format!("a0: &a0 [x]\n{}", (1..12).map(level).collect::<String>());
+    for text in [laughs, "[".repeat(100_000), "{\"a\":".repeat(100_000)] {
+        assert!(error(&text).starts_with("m.yaml, line "));
+    }
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 300, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    /// Damage gives advice or an error that names the file, and never a panic.
+    #[test]
+    fn damaged_manifests_are_survived(
+        edits in prop::collection::vec((any::<prop::sample::Index>(), 0..12_usize, "[-:\\[\\]{}&*!|>'\"#%\n\t 0-9eé\u{feff}]{0,6}"), 1..4),
+        is_utf16: bool,
+    ) {
+        let mut bytes: Vec<u8> = if is_utf16 { FLAWED.encode_utf16().flat_map(u16::to_le_bytes).collect() } else { FLAWED.into() };
+        for (place, length, text) in edits {
+            let start = place.index(bytes.len());
+            bytes.splice(start..(start + length).min(bytes.len()), text.bytes());
+        }
+        if let Ok(text) = decode(&bytes)
+            && let Err(error) = advise_texts(&[("m.yaml".into(), text)])
+        {
+            prop_assert!(error.to_string().starts_with("m.yaml"), "{error}");
+        }
+    }
+}

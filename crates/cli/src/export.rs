@@ -1,0 +1,49 @@
+//! `export`: a recording for a bug report. It holds what podvitals keeps, which has no environment, arguments or logs.
+
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use podvitals_model::{Fact, PodHistory, recording};
+
+use super::exit::Exit;
+use super::lookup::Lookup;
+use super::options::Selection;
+use super::screen::{self, words};
+use super::source::Source;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    pub(super) selection: Selection,
+    /// Write it to this file, in place of standard output
+    #[arg(short, long)]
+    file: Option<PathBuf>,
+}
+
+pub(super) async fn run(source: &Source, args: &Args) -> Result<Exit> {
+    let lookup = Lookup { source, selection: &args.selection };
+    let (histories, as_of) = source.histories(&lookup.pods(&lookup.subject().await?).await?).await?;
+    let histories: Vec<_> = histories.iter().map(without_arguments).collect();
+    let text = screen::safe_json(&recording::write(as_of, &histories)?);
+    match args.file.as_ref().filter(|path| *path != "-") {
+        Some(path) => {
+            fs::write(path, text).with_context(|| format!("cannot write {}", path.display()))?;
+            screen::note(format!("wrote {} to {}", words::count(histories.len(), "pod"), path.display()));
+        }
+        None => screen::print(&text)?,
+    }
+    Ok(Exit::Answered)
+}
+
+/// An agent with `--capture-args` keeps them for its own cluster's eyes.
+fn without_arguments(history: &PodHistory) -> PodHistory {
+    let mut bare = PodHistory::new(history.uid().clone());
+    bare.extend(history.observations().iter().cloned().map(|mut observation| {
+        if let Fact::Exec(exec) = &mut observation.fact {
+            exec.arguments = None;
+        }
+        observation
+    }));
+    bare
+}

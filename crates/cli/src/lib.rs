@@ -1,0 +1,114 @@
+//! The commands for the person on call. Each has a module; the rest are what they share.
+
+mod advise;
+mod completions;
+mod doctor;
+mod exit;
+mod export;
+mod input;
+mod invocation;
+mod list;
+mod lookup;
+pub mod manifest;
+mod options;
+#[cfg(test)]
+mod reference;
+mod replay;
+mod rollout;
+mod screen;
+mod source;
+mod target;
+mod timeline;
+mod ui;
+mod watch;
+mod why;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+pub use doctor::{Check, NodeChecker, Outcome};
+use exit::Exit;
+pub use invocation::arguments;
+use options::{Connection, Selection};
+use source::Source;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Say why a pod died or what it waits for; of a workload or a node, group the pods by cause
+    Why(Live<why::Args>),
+    /// Draw a pod's life as a waterfall
+    Timeline(Live<timeline::Args>),
+    /// List the pods that are in trouble, or were in the last hour
+    List(Live<list::Args>),
+    /// Show what is wrong now, then each new finding as it comes
+    Watch(Live<watch::Args>),
+    /// Turn a workload's measured runs into settings, or check manifests offline
+    Advise(Live<advise::Args>),
+    /// Show where a rolling update's time went, and what holds a stuck one
+    Rollout(Live<rollout::Args>),
+    /// Open the web page
+    Ui(Live<ui::Args>),
+    /// Check that podvitals can do its job on a cluster or a node
+    Doctor(Live<doctor::Args>),
+    /// Write a recording of some pods, with no secrets, for a bug report
+    Export(Live<export::Args>),
+    /// Answer from a recording, with no cluster
+    Replay(replay::Args),
+    /// Print the completion script for a shell
+    Completions(completions::Args),
+}
+
+// A command that asks a cluster.
+#[derive(clap::Args)]
+pub struct Live<Question: clap::Args> {
+    #[command(flatten)]
+    question: Question,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+impl<Question: clap::Args> Live<Question> {
+    async fn source(&self, selection: &Selection) -> Result<Source> {
+        Source::connect(&self.connection, selection).await
+    }
+
+    /// For a question about a workload, whose other pods are on other nodes than the one that is named.
+    async fn whole_source(&self) -> Result<Source> {
+        self.source(&Selection::default()).await
+    }
+}
+
+/// What the commands need of the binary that they are in.
+#[derive(Clone, Copy)]
+pub struct Binary {
+    /// Its whole command line, for completions.
+    pub command_line: fn() -> clap::Command,
+    /// Only one that links the eBPF loader can check the machine that it runs on.
+    pub check_node: Option<NodeChecker>,
+}
+
+/// Runs a command.
+pub fn run(command: &Command, binary: Binary) -> ExitCode {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    exit::conclude(runtime.map_err(anyhow::Error::from).and_then(|runtime| runtime.block_on(dispatch(command, binary))))
+}
+
+async fn dispatch(command: &Command, binary: Binary) -> Result<Exit> {
+    match command {
+        Command::Why(live) => why::run(&live.source(&live.question.selection).await?, &live.question).await,
+        Command::Timeline(live) => timeline::run(&live.source(&live.question.selection).await?, &live.question).await,
+        Command::List(live) => list::run(&live.source(&live.question.selection).await?, &live.question).await,
+        Command::Watch(live) => watch::run(&live.connection, &live.question).await,
+        Command::Advise(live) if !live.question.filename.is_empty() => advise::run_offline(&live.question),
+        Command::Advise(live) => advise::run(&live.whole_source().await?, &live.question).await,
+        Command::Rollout(live) => rollout::run(&live.whole_source().await?, &live.question).await,
+        Command::Doctor(live) => doctor::run(&live.connection, &live.question, binary.check_node).await,
+        Command::Ui(live) => {
+            let ui::Args { selection, serving } = &live.question;
+            ui::run(live.source(selection).await?, selection, serving).await
+        }
+        Command::Export(live) => export::run(&live.source(&live.question.selection).await?, &live.question).await,
+        Command::Replay(args) => replay::run(args).await,
+        Command::Completions(args) => completions::run(args, (binary.command_line)()),
+    }
+}

@@ -1,0 +1,104 @@
+//! Flags that several commands share.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use podvitals_model::{Severity, Span};
+use serde::Serialize;
+use strum::IntoEnumIterator;
+
+use super::screen::{self, Screen};
+use super::target::Target;
+
+/// Where the answers come from.
+#[derive(Clone, clap::Args)]
+#[command(next_help_heading = "Connection", about = None, long_about = None)]
+pub(super) struct Connection {
+    /// The API of a hub or an agent, in place of a port-forward to it
+    #[arg(long, value_name = "URL", env = "PODVITALS_SERVER")]
+    pub(super) server: Option<String>,
+    /// A token for the audience `podvitals`, which the hub's TLS port wants
+    #[arg(long, env = "PODVITALS_TOKEN", hide_env_values = true, requires = "server")]
+    pub(super) token: Option<String>,
+    /// The PEM file of the authority that signed the server's certificate
+    #[arg(long, value_name = "FILE", env = "PODVITALS_CERTIFICATE_AUTHORITY", requires = "server")]
+    pub(super) certificate_authority: Option<PathBuf>,
+    /// The kubeconfig file, in place of $KUBECONFIG or ~/.kube/config
+    #[arg(long, value_name = "FILE")]
+    pub(super) kubeconfig: Option<PathBuf>,
+    /// The kubeconfig's context
+    #[arg(long, value_name = "NAME")]
+    pub(super) context: Option<String>,
+    /// Where podvitals is installed; by default `podvitals`, or else the one namespace that has it
+    #[arg(long, value_name = "NAME", env = "PODVITALS_NAMESPACE")]
+    pub(super) podvitals_namespace: Option<String>,
+}
+
+/// Which pods are meant.
+#[derive(Clone, Default, clap::Args)]
+#[command(about = None, long_about = None)]
+pub(super) struct Selection {
+    /// A pod's name, `uid/UID`, `node/NAME`, or a workload as `KIND/NAME`, such as `deploy/web`
+    pub(super) target: Option<Target>,
+    /// The namespace; by default that of the kubeconfig's context
+    #[arg(short, long, value_name = "NAME")]
+    pub(super) namespace: Option<String>,
+    /// Look in every namespace
+    #[arg(short = 'A', long)]
+    pub(super) all_namespaces: bool,
+    /// Only pods with these labels, such as `app=web,tier!=cache`
+    #[arg(short = 'l', long, value_name = "SELECTOR")]
+    pub(super) selector: Option<String>,
+    /// Leave out what was over before this long ago, such as `10m` or `2d`
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    pub(super) since: Option<Span>,
+}
+
+impl Selection {
+    /// The one that was asked for. As for kubectl, `-n ""` asks for none.
+    pub(super) fn namespace(&self) -> Option<&str> {
+        self.namespace.as_deref().filter(|namespace| !namespace.is_empty())
+    }
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub(super) enum Output {
+    #[default]
+    Text,
+    Wide,
+    Json,
+    Yaml,
+}
+
+impl Output {
+    /// Prints the value itself, or what `draw` makes of it.
+    pub(super) fn print(self, value: &impl Serialize, draw: impl FnOnce(&mut Screen)) -> Result<()> {
+        match self {
+            Self::Json => screen::print_json(value),
+            Self::Yaml => screen::print_yaml(value),
+            Self::Text | Self::Wide => {
+                let mut screen = Screen::new();
+                draw(&mut screen);
+                screen.show()
+            }
+        }
+    }
+
+    pub(super) fn is_text(self) -> bool {
+        matches!(self, Self::Text | Self::Wide)
+    }
+
+    /// How many of something to show, where `usual` fit one screen.
+    pub(super) fn most(self, usual: usize) -> usize {
+        if self == Self::Wide { usize::MAX } else { usual }
+    }
+}
+
+pub(super) fn duration(text: &str) -> Result<Span, String> {
+    text.parse().ok().filter(|span| *span > Span::ZERO).ok_or("expected a duration such as 90s, 1h30m or 2d".into())
+}
+
+pub(super) fn severity() -> impl TypedValueParser<Value = Severity> {
+    PossibleValuesParser::new(Severity::iter().map(<&str>::from)).try_map(|word| word.parse::<Severity>())
+}

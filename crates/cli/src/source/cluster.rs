@@ -1,0 +1,127 @@
+//! The Kubernetes API, with the caller's own credentials.
+
+use std::env;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail};
+use k8s_openapi::api::core::v1::Pod;
+use kube::api::ListParams;
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::{Api, Client, Config, ResourceExt};
+use podvitals_model::observation::Workload;
+use serde_json::Value;
+use tokio::sync::OnceCell;
+
+use crate::options::Connection;
+
+/// Where the chart and the manifest install podvitals.
+const USUAL_NAMESPACE: &str = "podvitals";
+
+/// A cluster that is not spoken to until it is needed, since logging in may open a browser.
+pub(crate) struct Cluster {
+    config: Config,
+    client: OnceCell<Client>,
+    home: Option<String>,
+}
+
+impl Cluster {
+    pub(crate) async fn configure(connection: &Connection) -> Result<Self> {
+        let kubeconfig = connection.kubeconfig.as_ref().map_or_else(Kubeconfig::read, Kubeconfig::read_from);
+        let chosen =
+            connection.kubeconfig.is_some() || connection.context.is_some() || env::var_os("KUBECONFIG").is_some();
+        let mut config = match kubeconfig {
+            Ok(kubeconfig) => {
+                let options = KubeConfigOptions { context: connection.context.clone(), ..KubeConfigOptions::default() };
+                Config::from_custom_kubeconfig(kubeconfig, &options).await.context("cannot use the kubeconfig")?
+            }
+            Err(error) if chosen || connection.server.is_some() => {
+                return Err(error).context("cannot read the kubeconfig");
+            }
+            Err(error) => Config::incluster()
+                .map_err(|_| anyhow!(error).context("no cluster to ask: give --kubeconfig, or --server with a URL"))?,
+        };
+        config.connect_timeout = Some(Duration::from_secs(10));
+        config.read_timeout = Some(super::endpoint::PATIENCE);
+        Ok(Self { config, client: OnceCell::new(), home: connection.podvitals_namespace.clone() })
+    }
+
+    pub(crate) fn namespace(&self) -> &str {
+        &self.config.default_namespace
+    }
+
+    pub(crate) async fn client(&self) -> Result<Client> {
+        let client = self.client.get_or_try_init(async || Client::try_from(self.config.clone())).await;
+        client.cloned().with_context(|| format!("cannot log in to {}", self.config.cluster_url))
+    }
+
+    pub(crate) async fn pods(&self, namespace: &str) -> Result<Api<Pod>> {
+        Ok(Api::namespaced(self.client().await?, namespace))
+    }
+
+    /// Any object or list, by its path.
+    pub(crate) async fn get(&self, path: &str) -> Result<Value> {
+        let request = hyper::Request::get(path).body(Vec::new())?;
+        self.client().await?.request(request).await.with_context(|| format!("cannot get {path}"))
+    }
+
+    /// A workload's own object, which has its template and its strategy.
+    pub(crate) async fn workload(&self, namespace: &str, workload: &Workload) -> Result<Value> {
+        let group = match workload.kind.as_str() {
+            "Deployment" | "StatefulSet" | "DaemonSet" | "ReplicaSet" => "apis/apps/v1",
+            "Job" | "CronJob" => "apis/batch/v1",
+            "Pod" | "ReplicationController" => "api/v1",
+            kind => bail!("it is not known where a {kind} keeps its template"),
+        };
+        self.get(&format!("/{group}/namespaces/{namespace}/{}s/{}", workload.kind.to_lowercase(), workload.name)).await
+    }
+
+    /// podvitals' own pods of one component, on one node if that is given.
+    pub(crate) async fn component(&self, component: &str, node: Option<&str>) -> Result<Vec<Pod>> {
+        let labels = format!("app.kubernetes.io/name=podvitals,app.kubernetes.io/component={component}");
+        let fields = node.map(|node| format!("spec.nodeName={node}")).unwrap_or_default();
+        let query = ListParams::default().labels(&labels).fields(&fields);
+        let home = self.home().await?;
+        let pods = self.pods(&home).await?.list(&query).await.with_context(|| self.cannot_look(&home))?;
+        Ok(pods.items)
+    }
+
+    /// The namespace that podvitals runs in. Any tenant can label a pod, so the usual one wins and two are refused.
+    pub(crate) async fn home(&self) -> Result<String> {
+        if let Some(home) = &self.home {
+            return Ok(home.clone());
+        }
+        let query = ListParams::default().labels("app.kubernetes.io/name=podvitals");
+        let usual = self.pods(USUAL_NAMESPACE).await?.list_metadata(&query.clone().limit(1)).await;
+        match usual {
+            Ok(pods) if !pods.items.is_empty() => return Ok(USUAL_NAMESPACE.to_owned()),
+            Ok(_) | Err(kube::Error::Api(_)) => {}
+            Err(error) => return Err(error).with_context(|| format!("cannot reach {}", self.config.cluster_url)),
+        }
+        let anywhere = Api::<Pod>::all(self.client().await?).list_metadata(&query).await;
+        let pods = anywhere.with_context(|| self.cannot_look(USUAL_NAMESPACE))?;
+        let mut homes: Vec<_> = pods.iter().filter_map(ResourceExt::namespace).collect();
+        homes.dedup();
+        match &homes[..] {
+            [] => bail!("podvitals is not installed in {}: see `podvitals manifest --help`", self.config.cluster_url),
+            [home] => Ok(home.clone()),
+            _ => bail!("podvitals runs in {}: choose with --podvitals-namespace", homes.join(" and ")),
+        }
+    }
+
+    fn cannot_look(&self, namespace: &str) -> String {
+        let url = &self.config.cluster_url;
+        format!(
+            "cannot find podvitals in namespace {namespace} of {url} (without access to it, use --server and --token)"
+        )
+    }
+}
+
+pub(crate) fn is_ready(pod: &Pod) -> bool {
+    let mut conditions = pod.status.iter().flat_map(|status| &status.conditions).flatten();
+    pod.metadata.deletion_timestamp.is_none()
+        && conditions.any(|condition| condition.type_ == "Ready" && condition.status == "True")
+}
+
+pub(crate) fn node_of(pod: &Pod) -> Option<&str> {
+    pod.spec.as_ref()?.node_name.as_deref()
+}

@@ -1,0 +1,217 @@
+//! Takes batches from agents, each for its own node alone.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Json;
+use axum::body::HttpBody;
+use axum::extract::{Query, Request, State};
+use axum::http::StatusCode;
+use bytes::Bytes;
+use http_body_util::LengthLimitError;
+use podvitals_cluster::Placement;
+use podvitals_model::{Fact, Name, Observation, PodUid, Span, Time};
+use podvitals_store::{Parcel, Position, Shipment};
+use tokio::time::timeout;
+
+use super::{Hub, now};
+use podvitals_api::http::Problem;
+use podvitals_api::protocol::{Acknowledgement, Header, MAX_BATCH_BYTES};
+use podvitals_model::policy::Urgency;
+use podvitals_telemetry::metrics::Metric;
+
+/// Batches in memory at once. The others wait unread.
+pub(super) const BATCHES_AT_ONCE: usize = 16;
+const TURN_TIMEOUT: Duration = Duration::from_secs(5);
+const BODY_TIMEOUT: Duration = Duration::from_secs(10);
+/// The most pods of one batch that the API server is asked about.
+const MAX_DISPUTES: usize = 256;
+const MAX_UID_BYTES: usize = 64;
+/// A pod with only routine news waits this long for each agent there is, so that those reviews cost the same in any
+/// cluster. Answers never wait for a review; only the index of findings does.
+const ROUTINE_DELAY_PER_AGENT: Span = Span::millis(100);
+
+/// Why a batch or an observation was refused, as a label.
+pub(super) const REFUSALS: [&str; 4] = [UNAUTHORIZED, MALFORMED, BUSY, NOT_ITS_OWN];
+const UNAUTHORIZED: &str = "unauthorized";
+const MALFORMED: &str = "malformed";
+const BUSY: &str = "busy";
+const NOT_ITS_OWN: &str = "not_its_own";
+
+/// What every observation has, whichever release made it.
+#[derive(serde::Deserialize)]
+struct Envelope {
+    time: Time,
+    pod: PodUid,
+}
+
+/// A pod that the hub believes to be elsewhere, or nowhere yet.
+struct Dispute {
+    uid: PodUid,
+    namespace: String,
+    name: String,
+    /// No other node has a claim to it.
+    unclaimed: bool,
+}
+
+pub(super) async fn receive(State(hub): State<Arc<Hub>>, request: Request) -> Result<Json<Acknowledgement>, Problem> {
+    let refuse = |reason: &'static str, problem: Problem| {
+        hub.metrics.add(Metric::HubRefusals, &[reason], 1);
+        problem
+    };
+    let (head, body) = request.into_parts();
+    let node = hub.access.node_of(&head.headers).await;
+    let node = node.map_err(|problem| refuse(if problem.is_passing() { BUSY } else { UNAUTHORIZED }, problem))?;
+    let Query(header) = Query::<Header>::try_from_uri(&head.uri).map_err(|error| refuse(MALFORMED, error.into()))?;
+    let too_large =
+        || Problem::new(StatusCode::PAYLOAD_TOO_LARGE, format!("a batch has at most {MAX_BATCH_BYTES} bytes"));
+    if body.size_hint().lower() > MAX_BATCH_BYTES as u64 {
+        return Err(refuse(MALFORMED, too_large()));
+    }
+    let busy = |why| refuse(BUSY, Problem::new(StatusCode::TOO_MANY_REQUESTS, why));
+    let _sending = hub.agents.start_sending(&node).map_err(busy)?;
+    if hub.agents.heard(&node, header.clock_offset, now()) {
+        let node = node.clone();
+        hub.blocking(move |hub| hub.store.review_node(&node, now())).await??;
+    }
+    let turn = timeout(TURN_TIMEOUT, hub.turns.clone().acquire_owned()).await.map_err(|_| busy("the hub is busy"))?;
+    let turn = Arc::new(turn);
+    let slow = |_| refuse(MALFORMED, Problem::new(StatusCode::REQUEST_TIMEOUT, "the batch took too long to arrive"));
+    let body = timeout(BODY_TIMEOUT, axum::body::to_bytes(body, MAX_BATCH_BYTES)).await.map_err(slow)?;
+    let body = body.map_err(|error| {
+        let is_too_large = error.into_inner().is::<LengthLimitError>();
+        refuse(MALFORMED, if is_too_large { too_large() } else { Problem::bad_request("the batch broke off") })
+    })?;
+
+    let mut verdicts = BTreeMap::new();
+    loop {
+        let batch = Batch { node: node.clone(), header, body: body.clone(), verdicts: verdicts.clone() };
+        // The work goes on even if this request is given up, so it keeps the turn.
+        let turn = turn.clone();
+        match hub.blocking(move |hub| (batch.store(hub), turn).0).await?? {
+            Outcome::Stored(acknowledgement) => return Ok(Json(acknowledgement)),
+            Outcome::Disputed(disputes) => {
+                for dispute in disputes {
+                    let allowed = verdicts.len() < MAX_DISPUTES && dispute.is_won_by(&node, &hub).await?;
+                    verdicts.insert(dispute.uid, allowed);
+                }
+            }
+        }
+    }
+}
+
+impl Dispute {
+    async fn is_won_by(&self, node: &str, hub: &Hub) -> Result<bool, Problem> {
+        let pod = hub.access.ask(hub.cluster.get_pod(&self.namespace, &self.name, &self.uid)).await?;
+        // A short pod can be bound, run and be gone before a slow watch has said any of it.
+        Ok(pod.map_or(self.unclaimed, |pod| pod.spec.and_then(|spec| spec.node_name).as_deref() == Some(node)))
+    }
+}
+
+struct Batch {
+    node: Name,
+    header: Header,
+    body: Bytes,
+    /// For each disputed pod, whether it is this node's.
+    verdicts: BTreeMap<PodUid, bool>,
+}
+
+enum Outcome {
+    Stored(Acknowledgement),
+    /// Nothing was stored, because these need a verdict first.
+    Disputed(Vec<Dispute>),
+}
+
+impl Batch {
+    fn store(&self, hub: &Hub) -> Result<Outcome, Problem> {
+        let Header { epoch, after, through, .. } = self.header;
+        let sequence = hub.store.received(&self.node, epoch)?;
+        if !(after..through).contains(&sequence) {
+            return Ok(Outcome::Stored(Acknowledgement { sequence, refused: 0, time: now() }));
+        }
+        let (arrived, routine_delay) = (now(), ROUTINE_DELAY_PER_AGENT * hub.agents.len() as f64);
+        let lines = self.body.split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii).filter(|line| !line.is_empty());
+        // A line that cannot be read never will be, and to refuse its whole batch would hold up all that follows.
+        let mut parcels: Vec<_> = lines.clone().filter_map(|line| parse(line, arrived, routine_delay)).collect();
+        let (readable, unreadable) = (parcels.len(), lines.count() - parcels.len());
+
+        let elsewhere: HashSet<_> =
+            parcels.iter().filter(|p| self.names_another_node(p)).map(|p| p.pod.clone()).collect();
+        parcels.retain(|parcel| {
+            !elsewhere.contains(&parcel.pod)
+                && !is_for_the_hub_to_say(parcel)
+                && self.verdicts.get(&parcel.pod) != Some(&false)
+        });
+        let disputes = self.disputes(&parcels, hub)?;
+        if !disputes.is_empty() {
+            return Ok(Outcome::Disputed(disputes));
+        }
+        let proven: Vec<_> = self.verdicts.iter().filter(|(_, won)| **won).map(|(uid, _)| uid.clone()).collect();
+        let after = Position { epoch, sequence: after };
+        let shipment = Shipment { node: &self.node, after, through, parcels: &parcels, proven: &proven };
+        let receipt = hub.store.receive(&shipment, arrived)?;
+        hub.wake.notify_one();
+
+        let foreign = readable - parcels.len() + receipt.refused;
+        hub.metrics.add(Metric::Observations, &["agent"], receipt.stored);
+        for (reason, count) in [(MALFORMED, unreadable), (NOT_ITS_OWN, foreign)].into_iter().filter(|(_, n)| *n > 0) {
+            tracing::warn!(node = %self.node, reason, count, "refused some of an agent's observations");
+            hub.metrics.add(Metric::HubRefusals, &[reason], 1);
+        }
+        Ok(Outcome::Stored(Acknowledgement { sequence: receipt.sequence, refused: unreadable + foreign, time: now() }))
+    }
+
+    fn names_another_node(&self, parcel: &Parcel) -> bool {
+        matches!(fact(parcel), Some(Fact::Spec(spec)) if spec.node.as_ref() != Some(&self.node))
+    }
+
+    fn disputes(&self, parcels: &[Parcel], hub: &Hub) -> Result<Vec<Dispute>, Problem> {
+        let pods: HashSet<_> = parcels.iter().map(|parcel| &parcel.pod).collect();
+        let mut disputes = Vec::new();
+        for uid in pods.into_iter().filter(|uid| !self.verdicts.contains_key(uid)) {
+            let Some(known) = hub.store.whereabouts(uid)? else { continue };
+            let is_agreed = match &known.node {
+                Some(node) => *node == self.node,
+                None => hub.cluster.placement(uid) != Placement::Waiting,
+            };
+            if is_agreed {
+                continue;
+            }
+            // What is stored may be an impostor's word. The API server checks the UID, so any name will do to ask by.
+            let claimed = parcels.iter().filter(|parcel| parcel.pod == *uid).find_map(|parcel| match fact(parcel) {
+                Some(Fact::Spec(spec)) if known.node.is_some() => {
+                    Some((spec.namespace.to_string(), spec.name.to_string()))
+                }
+                _ => None,
+            });
+            let (namespace, name) = claimed.unwrap_or((known.namespace, known.name));
+            let unclaimed = known.node.is_none() && !name.is_empty();
+            disputes.push(Dispute { uid: uid.clone(), namespace, name, unclaimed });
+        }
+        Ok(disputes)
+    }
+}
+
+pub(super) fn parse(line: &[u8], arrived: Time, routine_delay: Span) -> Option<Parcel<'_>> {
+    let body = str::from_utf8(line).ok()?;
+    let observation = serde_json::from_str::<Observation>(body).ok();
+    let Envelope { time, pod } = match &observation {
+        Some(known) => Envelope { time: known.time, pod: known.pod.clone() },
+        None => serde_json::from_str(body).ok()?,
+    };
+    let is_routine = observation.as_ref().is_some_and(|known| known.fact.policy().urgency == Urgency::Routine);
+    let due = if is_routine { arrived + routine_delay } else { arrived };
+    (1..=MAX_UID_BYTES).contains(&pod.as_str().len()).then_some(Parcel { pod, time, observation, body, due })
+}
+
+fn fact<'a>(parcel: &'a Parcel) -> Option<&'a Fact> {
+    parcel.observation.as_ref().map(|observation| &observation.fact)
+}
+
+fn is_for_the_hub_to_say(parcel: &Parcel) -> bool {
+    matches!(
+        fact(parcel),
+        Some(Fact::Event(_) | Fact::Serves(_) | Fact::Node(_) | Fact::ClockOffset(_) | Fact::Refused(_))
+    )
+}

@@ -1,0 +1,251 @@
+//! `podvitals hub`: wires the watches and the agents to one store, and that to the API and the metrics.
+
+mod access;
+mod agents;
+mod cache;
+mod facts;
+mod intake;
+mod review;
+#[cfg(test)]
+mod tests;
+mod tls;
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use axum::routing::post;
+use axum::{Router, middleware};
+use podvitals_cluster::{Cluster, ClusterUpdate, HANDOVER};
+use podvitals_model::observation::NodeChange;
+use podvitals_model::{CommandKey, Span, Time};
+use podvitals_store::{Limits, Store};
+use tokio::net::TcpListener;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::{Notify, Semaphore, mpsc};
+
+use access::{Access, ServiceAccount};
+use agents::Agents;
+use podvitals_api::http::{self, Api, Clock};
+use podvitals_api::web;
+use podvitals_model::units;
+use podvitals_telemetry::logging;
+use podvitals_telemetry::metrics::{self, Metric, Metrics, Role};
+use tls::Certificate;
+
+/// Updates from the watches that may wait. When it is full the watches wait too.
+const QUEUE: usize = 1024;
+/// Within the 1,024 open files that containerd gives a container.
+const TLS_CONNECTIONS: usize = 800;
+const UPKEEP: Duration = Duration::from_secs(5);
+
+/// The hub's flags.
+#[derive(clap::Args)]
+#[command(about = None, long_about = None)]
+pub struct Args {
+    /// Where the store is kept
+    #[arg(long, default_value = "/var/lib/podvitals", value_name = "DIR")]
+    state_dir: PathBuf,
+    /// Where to serve agents, and readers with a token
+    #[arg(long, default_value = "[::]:9443", value_name = "IP:PORT")]
+    tls_address: SocketAddr,
+    /// The certificate chain for that address, in PEM form. It is read again when it changes
+    #[arg(long, value_name = "FILE")]
+    tls_cert: PathBuf,
+    /// Its private key, likewise
+    #[arg(long, value_name = "FILE")]
+    tls_key: PathBuf,
+    /// The only service account that may send observations
+    #[arg(long, default_value = "podvitals/podvitals-agent", value_name = "NAMESPACE/NAME")]
+    agent_service_account: ServiceAccount,
+    /// Watch nothing of this namespace (repeatable). Give the agents the same
+    #[arg(long, value_name = "NAMESPACE", value_delimiter = ',', value_parser = namespace)]
+    exclude_namespace: Vec<String>,
+    /// How long finished pods are kept
+    #[arg(long, default_value = "7d", value_name = "DURATION", value_parser = units::duration)]
+    retention: Duration,
+    /// The most that the store may hold; healthy pods go first
+    #[arg(long, default_value = "8Gi", value_name = "SIZE", value_parser = units::size)]
+    store_size: u64,
+    #[command(flatten)]
+    listeners: http::Listeners,
+    #[command(flatten)]
+    metrics: metrics::Options,
+}
+
+/// The name goes into field selectors.
+fn namespace(text: &str) -> Result<String, &'static str> {
+    let is_valid = !text.is_empty() && text.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
+    is_valid.then(|| text.into()).ok_or("expected a namespace's name")
+}
+
+/// What the hub's tasks share.
+struct Hub {
+    store: Store,
+    cluster: Cluster,
+    access: Arc<Access>,
+    agents: Agents,
+    metrics: Metrics,
+    certificate: Arc<Certificate>,
+    retention: Span,
+    /// When its store was new.
+    counting_since: Time,
+    /// Each lets one batch into memory.
+    turns: Arc<Semaphore>,
+    /// Tells the reviewer that a pod may be due.
+    wake: Notify,
+}
+
+/// Runs until SIGTERM or SIGINT. Whatever it has acknowledged is already stored, so there is nothing to drain.
+pub fn run(args: Args) -> Result<()> {
+    logging::init();
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(32).build()?;
+    let result = runtime.block_on(async {
+        // First, since PID 1 loses the signals that it has no handler for.
+        let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+        let client = kube::Client::try_default().await.context(
+            "no API server is configured: run in a pod with a service account token mounted, or set KUBECONFIG",
+        )?;
+        let hub = Hub::new(&args, client)?;
+        let tls = http::bind(args.tls_address)?;
+        tracing::info!(tls = %tls.local_addr()?, version = env!("CARGO_PKG_VERSION"), "the hub has started");
+        tokio::select! {
+            _ = terminate.recv() => Ok(()),
+            _ = interrupt.recv() => Ok(()),
+            result = hub.serve(tls, &args.listeners) => result,
+        }
+    });
+    runtime.shutdown_timeout(Duration::from_secs(2));
+    result.inspect(|()| tracing::info!("the hub has stopped"))
+}
+
+impl Hub {
+    fn new(args: &Args, client: kube::Client) -> Result<Arc<Self>> {
+        let certificate = Certificate::load(args.tls_cert.clone(), args.tls_key.clone())?;
+        let retention = Span::from(args.retention.as_secs_f64());
+        let store = Store::open(&args.state_dir, Limits { age: retention, bytes: args.store_size, ..Limits::HUB })?;
+        // Every pod that is in a gauge is among these.
+        store.review_early(now(), review::LATEST)?;
+        let key = ring::rand::generate(&ring::rand::SystemRandom::new()).map_err(|_| anyhow!("no random numbers"))?;
+        let metrics = Metrics::new(Role::Hub, args.metrics.clone());
+        intake::REFUSALS.into_iter().for_each(|reason| metrics.set(Metric::HubRefusals, &[reason], 0.0));
+        ["agent", "api"].into_iter().for_each(|source| metrics.set(Metric::Observations, &[source], 0.0));
+        Ok(Arc::new(Self {
+            cluster: Cluster::new(client.clone(), CommandKey(key.expose()), &args.exclude_namespace),
+            access: Arc::new(Access::new(client, args.agent_service_account.clone())),
+            agents: Agents::new(store.busy_nodes()?, now()),
+            // An API time may be rounded down to the second.
+            counting_since: store.first_used(now())? - Span::secs(1),
+            turns: Semaphore::new(intake::BATCHES_AT_ONCE).into(),
+            wake: Notify::new(),
+            store,
+            metrics,
+            certificate,
+            retention,
+        }))
+    }
+
+    /// Serves until it is dropped.
+    async fn serve(self: &Arc<Self>, tls: TcpListener, listeners: &http::Listeners) -> Result<()> {
+        let api = Api::for_cluster(self.store.clone(), Clock::Live).router();
+        let plain = listeners.bind(self.operations(), api.clone().merge(web::router())).await?;
+        let secured = Router::new()
+            .route(podvitals_api::protocol::PATH, post(intake::receive))
+            .with_state(self.clone())
+            .merge(api.route_layer(middleware::from_fn_with_state(self.access.clone(), access::admit)))
+            .merge(web::router());
+        let acceptor = self.certificate.acceptor()?;
+        let (updates, missing) = (mpsc::channel(QUEUE), mpsc::channel(QUEUE / 16));
+        tokio::join!(
+            plain,
+            http::serve_over(tls, secured, TLS_CONNECTIONS, |stream| acceptor.accept(stream)),
+            self.cluster.watch(updates.0),
+            self.follow(updates.1),
+            review::run(self, missing.0),
+            review::look_up(self, missing.1),
+            self.keep_up(),
+        );
+        Ok(())
+    }
+
+    fn operations(self: &Arc<Self>) -> Router {
+        let (hub, cluster) = (self.clone(), self.cluster.clone());
+        let scrape = move || {
+            for resource in Cluster::RESOURCES {
+                hub.metrics.set(Metric::WatchUp, &[resource], hub.cluster.is_watching(resource).into());
+            }
+            hub.metrics.set(Metric::HubAgents, &[], hub.agents.calling() as f64);
+            hub.metrics.render()
+        };
+        // Listing a large cluster's Events takes minutes, and agents need not wait for that.
+        let unlisted = "the API server has not listed the nodes yet; the log says why";
+        http::operations(scrape, move || if cluster.has_listed("nodes") { Ok(()) } else { Err(unlisted.into()) })
+    }
+
+    async fn follow(self: &Arc<Self>, mut updates: mpsc::Receiver<ClusterUpdate>) {
+        loop {
+            let mut batch = Vec::new();
+            if updates.recv_many(&mut batch, QUEUE).await == 0 {
+                return;
+            }
+            logged(self.blocking(move |hub| logged(hub.record(batch))).await);
+            self.wake.notify_one();
+        }
+    }
+
+    fn record(&self, updates: Vec<ClusterUpdate>) -> podvitals_store::Result<()> {
+        let (mut seen, mut left, mut nodes, now) = (Vec::new(), Vec::new(), Vec::new(), now());
+        for update in updates {
+            match update {
+                ClusterUpdate::Observed(namespace, observation) => seen.push((namespace, observation)),
+                ClusterUpdate::Left(uid) => left.push(uid),
+                ClusterUpdate::NodeChanged(node) => nodes.push(node.into()),
+                ClusterUpdate::NodesListed => {
+                    let is_well = |node: &String| matches!(self.cluster.node(node, now), Some((NodeChange::Back, _)));
+                    nodes.extend(self.store.busy_nodes()?.into_iter().filter(|node| !is_well(node)));
+                }
+            }
+        }
+        self.metrics.add(Metric::Observations, &["api"], seen.len());
+        self.store.record(&seen, now)?;
+        left.iter().try_for_each(|uid| self.store.review_unshipped(uid, now + HANDOVER))?;
+        nodes.iter().try_for_each(|node| self.store.review_node(node, now))
+    }
+
+    async fn keep_up(self: &Arc<Self>) {
+        loop {
+            let chores = |hub: &Hub| {
+                hub.certificate.reload();
+                hub.access.sweep();
+                for node in hub.agents.sweep(now()) {
+                    tracing::warn!(%node, "an agent has not called for {}", agents::SILENCE);
+                    logged(hub.store.review_node(&node, now()));
+                }
+                logged(hub.store.maintain(now()));
+                hub.metrics.maintain(&hub.store);
+            };
+            logged(self.blocking(chores).await);
+            tokio::time::sleep(UPKEEP).await;
+        }
+    }
+
+    /// Runs `work` off the runtime's thread, as all that touches the store must.
+    async fn blocking<T: Send + 'static>(
+        self: &Arc<Self>,
+        work: impl FnOnce(&Self) -> T + Send + 'static,
+    ) -> Result<T, tokio::task::JoinError> {
+        let hub = self.clone();
+        tokio::task::spawn_blocking(move || work(&hub)).await
+    }
+}
+
+/// The hub goes on after any error, since the next try may work.
+fn logged<T>(result: Result<T, impl std::fmt::Display>) -> Option<T> {
+    result.inspect_err(|error| tracing::error!("{error}")).ok()
+}
+
+fn now() -> Time {
+    Clock::Live.now()
+}

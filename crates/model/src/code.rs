@@ -1,0 +1,203 @@
+//! Every finding's code, declared once with all that the rest of podvitals needs to know of it.
+
+use Alert::{CrashLoop, ForcedStop, OomKill, ProbeKill, StuckStarting, StuckStopping, ThrottlingHurts};
+use Category::{Cpu, Crash, Memory, Node, Probe, Stop, Wait};
+use Death::{OfNode, OfPod};
+
+use crate::words;
+
+macro_rules! codes {
+    ($($(#[$description:meta])* $code:ident = $traits:expr,)*) => {
+        words! {
+            /// What a finding is about. Each description is also its row in the reference page.
+            pub enum Code { $($(#[$description])* $code,)* }
+        }
+
+        impl Code {
+            /// What follows from the code alone.
+            pub const fn traits(self) -> CodeTraits {
+                match self { $(Self::$code => $traits,)* }
+            }
+        }
+    };
+}
+
+codes! {
+    /// The stop signal was dropped or set to be ignored, so only SIGKILL could end the run.
+    StopSignalIgnored = Stop.alert(ForcedStop).timeless(),
+    /// The stop signal was taken, and SIGKILL came before the exit.
+    StopTooSlow = Stop.alert(ForcedStop),
+    /// During a stop the first process exited and took down one that handles the stop signal and had not finished.
+    ChildrenKilled = Stop.plain(),
+    /// The preStop hook failed or could not start.
+    PrestopFailed = Stop.plain(),
+    /// The preStop hook used up the grace period.
+    PrestopOverran = Stop.plain(),
+    /// A plain container with a port was gone while a sibling still drained.
+    SidecarStoppedFirst = Stop.plain(),
+    /// A ready endpoint of a Service had no preStop delay and exited within 1 s of its stop signal. Needs the hub.
+    ExitBeforeDrain = Stop.plain(),
+    /// Processes outlived the pod's API object.
+    ForceDeleted = Stop.alert(StuckStopping),
+    /// Every container is gone and a finalizer keeps the API object.
+    FinalizerBlocking = Stop.alert(StuckStopping),
+    /// SIGKILL was sent and the container did not end.
+    KillStuck = Stop.alert(StuckStopping),
+    /// The container's or the pod's memory limit was reached, and the run ended.
+    OomLimit = Memory.alert(OomKill).ends_run().death(OfPod).timeless(),
+    /// The same, with most of the limit taken by a memory-backed volume.
+    OomTmpfs = Memory.alert(OomKill).ends_run().death(OfPod).timeless(),
+    /// The node, or all its pods together, ran out of memory, and the run ended.
+    OomNode = Memory.alert(OomKill).ends_run().death(OfNode).timeless(),
+    /// The OOM killer took a process and the container lived on.
+    OomChild = Memory.alert(OomKill),
+    /// Kubelet, the Eviction API or a taint evicted the pod.
+    Evicted = Node.plain().death(OfNode).timeless(),
+    /// A pod of higher priority took this one's place.
+    Preempted = Node.plain().death(OfPod).timeless(),
+    /// `activeDeadlineSeconds` ran out.
+    DeadlineExceeded = Node.plain().timeless(),
+    /// Kubelet refused to run the pod.
+    AdmissionRejected = Node.plain().timeless(),
+    /// The pod's node stopped reporting or went away. Needs the hub.
+    NodeLost = Node.plain().death(OfNode),
+    /// A fault or an abort ended the main program.
+    Crashed = Crash.plain().ends_run().death(OfPod).wants_logs().timeless(),
+    /// A process other than kubelet's runtime sent the signal that ended the main program.
+    KilledByProcess = Crash.plain().ends_run().death(OfPod),
+    /// The main program exited with a status other than 0, and nobody had asked it to stop.
+    ExitedWithError = Crash.plain().ends_run().death(OfPod).wants_logs(),
+    /// The runtime could not start the container: its command, a mount, its memory limit or the node is at fault.
+    StartFailed = Crash.plain().ends_run().timeless(),
+    /// The container keeps ending soon after it starts, with any status.
+    CrashLoop = Crash.alert(CrashLoop).wants_logs(),
+    /// Child processes keep dying while the container lives.
+    WorkerCrashing = Crash.plain(),
+    /// Unreaped processes pile up.
+    Zombies = Crash.plain(),
+    /// Kubelet stopped the container because its liveness probe failed.
+    LivenessFailed = Probe.alert(ProbeKill).ends_run().death(OfPod),
+    /// Kubelet stopped the container because its startup probe never passed.
+    StartupFailed = Probe.alert(ProbeKill).ends_run(),
+    /// With no startup probe, liveness killed a run that had not finished starting.
+    KilledWhileStarting = Probe.alert(ProbeKill).ends_run(),
+    /// A probe ran out of time. Other than for exec probes, this needs the hub.
+    ProbeTimeout = Probe.plain(),
+    /// A probe ran out of time, and the container was throttled for much of that time.
+    ProbeThrottled = Probe.alert(ThrottlingHurts),
+    /// A running container has not been ready for 30 s.
+    NotReady = Probe.alert(StuckStarting),
+    /// The containers have been ready for 30 s and a readiness gate is not.
+    ReadinessGate = Probe.alert(StuckStarting),
+    /// The container was throttled in over 5% of its CPU periods.
+    CpuThrottled = Cpu.alert(ThrottlingHurts),
+    /// Throttling took much of the container's start.
+    StartThrottled = Cpu.alert(ThrottlingHurts),
+    /// The scheduler found no node for the pod. Needs the hub.
+    Unschedulable = Wait.alert(StuckStarting),
+    /// A scheduling gate holds the pod. Needs the hub.
+    SchedulingGated = Wait.alert(StuckStarting),
+    /// A quota keeps the workload from creating a pod. Needs the hub.
+    QuotaExceeded = Wait.alert(StuckStarting),
+    /// An image cannot be pulled.
+    ImagePullFailed = Wait.alert(StuckStarting),
+    /// A volume cannot be attached or mounted. Needs the hub.
+    VolumeBlocked = Wait.alert(StuckStarting),
+    /// A Secret, a ConfigMap or a key is missing, or the container's settings are refused.
+    ConfigMissing = Wait.alert(StuckStarting),
+    /// The runtime or the network plugin could not set up the pod. Needs the hub.
+    SandboxFailed = Wait.alert(StuckStarting),
+    /// An init container has held up the pod for 30 s.
+    InitBlocked = Wait.alert(StuckStarting),
+    /// A postStart hook has not returned for 30 s.
+    PoststartBlocked = Wait.alert(StuckStarting),
+    /// The postStart hook failed, so kubelet stopped the container.
+    PoststartFailed = Wait.plain().ends_run(),
+}
+
+/// What follows from a finding's code alone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CodeTraits {
+    /// Which part of a pod's life it is about.
+    pub category: Category,
+    /// The alert that fires for it.
+    pub alert: Option<Alert>,
+    /// It is how a run ended, so a crash loop may be made of it.
+    pub ends_run: bool,
+    /// Set if it is a death that nobody asked for. Several at once are an incident.
+    pub death: Option<Death>,
+    /// The container's log is likely to say more.
+    pub wants_logs: bool,
+    /// It rests on what one event or status says, and on no duration or order that a step of the clock could spoil.
+    pub timeless: bool,
+}
+
+words! {
+    /// The part of a pod's life that a finding is about.
+    pub enum Category {
+        /// How it stops.
+        Stop,
+        /// OOM kills.
+        Memory,
+        /// What its node or the cluster did to it.
+        Node,
+        /// How its containers die with nobody asking.
+        Crash,
+        /// Probes and readiness.
+        Probe,
+        /// CPU throttling.
+        Cpu,
+        /// What it waits for before it runs.
+        Wait,
+    }
+}
+
+/// The alerts about pods. Each is called `Podvitals` and then its name here.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumIter)]
+#[expect(missing_docs, reason = "the runbook describes each")]
+pub enum Alert {
+    OomKill,
+    ForcedStop,
+    CrashLoop,
+    ProbeKill,
+    StuckStarting,
+    StuckStopping,
+    ThrottlingHurts,
+}
+
+/// Whose trouble a death shows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Death {
+    /// The pod's own, or its workload's.
+    OfPod,
+    /// Its node's.
+    OfNode,
+}
+
+impl Category {
+    const fn plain(self) -> CodeTraits {
+        CodeTraits { category: self, alert: None, ends_run: false, death: None, wants_logs: false, timeless: false }
+    }
+
+    const fn alert(self, alert: Alert) -> CodeTraits {
+        CodeTraits { alert: Some(alert), ..self.plain() }
+    }
+}
+
+impl CodeTraits {
+    const fn ends_run(self) -> Self {
+        Self { ends_run: true, ..self }
+    }
+
+    const fn death(self, death: Death) -> Self {
+        Self { death: Some(death), ..self }
+    }
+
+    const fn wants_logs(self) -> Self {
+        Self { wants_logs: true, ..self }
+    }
+
+    const fn timeless(self) -> Self {
+        Self { timeless: true, ..self }
+    }
+}

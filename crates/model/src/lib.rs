@@ -1,0 +1,30 @@
+//! What podvitals stores and what it answers. Internal to podvitals: its API may change in any release.
+//!
+//! No I/O, no clock and no async. A [`PodHistory`] is a set of [`Observation`]s, so neither the order of arrival nor
+//! duplicates can change an answer.
+
+mod code;
+mod digest;
+mod history;
+mod ids;
+pub mod observation;
+pub mod policy;
+pub mod program;
+mod quantity;
+pub mod recording;
+mod signal;
+mod time;
+pub mod timeline;
+pub mod units;
+mod vocabulary;
+
+pub use code::{Alert, Category, Code, CodeTraits, Death};
+pub use digest::{CommandKey, Digest};
+pub use history::PodHistory;
+pub use ids::{ContainerId, Name, PodUid};
+pub use observation::{Fact, Observation};
+pub use quantity::parse_quantity;
+pub use signal::{Signal, SignalSet};
+pub use time::{Span, Time};
+pub use timeline::Timeline;
+pub use vocabulary::{Confidence, Ending, ExecKind, ProbeKind, Severity, Stage, Trigger};

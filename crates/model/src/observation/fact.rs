@@ -1,0 +1,95 @@
+//! The kinds of fact. What each means for storage and export is in [`crate::policy`].
+
+use super::cluster::{KubeEvent, NodeChange, Refusal};
+use super::gap::Gap;
+use super::kernel::{Exec, Exit, OomKill, SignalSent, Throttled, Totals};
+use super::spec::PodSpec;
+use super::status::{ContainerStatus, Delivery, PodStatus};
+use super::summary::{Elided, PastFindings};
+use crate::{ContainerId, Name, PodUid, Span, Time};
+
+facts! {
+    /// One fact about one pod.
+    pub struct Observation {
+        /// When the kernel saw it, or when a watch delivered it, on the observer's clock.
+        pub time: Time,
+        /// The pod that it is about.
+        pub pod: PodUid,
+        /// The container, for the facts that come from the node itself.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub container: Option<ContainerId>,
+        /// What was seen.
+        pub fact: Fact,
+    }
+
+    /// What an observation says.
+    pub enum Fact {
+        /// The allow-listed part of the pod's spec and metadata, each time it changes.
+        Spec(Box<PodSpec>),
+        /// The pod's own status, each time it changes.
+        Status(Box<PodStatus>),
+        /// One container's status, each time it changes.
+        Container(Box<ContainerStatus>),
+        /// The pod's API object is gone.
+        Removed(Delivery),
+        /// The container's cgroup was made.
+        Created,
+        /// The container's cgroup was already there when the agent started.
+        Adopted,
+        /// The container's cgroup was removed.
+        Released,
+        /// The container's name, from its log link. The sandbox has none.
+        Named(Name),
+        /// A program started.
+        Exec(Box<Exec>),
+        /// A process ended.
+        Exit(Box<Exit>),
+        /// A signal was sent to a process of the container.
+        Signal(Box<SignalSent>),
+        /// The OOM killer took a process. A group kill gives one for each.
+        Oom(Box<OomKill>),
+        /// An episode of CPU throttling, which began at the observation's time.
+        Throttled(Throttled),
+        /// Sums over the container's life. A later one with the same `since` replaces it.
+        Totals(Box<Totals>),
+        /// A Kubernetes Event, at its latest occurrence (hub).
+        Event(Box<KubeEvent>),
+        /// The Services that select the pod (hub).
+        Serves(Vec<Name>),
+        /// Something happened to the pod's node (hub).
+        Node(NodeChange),
+        /// How far the node's clock is ahead of the hub's (hub).
+        ClockOffset(Span),
+        /// A controller could not create a pod. The observation's `pod` is that controller's UID (hub).
+        Refused(Box<Refusal>),
+        /// How long earlier pods of the workload took from scheduling to ready.
+        UsualStart(Span),
+        /// A time when a source was blind. One with an end replaces an open one of the same start and reason.
+        Gap(Gap),
+        /// Counts for runs that were dropped to keep the history bounded. A later one for the container replaces it.
+        Elided(Box<Elided>),
+        /// The sums as they stood when the container's behaviour changed. With `Totals` these are its time series.
+        Sample(Box<Totals>),
+        /// Findings whose evidence was dropped to keep the history bounded. A later one replaces it.
+        Past(Box<PastFindings>),
+    }
+}
+
+impl Observation {
+    /// A fact about the pod as a whole.
+    pub fn of_pod(time: Time, pod: PodUid, fact: Fact) -> Self {
+        Self { time, pod, container: None, fact }
+    }
+
+    /// A fact that the node saw of one container.
+    pub fn of_container(time: Time, pod: PodUid, container: ContainerId, fact: Fact) -> Self {
+        Self { time, pod, container: Some(container), fact }
+    }
+}
+
+impl Fact {
+    /// The spec, if it is one.
+    pub fn as_spec(&self) -> Option<&PodSpec> {
+        if let Self::Spec(spec) = self { Some(spec) } else { None }
+    }
+}

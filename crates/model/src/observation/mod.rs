@@ -1,0 +1,28 @@
+//! Timestamped facts: all that is stored, shipped and recorded.
+//!
+//! The JSON form of these types is a stored format. A new field needs a default, and nothing may be renamed.
+
+/// Gives each type what a stored fact needs: an order, for sets, and a JSON form.
+macro_rules! facts {
+    ($($item:item)*) => {$(
+        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        $item
+    )*};
+}
+
+mod cluster;
+mod fact;
+mod gap;
+mod kernel;
+mod spec;
+mod status;
+mod summary;
+
+pub use cluster::*;
+pub use fact::*;
+pub use gap::*;
+pub use kernel::*;
+pub use spec::*;
+pub use status::*;
+pub use summary::*;

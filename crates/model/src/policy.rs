@@ -1,0 +1,170 @@
+//! What each kind of fact means for storage, shipping and export. A new kind does not compile until it is here.
+
+use std::mem::{Discriminant, discriminant};
+
+use crate::observation::{Collector, Fact, GapReason, KubeEventKind, Observation, Role};
+use crate::{ContainerId, Name, Time};
+
+/// How facts of one kind are handled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Policy<'a> {
+    /// Who may state it.
+    pub producer: Producer,
+    /// Set if a later fact with the same key takes its place.
+    pub replacement: Option<ReplacementKey<'a>>,
+    /// What compaction may do with it.
+    pub retention: Retention,
+    /// How soon the hub wants it.
+    pub urgency: Urgency,
+    /// Whether it may leave the cluster as it is.
+    pub sensitivity: Sensitivity,
+}
+
+/// Who may state a fact. The hub refuses an agent's word for what only it can know.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Producer {
+    /// The agent on the pod's node.
+    Agent,
+    /// The hub.
+    Hub,
+    /// Whichever follows the pod at the time.
+    Either,
+}
+
+/// What two facts of one pod share if they say the same thing about an earlier and a later moment.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[expect(missing_docs, reason = "each is named after its kind of fact")]
+pub enum ReplacementKey<'a> {
+    Totals { since: Time },
+    Gap { start: Time, reason: GapReason, collector: Option<Collector> },
+    Elided { container: &'a Name },
+    Past { from_hub: bool },
+    ClockOffset,
+    UsualStart,
+}
+
+/// What compaction may do with a fact, besides dropping it with its run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Retention {
+    /// Of many of one kind and group, the first and the last few stay.
+    Ends(Group),
+    /// It is a point of a time series, whose older points are thinned out.
+    Thinned,
+    /// It stands for what was dropped, so it stays.
+    Summary,
+}
+
+/// Facts of one kind that are bounded apart, so that a flood of one does not push out the other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Group {
+    /// Any other.
+    Rest,
+    /// Those about processes of one role.
+    Role(Discriminant<Role>),
+    /// Events of one kind.
+    Event(Discriminant<KubeEventKind>),
+}
+
+/// How soon a fact is wanted at the hub.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Urgency {
+    /// Every running pod makes these.
+    Routine,
+    /// It changes an answer.
+    Prompt,
+    /// It is part of a death, and the node itself may be next.
+    Death,
+}
+
+/// Whether a fact may leave the cluster as it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sensitivity {
+    /// It holds nothing that a tenant would call a secret.
+    Plain,
+    /// It may hold a program's arguments.
+    Arguments,
+}
+
+impl Fact {
+    /// How it is handled.
+    pub fn policy(&self) -> Policy<'_> {
+        use Producer::{Agent, Either, Hub};
+        use Sensitivity::{Arguments, Plain};
+        use Urgency::{Death, Prompt, Routine};
+
+        let policy = |producer, urgency, sensitivity| Policy {
+            producer,
+            replacement: None,
+            retention: Retention::Ends(Group::Rest),
+            urgency,
+            sensitivity,
+        };
+        let death_if_init = |role| if role == Role::Init { Death } else { Prompt };
+        match self {
+            Self::Spec(_) | Self::Status(_) | Self::Container(_) => policy(Either, Prompt, Plain),
+            Self::Removed(_) => policy(Either, Death, Plain),
+            Self::Created | Self::Adopted | Self::Released | Self::Named(_) => policy(Agent, Prompt, Plain),
+            Self::Exec(exec) => policy(Agent, Prompt, Arguments).by_role(exec.process.role),
+            Self::Exit(exit) => policy(Agent, death_if_init(exit.process.role), Plain).by_role(exit.process.role),
+            Self::Signal(sent) => policy(Agent, death_if_init(sent.target.role), Plain).by_role(sent.target.role),
+            Self::Oom(_) => policy(Agent, Death, Plain),
+            Self::Throttled(_) => policy(Agent, Routine, Plain),
+            Self::Totals(totals) => {
+                policy(Agent, Routine, Plain).replaces(ReplacementKey::Totals { since: totals.since })
+            }
+            Self::Sample(_) => policy(Agent, Routine, Plain).kept(Retention::Thinned),
+            Self::Event(event) => {
+                policy(Hub, Prompt, Plain).kept(Retention::Ends(Group::Event(discriminant(&event.kind))))
+            }
+            Self::Serves(_) | Self::Node(_) | Self::Refused(_) => policy(Hub, Prompt, Plain),
+            Self::ClockOffset(_) => policy(Hub, Prompt, Plain).replaces(ReplacementKey::ClockOffset),
+            Self::UsualStart(_) => policy(Either, Prompt, Plain).replaces(ReplacementKey::UsualStart),
+            Self::Gap(gap) => {
+                let key = ReplacementKey::Gap { start: gap.start, reason: gap.reason, collector: gap.collector };
+                let producer = if gap.reason == GapReason::HubDown { Hub } else { Either };
+                let policy = policy(producer, Prompt, Plain).replaces(key);
+                if gap.reason == GapReason::Trimmed { policy.kept(Retention::Summary) } else { policy }
+            }
+            Self::Elided(elided) => policy(Either, Prompt, Plain)
+                .replaces(ReplacementKey::Elided { container: &elided.container })
+                .kept(Retention::Summary),
+            Self::Past(past) => policy(if past.from_hub { Hub } else { Either }, Routine, Plain)
+                .replaces(ReplacementKey::Past { from_hub: past.from_hub })
+                .kept(Retention::Summary),
+        }
+    }
+
+    /// Takes out what must not leave the cluster.
+    pub fn redact(&mut self) {
+        match self.policy().sensitivity {
+            Sensitivity::Plain => {}
+            Sensitivity::Arguments => {
+                if let Self::Exec(exec) = self {
+                    exec.arguments = None;
+                }
+            }
+        }
+    }
+}
+
+impl Observation {
+    /// Set if a later observation of the pod with the same key takes its place.
+    pub fn replacement_key(&self) -> Option<(Option<ContainerId>, ReplacementKey<'_>)> {
+        let key = self.fact.policy().replacement?;
+        Some((self.container.filter(|_| matches!(key, ReplacementKey::Totals { .. })), key))
+    }
+}
+
+impl<'a> Policy<'a> {
+    fn replaces(self, key: ReplacementKey<'a>) -> Self {
+        Self { replacement: Some(key), ..self }
+    }
+
+    fn kept(self, retention: Retention) -> Self {
+        Self { retention, ..self }
+    }
+
+    fn by_role(self, role: Role) -> Self {
+        self.kept(Retention::Ends(Group::Role(discriminant(&role))))
+    }
+}
