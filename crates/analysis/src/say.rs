@@ -52,7 +52,7 @@ pub(crate) fn sender(signal: &SignalSent) -> String {
         Origin::OtherContainer => format!("{name} (in another container)"),
         Origin::Container if signal.sender_pid == signal.target.pid => "itself".into(),
         Origin::Container => name.to_string(),
-        Origin::Guest => format!("{name} (in an exec session or hook)"),
+        Origin::ExecSession => format!("{name} (in an exec session or hook)"),
         Origin::Teardown | Origin::Kernel => "the kernel".into(),
     }
 }
@@ -72,35 +72,35 @@ pub(crate) fn signal(signal: &SignalSent) -> String {
 
 pub(crate) fn exec(run: &Run, exec: &Exec) -> String {
     let arguments = exec.arguments.as_ref().map(|arguments| format!(" {arguments}")).unwrap_or_default();
-    match exec.digest.filter(|_| exec.process.role == Role::Guest) {
-        Some(digest) => format!("{} started {}{arguments}", guest(run, digest, &exec.process, None), exec.program),
+    match exec.digest.filter(|_| exec.process.role == Role::ExecSession) {
+        Some(digest) => format!("{} started {}{arguments}", session(run, digest, &exec.process, None), exec.program),
         None => format!("{}{arguments} started as PID {}", run.program_of(exec), exec.process.inner_pid),
     }
 }
 
 pub(crate) fn exit(run: &Run, exit: &Exit) -> String {
     let Exit { process, status, .. } = exit;
-    match &exit.guest {
-        Some(guest) if guest.cut_off => {
+    match &exit.session {
+        Some(session) if session.cut_off => {
             format!(
                 "{} ({}) was cut off after {}",
-                self::guest(run, guest.digest, process, Some(guest.took)),
+                self::session(run, session.digest, process, Some(session.took)),
                 process.name,
-                guest.took
+                session.took
             )
         }
-        Some(guest) => format!(
+        Some(session) => format!(
             "{} ({}) {status} after {}",
-            self::guest(run, guest.digest, process, None),
+            self::session(run, session.digest, process, None),
             process.name,
-            guest.took
+            session.took
         ),
         None if process.role == Role::Runtime => "the runtime could not start a command".into(),
         None => format!("{process} {status}"),
     }
 }
 
-fn guest(run: &Run, digest: Digest, process: &Process, cut_off_after: Option<Span>) -> &'static str {
+fn session(run: &Run, digest: Digest, process: &Process, cut_off_after: Option<Span>) -> &'static str {
     let is_pre_stop = run.spec.pre_stop.as_ref().is_some_and(|hook| run.hook_digest(hook) == Some(digest));
     match (run.purpose(digest).0, run.probe_behind(digest, process.started, cut_off_after)) {
         (_, Some(ProbeKind::Startup)) => "startup probe",

@@ -12,8 +12,8 @@ pub(crate) fn process(process: &abi::Process, clock: &Clock) -> Option<Process> 
     let role = match abi::Role::from_code(process.role)? {
         abi::Role::Init => Role::Init,
         abi::Role::Child => Role::Child,
-        abi::Role::Guest => Role::Guest,
-        abi::Role::GuestChild => Role::GuestChild,
+        abi::Role::Guest => Role::ExecSession,
+        abi::Role::GuestChild => Role::ExecChild,
         abi::Role::Runtime => Role::Runtime,
     };
     let started = clock.wall(process.started);
@@ -25,7 +25,7 @@ pub(crate) fn exit(exit: &abi::Exit, clock: &Clock) -> Option<Exit> {
         0 => WaitStatus::Exited((exit.status >> 8) as u8),
         signal => WaitStatus::Signaled(Signal(signal)),
     };
-    Some(Exit { process: process(&exit.process, clock)?, status, parent: name(exit.parent), guest: None })
+    Some(Exit { process: process(&exit.process, clock)?, status, parent: name(exit.parent), session: None })
 }
 
 pub(crate) fn signal(signal: &abi::Signal, clock: &Clock) -> Option<SignalSent> {
@@ -33,7 +33,7 @@ pub(crate) fn signal(signal: &abi::Signal, clock: &Clock) -> Option<SignalSent> 
         abi::Origin::Host => Origin::Host,
         abi::Origin::OtherContainer => Origin::OtherContainer,
         abi::Origin::Container => Origin::Container,
-        abi::Origin::Guest => Origin::Guest,
+        abi::Origin::Guest => Origin::ExecSession,
         abi::Origin::Teardown => Origin::Teardown,
         abi::Origin::Kernel => Origin::Kernel,
     };

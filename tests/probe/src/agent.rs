@@ -125,7 +125,7 @@ fn line(fact: &Fact) -> Option<String> {
     Some(match fact {
         Fact::Exec(exec) => format!("{:?} runs {}", exec.process.role, exec.program),
         Fact::Exit(exit) => match exit.status {
-            _ if exit.guest.as_ref().is_some_and(|run| run.cut_off) => format!("{} is cut off", who(&exit.process)),
+            _ if exit.session.as_ref().is_some_and(|run| run.cut_off) => format!("{} is cut off", who(&exit.process)),
             WaitStatus::Exited(status) => format!("{} exits {status}", who(&exit.process)),
             WaitStatus::Signaled(signal) => format!("{} dies of {signal}", who(&exit.process)),
         },

@@ -128,7 +128,7 @@ impl Life {
 
     fn exit(mut self, status: WaitStatus, reason: &str) -> Self {
         self.time = self.time + Span::millis(5);
-        let exit = Exit { process: self.init(), status, parent: "containerd-shim".into(), guest: None };
+        let exit = Exit { process: self.init(), status, parent: "containerd-shim".into(), session: None };
         let ended = json!({"terminated": {
             "exitCode": status.exit_code(), "reason": reason, "startedAt": self.since, "finishedAt": self.time,
             "containerID": format!("containerd://{}", self.container),

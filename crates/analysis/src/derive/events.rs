@@ -84,9 +84,9 @@ fn of_run(run: &Run, events: &mut Vec<Event>) {
     let kernel = |time, kind, message| event(time, Source::Kernel, kind, message);
     let exec_kind = |role, digest: Option<Digest>| match (role, digest) {
         (Role::Init, _) => ExecKind::Main,
-        (Role::Guest, Some(digest)) => run.purpose(digest).0,
-        (Role::Guest | Role::Runtime, _) => ExecKind::Exec,
-        (Role::Child | Role::GuestChild, _) => ExecKind::Child,
+        (Role::ExecSession, Some(digest)) => run.purpose(digest).0,
+        (Role::ExecSession | Role::Runtime, _) => ExecKind::Exec,
+        (Role::Child | Role::ExecChild, _) => ExecKind::Child,
     };
     for exec in &run.facts.execs {
         let kind = Some(exec_kind(exec.process.role, exec.digest));
@@ -101,7 +101,7 @@ fn of_run(run: &Run, events: &mut Vec<Event>) {
         events.push(Event { scope: Some(incident.scope), ..kernel(incident.time, EventKind::OomKill, message) });
     }
     for exit in &run.facts.exits {
-        let exec = exec_kind(exit.process.role, exit.guest.as_ref().map(|guest| guest.digest));
+        let exec = exec_kind(exit.process.role, exit.session.as_ref().map(|session| session.digest));
         let probe_failed = exec == ExecKind::Probe && exit.status != WaitStatus::Exited(0);
         let kind = if probe_failed { EventKind::ProbeFailed } else { EventKind::Exit };
         events.push(Event { exec: Some(exec), ..kernel(exit.time, kind, say::exit(run, exit)) });

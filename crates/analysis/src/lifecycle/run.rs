@@ -247,7 +247,11 @@ impl<'a> Run<'a> {
 
     /// The reported exits of one probe or hook command.
     pub(crate) fn exits_of(&self, digest: Digest) -> impl DoubleEndedIterator<Item = At<'a, Exit>> {
-        self.facts.exits.iter().copied().filter(move |exit| exit.guest.as_ref().is_some_and(|run| run.digest == digest))
+        self.facts
+            .exits
+            .iter()
+            .copied()
+            .filter(move |exit| exit.session.as_ref().is_some_and(|run| run.digest == digest))
     }
 
     /// When the runtime tried to start a command in the container and could not.

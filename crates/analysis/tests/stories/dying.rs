@@ -187,7 +187,7 @@ fn a_thread_dump_ends_nothing() {
     let dumped = || {
         let mut pod = Story::running(container("app"), "java");
         let init = pod.init();
-        pod.at(50.0).send((Origin::Guest, "kill"), Signal::QUIT, &init, Caught);
+        pod.at(50.0).send((Origin::ExecSession, "kill"), Signal::QUIT, &init, Caught);
         pod
     };
     assert_eq!(dumped().at(60.0).exit(0).alarms(), []);

@@ -124,8 +124,8 @@ fn a_hung_app_that_answers_no_hook_either_has_the_hook_blamed_for_the_grace_peri
 fn probes_that_share_a_command_are_told_apart() {
     let time_out = |pod: &mut Story, from: f64| {
         for at in [from, from + 10.0, from + 20.0] {
-            let check = pod.at(at).guest(1);
-            pod.at(at + 1.0).guest_ends(&check, 1, WaitStatus::Signaled(Signal::KILL));
+            let check = pod.at(at).session(1);
+            pod.at(at + 1.0).session_ends(&check, 1, WaitStatus::Signaled(Signal::KILL));
         }
     };
     let liveness = Probe { timeout: Span::secs(10), ..probe(ProbeKind::Liveness, exec(1)) };
@@ -153,8 +153,8 @@ fn one_throttled_timeout_matters_once_it_has_kept_the_container_unready() {
     let timed_out = |throttled: i64| {
         let mut pod = Story::running(probed([probe(ProbeKind::Readiness, exec(1))]), "server");
         pod.trace(Fact::Throttled(Throttled { end: time(102.0), throttled: Span::secs(throttled) }));
-        let check = pod.at(10.0).guest(1);
-        pod.at(11.0).guest_ends(&check, 1, WaitStatus::Signaled(Signal::KILL));
+        let check = pod.at(10.0).session(1);
+        pod.at(11.0).session_ends(&check, 1, WaitStatus::Signaled(Signal::KILL));
         pod
     };
     // So much throttling also slows the start, which is another finding.

@@ -61,10 +61,10 @@ fn a_child_is_missed_only_if_it_handles_the_signal_and_was_cut_short() {
 #[test]
 fn a_hook_that_stops_the_app_itself_is_healthy() {
     let mut pod = Story::running(ContainerSpec { pre_stop: Some(exec(1)), ..container("app") }, "nginx");
-    let hook = pod.at(100.0).delete(30).at(100.2).guest(1);
+    let hook = pod.at(100.0).delete(30).at(100.2).session(1);
     let init = pod.init();
-    pod.send((Origin::Guest, "nginx"), Signal::QUIT, &init, Caught).at(101.0).exit(0);
-    pod.guest_ends(&hook, 1, WaitStatus::Signaled(Signal::KILL)).event(KubeEventKind::PreStopFailed, Some("app"), "");
+    pod.send((Origin::ExecSession, "nginx"), Signal::QUIT, &init, Caught).at(101.0).exit(0);
+    pod.session_ends(&hook, 1, WaitStatus::Signaled(Signal::KILL)).event(KubeEventKind::PreStopFailed, Some("app"), "");
     assert_eq!((pod.alarms(), pod.verdict("app")), (vec![], (Trigger::Deletion, Some(Ending::Exited))));
 }
 
@@ -72,16 +72,16 @@ fn a_hook_that_stops_the_app_itself_is_healthy() {
 fn a_hook_that_shares_its_command_is_not_taken_for_missing() {
     let hooks = ContainerSpec { pre_stop: Some(exec(1)), post_start: Some(exec(1)), ..container("app") };
     let mut pod = Story::running(hooks, "server");
-    let hook = pod.guest(1);
-    pod.guest_ends(&hook, 1, WaitStatus::Exited(0)).at(100.0).delete(30).at(105.0).stop_signal(Caught).exit(0);
+    let hook = pod.session(1);
+    pod.session_ends(&hook, 1, WaitStatus::Exited(0)).at(100.0).delete(30).at(105.0).stop_signal(Caught).exit(0);
     assert_eq!(pod.alarms(), []);
 }
 
 #[test]
 fn the_hooks_command_run_by_hand_is_no_stop() {
     let mut pod = Story::running(ContainerSpec { pre_stop: Some(exec(1)), ..container("app") }, "server");
-    let by_hand = pod.at(50.0).guest(1);
-    pod.guest_ends(&by_hand, 1, WaitStatus::Exited(0)).at(90.0).exit(1);
+    let by_hand = pod.at(50.0).session(1);
+    pod.session_ends(&by_hand, 1, WaitStatus::Exited(0)).at(90.0).exit(1);
     assert_eq!((pod.alarms(), pod.verdict("app").0), (vec![Code::ExitedWithError], Trigger::None));
 }
 
@@ -95,7 +95,7 @@ fn a_helper_that_is_ended_once_the_work_is_done_is_healthy() {
             pod.on("main").at(50.0).exit(0).on("db");
         }
         let init = pod.init();
-        pod.at(52.0).send((Origin::Guest, "argoexec"), Signal::TERM, &init, Caught).at(53.0).exit(143);
+        pod.at(52.0).send((Origin::ExecSession, "argoexec"), Signal::TERM, &init, Caught).at(53.0).exit(143);
         (pod.alarms(), pod.verdict("db").0)
     };
     assert_eq!(ended(true), (vec![], Trigger::PodFinished));

@@ -133,21 +133,21 @@ impl Story {
         child
     }
 
-    pub(crate) fn guest(&mut self, digest: u32) -> Process {
-        let guest = self.process("check", Role::Guest);
-        self.run(&guest, Some(Digest(digest)));
-        guest
+    pub(crate) fn session(&mut self, digest: u32) -> Process {
+        let session = self.process("check", Role::ExecSession);
+        self.run(&session, Some(Digest(digest)));
+        session
     }
 
-    pub(crate) fn guest_ends(&mut self, process: &Process, digest: u32, status: WaitStatus) -> &mut Self {
+    pub(crate) fn session_ends(&mut self, process: &Process, digest: u32, status: WaitStatus) -> &mut Self {
         let (took, cut_off) = (self.now - process.started, status == WaitStatus::Signaled(Signal::KILL));
-        let guest = Some(GuestRun { digest: Digest(digest), took, throttled: Span::ZERO, cut_off });
-        self.trace(Fact::Exit(Box::new(Exit { process: process.clone(), status, parent: "runc".into(), guest })))
+        let session = Some(ExecRun { digest: Digest(digest), took, throttled: Span::ZERO, cut_off });
+        self.trace(Fact::Exit(Box::new(Exit { process: process.clone(), status, parent: "runc".into(), session })))
     }
 
     pub(crate) fn ends(&mut self, process: &Process, status: WaitStatus) -> &mut Self {
         let parent = self.init().name;
-        self.trace(Fact::Exit(Box::new(Exit { process: process.clone(), status, parent, guest: None })))
+        self.trace(Fact::Exit(Box::new(Exit { process: process.clone(), status, parent, session: None })))
     }
 
     pub(crate) fn send(

@@ -20,9 +20,9 @@ fn a_starting_pod_says_at_each_step_what_it_waits_for() {
     pod.at(4.0).condition("PodReadyToStartContainers", true, "");
     assert_eq!(line(&pod), (Stage::ImagePull, "the image app:1".into()));
     assert_eq!(line(pod.at(9.0).start("setup", "sh")), (Stage::Init, "the init container setup to finish".into()));
-    let hook = pod.at(12.0).exit(0).at(13.0).start("app", "server").guest(1);
+    let hook = pod.at(12.0).exit(0).at(13.0).start("app", "server").session(1);
     assert_eq!(line(&pod), (Stage::PostStart, "the postStart hook of app (exec check)".into()));
-    pod.at(15.0).guest_ends(&hook, 1, WaitStatus::Exited(0)).report_running(false);
+    pod.at(15.0).session_ends(&hook, 1, WaitStatus::Exited(0)).report_running(false);
     assert_eq!(line(&pod), (Stage::Starting, "the readiness probe of app (GET / on port 80)".into()));
 
     let timeline = pod.at(20.0).report_running(true).at(30.0).timeline();

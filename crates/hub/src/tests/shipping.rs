@@ -173,7 +173,7 @@ fn crash(run: u64, time: Time) -> Vec<Observation> {
     let process = Process { pid: 100, inner_pid: 1, name: "job".into(), role: Role::Init, started: time };
     let exec =
         Exec { process: process.clone(), program: "job".into(), digest: None, arguments: None, score_adjust: None };
-    let exit = Exit { process, status: WaitStatus::Exited(3), parent: "containerd-shim".into(), guest: None };
+    let exit = Exit { process, status: WaitStatus::Exited(3), parent: "containerd-shim".into(), session: None };
     let facts =
         [Fact::Created, Fact::Named("app".into()), Fact::Exec(exec.into()), Fact::Exit(exit.into()), Fact::Released];
     let mut times = (0..).map(|step| time + Span::millis(step));

@@ -22,7 +22,7 @@ impl Container {
             self.survey(context);
             self.next_sample = self.next_sample.min(time);
         }
-        let digest = arguments.as_ref().filter(|_| process.role == Role::Guest);
+        let digest = arguments.as_ref().filter(|_| process.role == Role::ExecSession);
         let digest = digest.map(|arguments| arguments.digest(&context.config.command_key));
         if let Some(digest) = digest
             && !self.guests.begin(moment(exec.header, &exec.process, exec.quota, context), digest)
@@ -46,13 +46,13 @@ impl Container {
                 self.usage.take_quota(record.quota);
                 self.flush(time, context);
             }
-            Role::Guest => {
+            Role::ExecSession => {
                 let ended = moment(record.header, &record.process, record.quota, context);
                 if let Some((run, is_reported)) = self.guests.end(ended, exit.status == WaitStatus::Exited(0)) {
-                    exit.guest = Some(is_reported.then_some(run)?);
+                    exit.session = Some(is_reported.then_some(run)?);
                 }
             }
-            Role::Child | Role::GuestChild | Role::Runtime => {}
+            Role::Child | Role::ExecChild | Role::Runtime => {}
         }
         self.emit(time, Fact::Exit(exit.into()), context);
         Some(())
@@ -60,7 +60,7 @@ impl Container {
 
     pub(crate) fn on_signal(&mut self, record: &abi::Signal, context: &mut Context) -> Option<()> {
         let (time, signal) = (record.header.time, record::signal(record, &context.clock)?);
-        if signal.target.role == Role::Guest {
+        if signal.target.role == Role::ExecSession {
             self.guests.cut_off(signal.target.pid);
             return None;
         }

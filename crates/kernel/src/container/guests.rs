@@ -1,6 +1,6 @@
 //! Probes, hooks and exec sessions. Most repeat for ever, so they are summed and only changes are reported.
 
-use podvitals_model::observation::{CommandTotals, GuestRun};
+use podvitals_model::observation::{CommandTotals, ExecRun};
 use podvitals_model::{Digest, Span, Time};
 
 use crate::clock::span;
@@ -67,14 +67,14 @@ impl Guests {
     }
 
     /// Notes an exit. Returns the run and whether to report it, if its exec was seen.
-    pub(super) fn end(&mut self, ended: Moment, has_passed: bool) -> Option<(GuestRun, bool)> {
+    pub(super) fn end(&mut self, ended: Moment, has_passed: bool) -> Option<(ExecRun, bool)> {
         let guest = self.running.remove(self.running.iter().position(|guest| guest.began.pid == ended.pid)?);
         let (outcome, worth_reporting) = match (has_passed, guest.is_cut_off) {
             (true, _) => (Outcome::Passed, 1),
             (false, false) => (Outcome::Failed, 3),
             (false, true) => (Outcome::CutOff, 3),
         };
-        let run = GuestRun {
+        let run = ExecRun {
             digest: guest.digest,
             took: span(ended.time.saturating_sub(guest.began.time)),
             throttled: span(ended.throttled.saturating_sub(guest.began.throttled)),
@@ -110,7 +110,7 @@ impl Command {
     }
 
     /// Returns how many runs in a row have had this outcome.
-    fn add(&mut self, run: &GuestRun, outcome: Outcome, ended: Time) -> u32 {
+    fn add(&mut self, run: &ExecRun, outcome: Outcome, ended: Time) -> u32 {
         let (totals, has_failed) = (&mut self.totals, outcome != Outcome::Passed);
         totals.runs = totals.runs.saturating_add(1);
         totals.failures = totals.failures.saturating_add(has_failed.into());

@@ -27,23 +27,25 @@ facts! {
         /// A descendant of `Init`, also if it is PID 1 of a nested container.
         Child,
         /// Put in by the runtime later: a probe, a hook or an exec session.
-        Guest,
-        /// A descendant of a guest, also once orphaned.
-        GuestChild,
-        /// The runtime's own helper, before it has become `Init` or a `Guest`.
+        #[serde(rename = "guest")]
+        ExecSession,
+        /// A descendant of an exec session, also once orphaned.
+        #[serde(rename = "guestChild")]
+        ExecChild,
+        /// The runtime's own helper, before it has become `Init` or an `ExecSession`.
         Runtime,
     }
 
     /// A program started.
     ///
-    /// Reported for `Init` (its first few), for the first `Child` of each name (a few), and for a `Guest`'s first exec
-    /// unless the same command has just run. Never for the runtime's own helpers.
+    /// Reported for `Init` (its first few), for the first `Child` of each name (a few), and for an `ExecSession`'s first
+    /// exec unless the same command has just run. Never for the runtime's own helpers.
     pub struct Exec {
         /// Who started it.
         pub process: Process,
         /// The file's name, without its directory.
         pub program: Name,
-        /// A guest's command line.
+        /// An exec session's command line.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub digest: Option<Digest>,
         /// The arguments, only with `--capture-args`.
@@ -57,8 +59,8 @@ facts! {
     /// A process ended.
     ///
     /// Reported for `Init` always. For a `Child` that failed, within a budget, but always for the last to fail before
-    /// `Init` ends. For a `Guest` whose exec was reported, and for the first few of each streak of one outcome. For a
-    /// `Runtime` helper that failed, which means that a command could not be started.
+    /// `Init` ends. For an `ExecSession` whose exec was reported, and for the first few of each streak of one
+    /// outcome. For a `Runtime` helper that failed, which means that a command could not be started.
     pub struct Exit {
         /// Who ended.
         pub process: Process,
@@ -66,9 +68,9 @@ facts! {
         pub status: WaitStatus,
         /// Its parent's `comm`.
         pub parent: Name,
-        /// More about a guest whose exec was seen.
-        #[serde(default, skip_serializing_if = "Option::is_none")]
-        pub guest: Option<GuestRun>,
+        /// More about an exec session whose exec was seen.
+        #[serde(rename = "guest", default, skip_serializing_if = "Option::is_none")]
+        pub session: Option<ExecRun>,
     }
 
     /// How a process ended.
@@ -81,7 +83,7 @@ facts! {
     }
 
     /// One run of a probe, a hook or an exec session.
-    pub struct GuestRun {
+    pub struct ExecRun {
         /// Its command line.
         pub digest: Digest,
         /// From its exec to its exit.
@@ -119,8 +121,9 @@ facts! {
         OtherContainer,
         /// `Init` or a `Child` of the same container, the target itself included.
         Container,
-        /// A `Guest` or `GuestChild` of the same container.
-        Guest,
+        /// An `ExecSession` or `ExecChild` of the same container.
+        #[serde(rename = "guest")]
+        ExecSession,
         /// The kernel, because the PID namespace's init exited.
         Teardown,
         /// The kernel, for any other reason but the OOM killer, which is an [`OomKill`] instead.
@@ -221,13 +224,13 @@ facts! {
         pub shmem_peak: u64,
         /// Unreaped processes: the lesser of the last two samples, so that passing ones do not count.
         pub zombies: u32,
-        /// Execs by `Child` and `GuestChild` processes.
+        /// Execs by `Child` and `ExecChild` processes.
         pub child_execs: u64,
         /// `Child` processes that died of a fault or an abort.
         pub child_crashes: u32,
         /// Events that the container's budget kept from being reported.
         pub skipped: u64,
-        /// Every finished `Guest`, reported on its own or not, for a bounded number of commands.
+        /// Every finished `ExecSession`, reported on its own or not, for a bounded number of commands.
         pub commands: Vec<CommandTotals>,
         /// How long it has stalled, where the kernel keeps that.
         #[serde(skip_serializing_if = "Option::is_none")]
@@ -253,7 +256,7 @@ facts! {
         pub runs: u32,
         /// How many of those did not exit 0.
         pub failures: u32,
-        /// How many of the failures were [`GuestRun::cut_off`].
+        /// How many of the failures were [`ExecRun::cut_off`].
         pub cut_off: u32,
         /// Failures in a row, up to the latest run.
         pub streak: u32,
@@ -303,7 +306,7 @@ impl SignalSent {
 
     /// Whether an exec session, a hook or another container sent it.
     pub fn is_from_a_pod(&self) -> bool {
-        matches!(self.origin, Origin::Guest | Origin::OtherContainer)
+        matches!(self.origin, Origin::ExecSession | Origin::OtherContainer)
     }
 
     /// Whether the kernel threw it away.

@@ -65,7 +65,7 @@ pub(super) fn episodes_add_up_to_cpu_stat(agent: &Agent) {
     assert!(counted > Span::secs(1) && (summed - counted).abs() <= counted * 0.02 && summed == totals.throttled);
     assert!(totals.throttled_periods >= 10 && totals.cpu >= Span::millis(300), "{totals:?}");
     let waits =
-        story.pick(|fact| if let Fact::Exit(exit) = fact { Some(exit.guest.as_ref()?.throttled) } else { None });
+        story.pick(|fact| if let Fact::Exit(exit) = fact { Some(exit.session.as_ref()?.throttled) } else { None });
     assert!(waits.len() == 2 && waits.iter().all(|wait| *wait > Span::millis(400)), "{waits:?}");
 }
 

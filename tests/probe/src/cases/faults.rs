@@ -134,8 +134,8 @@ fn a_guest_that_finds_its_row_full_is_counted(agent: &Agent) {
         guest.proceed().wait();
     }
     init.proceed().wait();
-    let expected = [3, 1, 2, 4, 5, 6, 7, 8, 9].map(|n| format!("Guest sh exits {n}"));
-    assert_eq!(agent.finish(&container).lines_with("Guest sh exits"), expected);
+    let expected = [3, 1, 2, 4, 5, 6, 7, 8, 9].map(|n| format!("ExecSession sh exits {n}"));
+    assert_eq!(agent.finish(&container).lines_with("ExecSession sh exits"), expected);
     node::poll(|| agent.gaps(&container.pod).pop()).expect("a gap");
     assert_eq!(agent.dropped(DropReason::TableFull), 1);
 }

@@ -42,8 +42,11 @@ fn repeats_are_summed(agent: &Agent) {
     }
     init.proceed().wait();
     let story = agent.finish(&container);
-    let cut_off = "Guest sh is cut off";
-    assert_eq!(story.lines_with("Guest"), ["Guest runs sh", "Guest sh exits 0", cut_off, cut_off, cut_off]);
+    let cut_off = "ExecSession sh is cut off";
+    assert_eq!(
+        story.lines_with("ExecSession"),
+        ["ExecSession runs sh", "ExecSession sh exits 0", cut_off, cut_off, cut_off]
+    );
     let [command] = &story.totals().commands[..] else { panic!("{:?}", story.totals()) };
     assert_eq!((command.runs, command.failures, command.cut_off, command.streak), (10, 5, 5, 5));
     assert!(command.took >= Span::millis(250) && command.slowest >= Span::millis(50), "{command:?}");

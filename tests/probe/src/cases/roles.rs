@@ -52,9 +52,15 @@ impl Running {
             assert_eq!(story.facts().next(), Some(first));
             // The child's own exec may come at any time.
             let lines: Vec<_> = story.lines().into_iter().filter(|line| line != "Child runs sleep").collect();
-            let from_guest = lines.iter().skip_while(|line| !line.starts_with("Guest")).take(5).collect::<Vec<_>>();
-            let expected =
-                ["Guest runs sh", "Guest sh exits 2", "Child runs false", "Child false exits 1", "Init sh exits 7"];
+            let from_guest =
+                lines.iter().skip_while(|line| !line.starts_with("ExecSession")).take(5).collect::<Vec<_>>();
+            let expected = [
+                "ExecSession runs sh",
+                "ExecSession sh exits 2",
+                "Child runs false",
+                "Child false exits 1",
+                "Init sh exits 7",
+            ];
             assert_eq!(from_guest, expected);
             assert_eq!(story.lines_with("runs true"), [""; 0], "the runtime's helper");
             assert_eq!(story.lines_with("Init runs").len(), usize::from(*first == Fact::Created));
@@ -144,7 +150,7 @@ fn a_reused_pid_is_another_process(agent: &Agent) {
         fs::write("/proc/sys/kernel/ns_last_pid", (pid - 1).to_string()).unwrap();
         init.proceed().wait();
         let story = agent.finish(&container);
-        assert_eq!(story.lines_with("exits"), ["Guest true exits 0", "Child false exits 1", "Init sh exits 0"]);
+        assert_eq!(story.lines_with("exits"), ["ExecSession true exits 0", "Child false exits 1", "Init sh exits 0"]);
         let ended = story.pick(|fact| if let Fact::Exit(exit) = fact { Some(exit.process.clone()) } else { None });
         (ended[0].pid == ended[1].pid).then_some(ended)
     });

@@ -111,7 +111,7 @@ fn senders_are_placed(agent: &Agent) {
         agent.finish(&container).lines_with(" from "),
         [
             "SIGHUP from Container to Init sh: Dropped",
-            "SIGTERM from Guest to Init sh: Dropped",
+            "SIGTERM from ExecSession to Init sh: Dropped",
             "SIGKILL from OtherContainer to Init sh: Dropped"
         ]
     );

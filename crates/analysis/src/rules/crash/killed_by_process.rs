@@ -18,7 +18,7 @@ pub(in crate::rules) fn check(pod: &Pod, run: &Run) -> Option<Draft> {
              it."
         }
         Origin::OtherContainer => "Find out why it did. It can only because of shareProcessNamespace or hostPID.",
-        Origin::Guest => "Check the container's probes and `lifecycle` hooks, and who ran `kubectl exec` in it.",
+        Origin::ExecSession => "Check the container's probes and `lifecycle` hooks, and who ran `kubectl exec` in it.",
         _ => "Look for a watchdog or a timeout in the container's `command`.",
     };
     let draft = Draft::of_run(Code::KilledByProcess, Severity::Critical, pod, run)

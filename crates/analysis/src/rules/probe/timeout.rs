@@ -83,11 +83,11 @@ fn timeouts(pod: &Pod, run: &Run, probe: &Probe) -> Vec<Timeout> {
     let mut timeouts: Vec<_> = match probe.action.digest().filter(|_| run.is_traced()) {
         Some(digest) => {
             let cut_off =
-                run.exits_of(digest).filter_map(|exit| Some((exit, exit.fact.guest.as_ref().filter(|g| g.cut_off)?)));
-            let own = cut_off.filter(|(exit, guest)| {
-                run.probe_behind(digest, exit.process.started, Some(guest.took)) == Some(probe.kind)
+                run.exits_of(digest).filter_map(|exit| Some((exit, exit.fact.session.as_ref().filter(|g| g.cut_off)?)));
+            let own = cut_off.filter(|(exit, session)| {
+                run.probe_behind(digest, exit.process.started, Some(session.took)) == Some(probe.kind)
             });
-            own.map(|(exit, guest)| timeout(exit.time, guest.throttled, say::exit(run, &exit))).collect()
+            own.map(|(exit, session)| timeout(exit.time, session.throttled, say::exit(run, &exit))).collect()
         }
         None => {
             let events = run.events(pod, |kind| kind == KubeEventKind::ProbeTimedOut(probe.kind));
