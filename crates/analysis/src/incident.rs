@@ -3,59 +3,14 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use podvitals_model::answers;
-use podvitals_model::observation::Workload;
+use podvitals_model::incident::{Cause, Incident, PodName};
 use podvitals_model::timeline::{Finding, Pod};
-use podvitals_model::{Code, Name, PodUid, Span, Time};
+use podvitals_model::{Code, Span};
 
 /// Deaths this close share a moment. Probes of the usual period and threshold fail within it.
 const MOMENT: Span = Span::secs(30);
 /// How many incidents an answer holds.
 const MOST_INCIDENTS: usize = 20;
-
-answers! {
-    /// One kind of trouble in one container of one workload.
-    pub struct Cause {
-        /// The workload's namespace.
-        pub namespace: Name,
-        /// The workload.
-        pub workload: Workload,
-        /// The most telling of its findings: active before over, then the gravest, then the latest.
-        pub finding: Finding,
-        /// How many findings there are.
-        pub count: u32,
-        /// The pods that have them, starting with the pod of `finding`.
-        pub pods: Vec<PodName>,
-    }
-
-    /// Deaths that share a cause, a moment, and a node or a workload.
-    pub struct Incident {
-        /// What they died of.
-        pub code: Code,
-        /// The first death.
-        pub start: Time,
-        /// The last.
-        pub end: Time,
-        /// Their node, if they had one in common.
-        pub node: Option<Name>,
-        /// Their workload, if they had one in common.
-        pub workload: Option<Workload>,
-        /// Who died.
-        pub pods: Vec<PodName>,
-        /// One sentence, with where to look.
-        pub summary: String,
-    }
-
-    /// Enough of a pod to name it and to ask for it.
-    pub struct PodName {
-        /// Its namespace.
-        pub namespace: Name,
-        /// Its name.
-        pub name: Name,
-        /// Its UID.
-        pub uid: PodUid,
-    }
-}
 
 type Found<'a> = (&'a Pod, &'a Finding);
 

@@ -4,10 +4,10 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
-use podvitals_analysis::workload::WorkloadReport;
 use podvitals_cluster::convert::owner_workload;
 use podvitals_model::observation::Workload;
 use podvitals_model::timeline::{Pod, PodSummary};
+use podvitals_model::workload::WorkloadReport;
 use podvitals_model::{Name, Time, Timeline};
 
 use super::exit::{Exit, Refusal, usage};

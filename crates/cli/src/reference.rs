@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::{env, fs};
 
 use clap::{Arg, Args, Command, Subcommand};
-use podvitals_analysis::advice::{Basis, Topic, Verdict};
+use podvitals_model::advice::{Basis, Topic, Verdict};
 use strum::{EnumMessage, IntoEnumIterator};
 
 use super::exit::Exit;

@@ -1,8 +1,9 @@
 //! `rollout`: where a rolling update's time went, and what holds a stuck one.
 
 use anyhow::Result;
-use podvitals_analysis::rollout::{Rollout, RolloutPod, RolloutState, Side, Strategy};
-use podvitals_analysis::workload::WorkloadReport;
+use podvitals_analysis::rollout::Strategy;
+use podvitals_model::rollout::{Rollout, RolloutPod, RolloutState, Side};
+use podvitals_model::workload::WorkloadReport;
 use podvitals_model::{Span, Stage};
 use serde::Serialize;
 

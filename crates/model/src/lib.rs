@@ -3,20 +3,24 @@
 //! No I/O, no clock and no async. A [`PodHistory`] is a set of [`Observation`]s, so neither the order of arrival nor
 //! duplicates can change an answer.
 
+pub mod advice;
 mod code;
 mod digest;
 mod history;
 mod ids;
+pub mod incident;
 pub mod observation;
 pub mod policy;
 pub mod program;
 mod quantity;
 pub mod recording;
+pub mod rollout;
 mod signal;
 mod time;
 pub mod timeline;
 pub mod units;
 mod vocabulary;
+pub mod workload;
 
 pub use code::{Alert, Category, Code, CodeTraits, Death};
 pub use digest::{CommandKey, Digest};

@@ -1,5 +1,6 @@
 //! Settings for a workload's template: from its measured runs, and from what the spec alone shows.
 
+mod build;
 mod measured;
 mod patch;
 mod review;
@@ -7,110 +8,9 @@ mod shell;
 
 pub use patch::{Patch, patch};
 pub use review::{Details, Template, effective_requests, review};
-use serde_json::Value;
 
-use podvitals_model::answers;
-use podvitals_model::observation::{ContainerKind, ContainerSpec};
-use podvitals_model::words;
-use podvitals_model::{Fact, Name, PodHistory, ProbeKind, Timeline};
-
-answers! {
-    /// What to do about one setting.
-    pub struct Advice {
-        /// Which setting.
-        pub topic: Topic,
-        /// Null if it is the pod's.
-        pub container: Option<Name>,
-        /// Whether to act.
-        pub verdict: Verdict,
-        /// What it rests on.
-        pub basis: Basis,
-        /// How many runs, stops or probes were measured.
-        pub samples: u32,
-        /// One sentence.
-        pub summary: String,
-        /// The numbers behind it.
-        pub evidence: Vec<String>,
-        /// The values to set, if the verdict is `change`.
-        pub changes: Vec<Change>,
-    }
-
-    /// One value to set.
-    pub struct Change {
-        /// Its path below the container, or else below the pod's spec, such as `resources.limits.memory`.
-        pub field: String,
-        /// The value, as a manifest has it.
-        pub value: Value,
-        /// The container is one of `initContainers`.
-        pub in_init_containers: bool,
-        /// The value is a probe without its handler, which is to be copied from this one.
-        pub handler_from: Option<ProbeKind>,
-    }
-}
-
-words! {
-    /// Whether to act on a piece of advice.
-    pub enum Verdict {
-        /// The measurements call for the values in `changes`.
-        Change,
-        /// Something is likely wrong, and the cure takes the owner's judgement.
-        Review,
-        /// Too little was seen to say.
-        NotEnoughData,
-        /// The setting fits what was measured.
-        Keep,
-    }
-
-    /// What a piece of advice rests on.
-    pub enum Basis {
-        /// Runs that were watched.
-        Measured,
-        /// Runs that were killed, which show only the least that they needed.
-        LowerBound,
-        /// The spec alone.
-        Spec,
-    }
-
-    /// What a piece of advice is about.
-    pub enum Topic {
-        /// The grace period against preStop and the slowest drain.
-        GracePeriod,
-        /// A preStop delay that is missing or needlessly long.
-        PrestopDelay,
-        /// A startup probe and its budget against the slowest start.
-        StartupProbe,
-        /// A probe's timeout against its slowest run.
-        ProbeTimeout,
-        /// The memory request and limit against the peak.
-        Memory,
-        /// The CPU request and limit against use and throttling.
-        Cpu,
-        /// A plain container that should be a native sidecar.
-        NativeSidecar,
-        /// Liveness and readiness ask the same endpoint.
-        SharedEndpoint,
-        /// A served port has no readiness probe.
-        NoReadinessProbe,
-        /// Liveness kills after one failure, or after less than 10 s of them.
-        HairTrigger,
-        /// A long `initialDelaySeconds` stands in for a startup probe.
-        InitialDelay,
-        /// The preStop sleep is as long as the grace period, or longer.
-        PrestopOverGrace,
-        /// The postStart hook calls the app, which may not be listening yet.
-        PoststartCallsApp,
-        /// A shell stays PID 1 and passes no signal on.
-        ShellAsInit,
-        /// A container requests no CPU or no memory.
-        NoRequests,
-        /// A memory-backed `emptyDir` has no `sizeLimit`.
-        UnboundedTmpfs,
-        /// A JVM's largest heap leaves no room under the memory limit.
-        HeapOverLimit,
-        /// A rollout may leave no pod serving, or half of three or more.
-        MaxUnavailable,
-    }
-}
+use podvitals_model::advice::Advice;
+use podvitals_model::{Fact, Name, PodHistory, Timeline};
 
 /// Advice on the template of `revision`, the most pressing first. `pods` are sorted by creation.
 pub(crate) fn for_pods<'a>(
@@ -130,39 +30,4 @@ pub(crate) fn for_pods<'a>(
     }));
     advice.sort_by_key(|advice| advice.verdict);
     advice
-}
-
-impl Advice {
-    fn new(topic: Topic, container: Option<&ContainerSpec>, verdict: Verdict, summary: impl Into<String>) -> Self {
-        Self {
-            topic,
-            container: container.map(|container| container.name.clone()),
-            verdict,
-            basis: Basis::Spec,
-            samples: 0,
-            summary: summary.into(),
-            evidence: Vec::new(),
-            changes: Vec::new(),
-        }
-    }
-
-    fn measured(self, samples: usize) -> Self {
-        Self { basis: Basis::Measured, samples: samples.try_into().unwrap_or(u32::MAX), ..self }
-    }
-
-    fn lower_bound(self, samples: usize) -> Self {
-        let advice = Self { basis: Basis::LowerBound, ..self.measured(samples) };
-        advice.because(["That is only a lower bound: apply this, let it run, and ask again."])
-    }
-
-    fn because(mut self, evidence: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.evidence.extend(evidence.into_iter().map(Into::into));
-        self
-    }
-
-    fn set(mut self, container: Option<&ContainerSpec>, field: &str, value: impl Into<Value>) -> Self {
-        let in_init_containers = container.is_some_and(|container| container.kind != ContainerKind::App);
-        self.changes.push(Change { field: field.into(), value: value.into(), in_init_containers, handler_from: None });
-        self
-    }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{Advice, Change};
+use podvitals_model::advice::{Advice, Change};
 
 const HANDLERS: [&str; 4] = ["exec", "httpGet", "tcpSocket", "grpc"];
 

@@ -5,100 +5,14 @@ mod strategy;
 
 pub use strategy::{Amount, Strategy};
 
-use podvitals_model::answers;
-use podvitals_model::timeline::{Finding, Pod, Wait};
-use podvitals_model::words;
-use podvitals_model::{Name, PodUid, Span, Stage, Time, Timeline};
+use podvitals_model::rollout::{Rollout, RolloutPod, RolloutState, Side};
+use podvitals_model::timeline::Pod;
+use podvitals_model::{Name, Span, Stage, Time, Timeline};
 
 /// How long a controller may take over its next step.
 const REACTION: Span = Span::secs(5);
 /// How many rollouts an answer holds.
 const MOST_ROLLOUTS: usize = 10;
-
-answers! {
-    /// One change of a workload's revision.
-    pub struct Rollout {
-        /// The hash of the new template.
-        pub revision: Name,
-        /// That of the one before; null for the first that was seen.
-        pub previous: Option<Name>,
-        /// Whether it is over.
-        pub state: RolloutState,
-        /// Its first creation or deletion of a pod.
-        pub start: Time,
-        /// When the new pods were ready and the old ones gone, or another rollout took over. Null while it lasts.
-        pub end: Option<Time>,
-        /// Its length, so far.
-        pub seconds: Span,
-        /// The fewest pods that were ready and not being deleted.
-        pub lowest_available: u32,
-        /// When that was first so.
-        pub lowest_at: Time,
-        /// The most pods at once that were not being deleted, which is what `maxSurge` bounds.
-        pub most_pods: u32,
-        /// Its time by what it waited for, the longest first. The parts add up to `seconds`.
-        pub waits: Vec<RolloutWait>,
-        /// The old pods, then the new, each by creation.
-        pub pods: Vec<RolloutPod>,
-    }
-
-    /// Time that a rollout spent on one thing: its oldest unready new pod, or else an old pod that was stopping.
-    pub struct RolloutWait {
-        /// That pod's stage. Null if there was no such pod, as during `minReadySeconds`.
-        pub stage: Option<Stage>,
-        /// For how long.
-        pub seconds: Span,
-    }
-
-    /// A pod's part in a rollout.
-    pub struct RolloutPod {
-        /// Its name.
-        pub name: Name,
-        /// Its UID.
-        pub uid: PodUid,
-        /// Whether it came or went.
-        pub side: Side,
-        /// From creation to ready for a new pod, from deletion to gone for an old one. Null unless it got there.
-        pub took_seconds: Option<Span>,
-        /// Its stages during the rollout, one at a time: that of its least ready container.
-        pub steps: Vec<Step>,
-        /// While it holds up the rollout: what it waits for.
-        pub waiting: Option<Wait>,
-        /// While it holds up the rollout: its most telling finding.
-        pub finding: Option<Finding>,
-    }
-
-    /// A stretch of a pod's life.
-    #[derive(Copy)]
-    pub struct Step {
-        /// The stage.
-        pub stage: Stage,
-        /// When it began, or the rollout did.
-        pub start: Time,
-        /// When it ended, or the rollout did, or now.
-        pub end: Time,
-    }
-}
-
-words! {
-    /// Whether a rollout is over.
-    pub enum RolloutState {
-        /// New pods are not ready yet, or old ones not gone.
-        InProgress,
-        /// It finished.
-        Complete,
-        /// It was rolled back, or another rollout took over.
-        Abandoned,
-    }
-
-    /// A pod's side in a rollout.
-    pub enum Side {
-        /// It is being replaced.
-        Old,
-        /// It has the new revision.
-        New,
-    }
-}
 
 /// The pods that were created for one revision, from one change of template to the next.
 struct Batch<'a> {

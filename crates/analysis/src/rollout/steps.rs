@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{RolloutPod, RolloutWait, Side, Step};
+use podvitals_model::rollout::{RolloutPod, RolloutWait, Side, Step};
 use podvitals_model::timeline::Pod;
 use podvitals_model::{Span, Stage, Time, Timeline};
 

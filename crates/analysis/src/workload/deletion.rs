@@ -1,45 +1,12 @@
 //! What lay behind a deletion. The API object does not say, so most of this is read from what the pod's siblings did.
 
-use crate::rollout::{Rollout, Side};
-use podvitals_model::answers;
+use podvitals_model::rollout::{Rollout, Side};
 use podvitals_model::timeline::Pod;
-use podvitals_model::words;
-use podvitals_model::{PodUid, Span, Time, Timeline};
+use podvitals_model::workload::{Deletion, DeletionCause};
+use podvitals_model::{Span, Time, Timeline};
 
 /// How long a controller may take to create a replacement.
 const REACTION: Span = Span::secs(10);
-
-answers! {
-    /// Why one pod was deleted.
-    pub struct Deletion {
-        /// The pod.
-        pub pod: PodUid,
-        /// What lay behind it.
-        pub cause: DeletionCause,
-        /// The same, as the words that follow "deleted".
-        pub summary: String,
-    }
-}
-
-words! {
-    /// What lay behind a deletion.
-    pub enum DeletionCause {
-        /// Another revision took its place.
-        Rollout,
-        /// Nothing took its place and its siblings ran on.
-        ScaleDown,
-        /// The Eviction API, which `kubectl drain`, autoscalers and deschedulers use.
-        Drain,
-        /// A taint of its node that it did not tolerate.
-        Taint,
-        /// A pod of higher priority needed the room.
-        Preemption,
-        /// Its node was gone.
-        NodeGone,
-        /// It alone was deleted, and its controller made another like it.
-        Replaced,
-    }
-}
 
 pub(super) fn explain(timelines: &[Timeline], rollouts: &[Rollout], now: Time) -> Vec<Deletion> {
     let explained = timelines.iter().map(|timeline| &timeline.pod).filter_map(|pod| {

@@ -1,50 +1,13 @@
-//! The answer about all the pods of one workload. Its JSON form is the HTTP API, so fields are only ever added.
+//! The answer about all the pods of one workload.
 
 mod deletion;
 
 use std::cmp::Reverse;
 
-pub use deletion::{Deletion, DeletionCause};
-
-use crate::Analyze;
-use crate::advice::{self, Advice};
-use crate::incident::{self, Cause, Incident};
-use crate::rollout::{self, Rollout};
-use podvitals_model::answers;
-use podvitals_model::observation::Workload;
-use podvitals_model::timeline::{Finding, PodSummary};
+use crate::{Analyze, advice, incident, rollout};
+use podvitals_model::rollout::Rollout;
+use podvitals_model::workload::WorkloadReport;
 use podvitals_model::{Name, PodHistory, Time, Timeline};
-
-answers! {
-    /// Everything known of one workload.
-    pub struct WorkloadReport {
-        /// Its namespace.
-        pub namespace: Name,
-        /// Which workload.
-        pub workload: Workload,
-        /// The time that this answer is for.
-        pub as_of: Time,
-        /// The hash of the template that its pods are now made from.
-        pub revision: Option<Name>,
-        /// Its pods, past and present, the most recently updated first.
-        pub pods: Vec<PodSummary>,
-        /// It has more pods than fit in one report, so this is about the most recently updated.
-        #[serde(default)]
-        pub partial: bool,
-        /// Findings that belong to no pod, such as a quota that keeps one from being created.
-        pub findings: Vec<Finding>,
-        /// Its pods' findings by cause, the most telling first.
-        pub causes: Vec<Cause>,
-        /// Deaths that came together, the latest first.
-        pub incidents: Vec<Incident>,
-        /// What lay behind its pods' deletions, where that can be told.
-        pub deletions: Vec<Deletion>,
-        /// Its changes of revision, the latest first.
-        pub rollouts: Vec<Rollout>,
-        /// Settings for its template.
-        pub advice: Vec<Advice>,
-    }
-}
 
 /// Sums up the histories of one workload's pods as of `now`.
 pub fn report(histories: &[PodHistory], now: Time) -> WorkloadReport {

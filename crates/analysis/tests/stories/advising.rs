@@ -1,7 +1,8 @@
 //! Each measured advice, on runs that call for it, on runs that do not, and on too few.
 
-use podvitals_analysis::advice::{self, Advice, Basis, Topic, Verdict};
+use podvitals_analysis::advice;
 use podvitals_analysis::workload;
+use podvitals_model::advice::{Advice, Basis, Topic, Verdict};
 use podvitals_model::observation::SignalResult::{Caught, Dropped};
 use podvitals_model::observation::*;
 use podvitals_model::*;

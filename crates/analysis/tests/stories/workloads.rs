@@ -1,11 +1,10 @@
 //! What only several pods together show: rollouts, what lay behind a deletion, and incidents.
 
-use podvitals_analysis::Analyze;
-use podvitals_analysis::rollout::RolloutState;
-use podvitals_analysis::workload::{DeletionCause, WorkloadReport};
-use podvitals_analysis::{incident, workload};
+use podvitals_analysis::{Analyze, incident, workload};
 use podvitals_model::observation::SignalResult::Caught;
 use podvitals_model::observation::*;
+use podvitals_model::rollout::RolloutState;
+use podvitals_model::workload::{DeletionCause, WorkloadReport};
 use podvitals_model::*;
 
 use crate::story::*;

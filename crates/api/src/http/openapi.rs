@@ -1,8 +1,8 @@
 //! The OpenAPI document, made from the types that the routes use.
 
-use podvitals_analysis::workload::WorkloadReport;
 use podvitals_model::Timeline;
 use podvitals_model::timeline::PodPage;
+use podvitals_model::workload::WorkloadReport;
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 

@@ -4,9 +4,10 @@ use anyhow::{Context, Result};
 use k8s_openapi::api::core::v1::Pod;
 use kube::Api;
 use kube::api::ListParams;
-use podvitals_analysis::advice::{Advice, Topic, effective_requests};
+use podvitals_analysis::advice::effective_requests;
 use podvitals_cluster::convert::pod_spec;
 use podvitals_model::CommandKey;
+use podvitals_model::advice::{Advice, Topic};
 use podvitals_model::parse_quantity;
 
 use crate::source::cluster::Cluster;

@@ -10,10 +10,11 @@ mod tests;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use podvitals_analysis::advice::{self, Advice, Basis, Verdict};
-use podvitals_analysis::workload::WorkloadReport;
+use podvitals_analysis::advice;
 use podvitals_model::Name;
+use podvitals_model::advice::{Advice, Basis, Change, Verdict};
 use podvitals_model::observation::Workload;
+use podvitals_model::workload::WorkloadReport;
 use serde::Serialize;
 use serde_json::{Value, json};
 pub(super) use template::strategy;
@@ -186,7 +187,7 @@ fn draw(screen: &mut Screen, advised: &Advised, output: Output) {
     }
 }
 
-fn draw_change(screen: &mut Screen, change: &advice::Change) {
+fn draw_change(screen: &mut Screen, change: &Change) {
     let value = change.value.to_string().replace('"', "").replace(':', ": ").replace(',', ", ");
     let handler = change.handler_from.map(|kind| format!(" with the {kind} probe's handler")).unwrap_or_default();
     screen.hanging(

@@ -1,4 +1,4 @@
-use podvitals_analysis::advice::Topic;
+use podvitals_model::advice::Topic;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};

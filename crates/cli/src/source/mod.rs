@@ -13,10 +13,11 @@ use cluster::{Cluster, is_ready, node_of};
 pub(super) use endpoint::Endpoint;
 pub(super) use filter::Filter;
 use futures::future::try_join_all;
-use podvitals_analysis::workload::{self, WorkloadReport};
+use podvitals_analysis::workload;
 use podvitals_model::observation::Workload;
 use podvitals_model::recording::{self, Recording};
 use podvitals_model::timeline::{PodPage, PodSummary};
+use podvitals_model::workload::WorkloadReport;
 use podvitals_model::{PodHistory, PodUid, Time, Timeline};
 
 use super::options::{Connection, Selection};

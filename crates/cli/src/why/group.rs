@@ -1,9 +1,9 @@
 //! The answer about many pods: one entry for each cause.
 
-use podvitals_analysis::incident::{Cause, Incident};
-use podvitals_analysis::rollout::RolloutState;
-use podvitals_analysis::workload::WorkloadReport;
+use podvitals_model::incident::{Cause, Incident};
+use podvitals_model::rollout::RolloutState;
 use podvitals_model::timeline::PodSummary;
+use podvitals_model::workload::WorkloadReport;
 use podvitals_model::{Severity, Stage, Time};
 
 use super::Group;

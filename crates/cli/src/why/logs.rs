@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 use futures::AsyncReadExt;
 use kube::api::LogParams;
-use podvitals_analysis::incident::PodName;
+use podvitals_model::incident::PodName;
 use podvitals_model::timeline::Finding;
 use podvitals_model::{Code, Name};
 

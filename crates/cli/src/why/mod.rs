@@ -5,7 +5,8 @@ mod logs;
 mod pod;
 
 use anyhow::Result;
-use podvitals_analysis::incident::{self, Cause, Incident};
+use podvitals_analysis::incident;
+use podvitals_model::incident::{Cause, Incident, PodName};
 use podvitals_model::timeline::{Finding, Pod, PodSummary};
 use podvitals_model::{Span, Time};
 use serde::Serialize;
@@ -73,7 +74,7 @@ async fn of_pod(lookup: &Lookup<'_>, args: &Args, pod: &Pod, earlier: Vec<Pod>) 
     timeline.findings.retain(|finding| is_recent(finding, lookup.since()));
     let mut context = pod::Context { earlier, ..pod::Context::default() };
     if args.output.is_text() {
-        let name = incident::PodName { namespace: pod.namespace.clone(), name: pod.name.clone(), uid: pod.uid.clone() };
+        let name = PodName { namespace: pod.namespace.clone(), name: pod.name.clone(), uid: pod.uid.clone() };
         if let Some(finding) = timeline.findings.iter().find(|finding| logs::would_help(finding)) {
             context.logs = logs::fetch(lookup.source, &name, finding, args.tail).await;
         }

@@ -1,8 +1,8 @@
 //! The answer about one pod.
 
-use podvitals_analysis::incident::Incident;
-use podvitals_analysis::workload::Deletion;
+use podvitals_model::incident::Incident;
 use podvitals_model::timeline::{Finding, Pod, Run};
+use podvitals_model::workload::Deletion;
 use podvitals_model::{Ending, Severity, Span, Stage, Timeline, Trigger};
 
 use super::logs::Logs;

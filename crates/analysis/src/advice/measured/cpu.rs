@@ -1,8 +1,9 @@
 //! The CPU request from the mean use, and the limit from throttling that hurt.
 
 use super::{LONG_ENOUGH_TO_LOWER, Subject};
-use crate::advice::{Advice, Topic, Verdict};
+use crate::advice::build::Build;
 use crate::say::count;
+use podvitals_model::advice::{Advice, Topic, Verdict};
 use podvitals_model::observation::Resources;
 use podvitals_model::{Code, Severity, Span};
 

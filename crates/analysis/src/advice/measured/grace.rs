@@ -1,8 +1,9 @@
 //! The grace period: preStop and the slowest drain, with a margin.
 
 use super::{ENOUGH_RUNS, Sample, Subject, pre_stop, round_up, spread};
-use crate::advice::{Advice, Topic, Verdict};
+use crate::advice::build::Build;
 use crate::say::count;
+use podvitals_model::advice::{Advice, Topic, Verdict};
 use podvitals_model::observation::{Action, PodSpec};
 use podvitals_model::{Code, Ending, Span, Stage};
 

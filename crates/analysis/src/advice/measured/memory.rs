@@ -1,8 +1,9 @@
 //! The memory request and limit, from the peak without reclaimable cache.
 
 use super::{LONG_ENOUGH_TO_LOWER, Subject};
-use crate::advice::{Advice, Topic, Verdict};
+use crate::advice::build::Build;
 use crate::say::{Bytes, count};
+use podvitals_model::advice::{Advice, Topic, Verdict};
 use podvitals_model::observation::Resources;
 use podvitals_model::{Code, Span};
 

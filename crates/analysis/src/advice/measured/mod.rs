@@ -8,7 +8,7 @@ mod probe_timeout;
 mod sidecar;
 mod startup;
 
-use super::Advice;
+use podvitals_model::advice::Advice;
 use podvitals_model::observation::{ContainerKind, ContainerSpec, PodSpec};
 use podvitals_model::timeline::{Finding, Run, Usage};
 use podvitals_model::{Code, PodHistory, Span, Stage, Timeline};

@@ -3,7 +3,8 @@
 use serde_json::json;
 
 use super::{Subject, spread};
-use crate::advice::{Advice, Topic, Verdict};
+use crate::advice::build::Build;
+use podvitals_model::advice::{Advice, Topic, Verdict};
 use podvitals_model::observation::{Action, ContainerKind};
 use podvitals_model::{Span, Stage};
 

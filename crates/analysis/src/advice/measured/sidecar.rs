@@ -1,8 +1,9 @@
 //! A plain container that serves its siblings, and so should start before them and stop after them.
 
 use super::{Sample, Subject};
-use crate::advice::{Advice, Topic, Verdict};
+use crate::advice::build::Build;
 use crate::say::count;
+use podvitals_model::advice::{Advice, Topic, Verdict};
 use podvitals_model::observation::{ContainerKind, RestartPolicy};
 use podvitals_model::{Code, Span};
 

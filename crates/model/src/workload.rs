@@ -1,0 +1,69 @@
+//! The answer about all the pods of one workload. Its JSON form is the HTTP API, so fields are only ever added.
+
+use crate::advice::Advice;
+use crate::incident::{Cause, Incident};
+use crate::observation::Workload;
+use crate::rollout::Rollout;
+use crate::timeline::{Finding, PodSummary};
+use crate::{Name, PodUid, Time, answers, words};
+
+answers! {
+    /// Everything known of one workload.
+    pub struct WorkloadReport {
+        /// Its namespace.
+        pub namespace: Name,
+        /// Which workload.
+        pub workload: Workload,
+        /// The time that this answer is for.
+        pub as_of: Time,
+        /// The hash of the template that its pods are now made from.
+        pub revision: Option<Name>,
+        /// Its pods, past and present, the most recently updated first.
+        pub pods: Vec<PodSummary>,
+        /// It has more pods than fit in one report, so this is about the most recently updated.
+        #[serde(default)]
+        pub partial: bool,
+        /// Findings that belong to no pod, such as a quota that keeps one from being created.
+        pub findings: Vec<Finding>,
+        /// Its pods' findings by cause, the most telling first.
+        pub causes: Vec<Cause>,
+        /// Deaths that came together, the latest first.
+        pub incidents: Vec<Incident>,
+        /// What lay behind its pods' deletions, where that can be told.
+        pub deletions: Vec<Deletion>,
+        /// Its changes of revision, the latest first.
+        pub rollouts: Vec<Rollout>,
+        /// Settings for its template.
+        pub advice: Vec<Advice>,
+    }
+
+    /// Why one pod was deleted.
+    pub struct Deletion {
+        /// The pod.
+        pub pod: PodUid,
+        /// What lay behind it.
+        pub cause: DeletionCause,
+        /// The same, as the words that follow "deleted".
+        pub summary: String,
+    }
+}
+
+words! {
+    /// What lay behind a deletion.
+    pub enum DeletionCause {
+        /// Another revision took its place.
+        Rollout,
+        /// Nothing took its place and its siblings ran on.
+        ScaleDown,
+        /// The Eviction API, which `kubectl drain`, autoscalers and deschedulers use.
+        Drain,
+        /// A taint of its node that it did not tolerate.
+        Taint,
+        /// A pod of higher priority needed the room.
+        Preemption,
+        /// Its node was gone.
+        NodeGone,
+        /// It alone was deleted, and its controller made another like it.
+        Replaced,
+    }
+}
