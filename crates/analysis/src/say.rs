@@ -173,6 +173,7 @@ pub(crate) fn node_change(change: NodeChange) -> &'static str {
         NodeChange::Lost => "the node stopped reporting",
         NodeChange::Back => "the node reports again",
         NodeChange::Removed => "the node was deleted",
+        NodeChange::Deleting => "the node's deletion began",
     }
 }
 

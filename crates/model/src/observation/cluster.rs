@@ -50,6 +50,10 @@ facts! {
         Killing(Trigger),
         /// `Evicted`.
         Evicted,
+        /// `FailedPrepareDynamicResources`: a driver could not prepare the devices that the pod claims.
+        DevicesFailed,
+        /// `FailedCreatePodContainer`: kubelet could not make the pod's cgroup.
+        PodCgroupFailed,
     }
 
     /// Something that happened to a node.
@@ -61,6 +65,8 @@ facts! {
         Back,
         /// Its Node object was deleted.
         Removed,
+        /// Its Node object has a `deletionTimestamp`: it is being taken away on purpose. No `Lost` follows this.
+        Deleting,
     }
 
     /// A controller could not create a pod because of a quota.
