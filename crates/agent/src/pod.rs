@@ -156,6 +156,6 @@ fn verdicts(timeline: &Timeline) -> u64 {
     let mut hasher = DefaultHasher::new();
     timeline.findings.iter().for_each(|finding| (&finding.id, finding.severity, finding.active).hash(&mut hasher));
     timeline.runs.iter().for_each(|run| (run.ending, run.settled).hash(&mut hasher));
-    timeline.pod.stage.hash(&mut hasher);
+    (timeline.pod.stage, timeline.waiting.is_some()).hash(&mut hasher);
     hasher.finish()
 }

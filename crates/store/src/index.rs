@@ -1,7 +1,7 @@
 //! The index of pods, which the caller keeps up from their timelines.
 
 use podvitals_model::observation::Workload;
-use podvitals_model::{PodHistory, PodUid, Severity, Span, Stage, Timeline};
+use podvitals_model::{PodHistory, PodUid, Severity, Span, Stage, Time, Timeline};
 use rusqlite::{Connection, params};
 
 use crate::retention::Worth;
@@ -32,7 +32,7 @@ impl Store {
     /// The pods whose last timeline was not final, to be taken up again after a restart.
     pub fn unfinished(&self) -> Result<Vec<PodUid>> {
         self.read(|db| {
-            let mut select = db.prepare("SELECT uid FROM pods WHERE worth = ?")?;
+            let mut select = db.prepare("SELECT uid FROM pods WHERE worth >= ?")?;
             let uids = select.query_map([Worth::Unfinished as i64], |row| row.get::<_, String>(0))?;
             uids.map(|uid| Ok(PodUid::new(&uid?))).collect()
         })
@@ -48,11 +48,15 @@ pub(crate) fn index(db: &Connection, uid: &PodUid, timeline: &Timeline, finished
     let (pod, summary) = (&timeline.pod, timeline.summary());
     let severity = timeline.findings.iter().map(|finding| finding.severity).max();
     let worth = match (finished, severity > Some(Severity::Info)) {
+        (false, _) if timeline.waiting.is_some() || timeline.findings.iter().any(|found| found.active) => {
+            Worth::Ongoing
+        }
         (false, _) => Worth::Unfinished,
         (true, true) => Worth::Troubled,
         (true, false) => Worth::Healthy,
     };
     let codes: String = summary.findings.iter().map(|finding| format!(" {} ", finding.code)).collect();
+    let updated = timeline.findings.iter().filter_map(|finding| finding.end).fold(summary.updated, Time::max);
     let scheduled = timeline.stages.iter().find(|span| span.stage == Stage::Scheduling).and_then(|span| span.end);
     // Writing a column rewrites its indexes even if the value is the same, so a pod that has not changed is left out.
     let sql = "UPDATE pods
@@ -74,7 +78,7 @@ pub(crate) fn index(db: &Connection, uid: &PodUid, timeline: &Timeline, finished
         severity.map(|severity| severity as i64),
         pod.ready.map(|ready| (ready - scheduled.unwrap_or(pod.created)).as_nanos().max(0)),
         // A clock that is off must not keep a pod at the top of every list, nor make it expire early.
-        (summary.updated.min(timeline.as_of) - pod.clock_offset_seconds.unwrap_or_default()).as_nanos(),
+        (updated.min(timeline.as_of) - pod.clock_offset_seconds.unwrap_or_default()).as_nanos(),
         worth as i64,
     ])?;
     Ok(())

@@ -3,10 +3,11 @@
 use std::fmt;
 use std::str::FromStr;
 
-use podvitals_model::{Code, PodUid, Severity, Time};
-use rusqlite::params_from_iter;
+use podvitals_model::{Code, PodUid, Severity, Time, Timeline};
 use rusqlite::types::Value;
+use rusqlite::{Connection, params_from_iter};
 
+use crate::retention::Worth;
 use crate::{Result, Store};
 
 /// Which pods to find. A pod must match every field that is set, and one whose API object was never seen matches none.
@@ -26,7 +27,7 @@ pub struct Query {
     pub finding: Option<Code>,
     /// With a finding at least this severe.
     pub severity: Option<Severity>,
-    /// Changed at or after this time.
+    /// Changed at or after this time, or waiting or with an active finding when it was last indexed.
     pub since: Option<Time>,
     /// With labels that pass all of these.
     pub labels: Vec<LabelRule>,
@@ -71,20 +72,26 @@ impl FromStr for Cursor {
 
 impl Store {
     /// Up to `limit` pods that match, the most recently changed first, each with its place in that list.
+    ///
+    /// The index is as old as each pod's last derivation, so [`Query::matches`] has the last word on findings and time.
     pub fn find(&self, query: &Query, limit: usize) -> Result<Vec<(PodUid, Cursor)>> {
-        let Conditions { clauses, values } = query.conditions()?;
-        let clauses = clauses.join(" AND ");
-        let index = query.best_index();
-        let sql = format!(
-            "SELECT uid, updated, id FROM pods INDEXED BY {index} WHERE {clauses}
-             ORDER BY updated DESC, id DESC LIMIT {limit}"
-        );
+        let since = query.since.map(Time::as_nanos);
         self.read(|db| {
-            let mut select = db.prepare(&sql)?;
-            let rows = select.query_map(params_from_iter(&values), |row| {
-                Ok((PodUid::new(&row.get::<_, String>(0)?), Cursor { updated: row.get(1)?, id: row.get(2)? }))
-            })?;
-            Ok(rows.collect::<rusqlite::Result<_>>()?)
+            let mut changed = query.conditions()?;
+            changed.add("updated >= ?", since);
+            let mut found = changed.select(db, query.best_index(), limit)?;
+            // Asked apart, since one OR would visit every pod that is older.
+            if since.is_some() && found.len() < limit {
+                let mut ongoing = query.conditions()?;
+                ongoing.add("updated < ?", since);
+                ongoing.add("worth >= ?", Some(Worth::Ongoing as i64));
+                found.extend(ongoing.select(
+                    db,
+                    query.narrow_index().unwrap_or("pods_by_worth"),
+                    limit - found.len(),
+                )?);
+            }
+            Ok(found)
         })
     }
 
@@ -111,9 +118,36 @@ impl Conditions {
             self.values.push(value.into());
         }
     }
+
+    fn select(&self, db: &Connection, index: &str, limit: usize) -> Result<Vec<(PodUid, Cursor)>> {
+        let clauses = self.clauses.join(" AND ");
+        let mut select = db.prepare(&format!(
+            "SELECT uid, updated, id FROM pods INDEXED BY {index} WHERE {clauses}
+             ORDER BY updated DESC, id DESC LIMIT {limit}"
+        ))?;
+        let rows = select.query_map(params_from_iter(&self.values), |row| {
+            Ok((PodUid::new(&row.get::<_, String>(0)?), Cursor { updated: row.get(1)?, id: row.get(2)? }))
+        })?;
+        Ok(rows.collect::<rusqlite::Result<_>>()?)
+    }
 }
 
 impl Query {
+    /// Whether a pod that was found still passes `since`, `finding` and `severity`, by its timeline of now.
+    pub fn matches(&self, timeline: &Timeline) -> bool {
+        let findings = || timeline.findings.iter().filter(|finding| self.covers(timeline, finding.lasted_until()));
+        self.finding.is_none_or(|code| findings().any(|finding| finding.code == code))
+            && self.severity.is_none_or(|least| findings().any(|finding| finding.severity >= least))
+            && (timeline.waiting.is_some()
+                || findings().next().is_some()
+                || self.covers(timeline, timeline.summary().updated))
+    }
+
+    /// Whether a time of that timeline, which is on its node's clock, is within `since`.
+    pub fn covers(&self, timeline: &Timeline, time: Time) -> bool {
+        self.since.is_none_or(|since| time >= since + timeline.pod.clock_offset_seconds.unwrap_or_default())
+    }
+
     fn conditions(&self) -> Result<Conditions> {
         let mut all = Conditions { clauses: vec!["namespace != ''"], values: Vec::new() };
         if self.workload.is_none() && self.finding.is_none() {
@@ -132,7 +166,6 @@ impl Query {
         all.add("node = ?", self.node.clone());
         all.add("instr(codes, ?)", self.finding.map(|code| format!(" {code} ")));
         all.add("severity >= ?", self.severity.map(|severity| severity as i64));
-        all.add("updated >= ?", self.since.map(Time::as_nanos));
         let haystack = "instr(lower(concat(namespace, '/', name, ' ', workload, ' ', node, codes)), lower(?))";
         all.add(haystack, self.search.clone());
         for LabelRule { key, values, negated } in &self.labels {
@@ -157,12 +190,16 @@ impl Query {
 
     /// Without statistics SQLite prefers the index that saves a sort, however many pods it then has to visit.
     fn best_index(&self) -> &'static str {
+        let is_one_namespace = self.namespaces.as_ref().is_some_and(|namespaces| namespaces.len() == 1);
+        self.narrow_index().unwrap_or(if is_one_namespace { "pods_by_namespace" } else { "pods_by_time" })
+    }
+
+    fn narrow_index(&self) -> Option<&'static str> {
         match self {
-            Self { name: Some(_), .. } => "pods_by_name",
-            Self { workload: Some(_), .. } => "pods_by_workload",
-            Self { node: Some(_), .. } => "pods_by_node",
-            Self { namespaces: Some(namespaces), .. } if namespaces.len() == 1 => "pods_by_namespace",
-            _ => "pods_by_time",
+            Self { name: Some(_), .. } => Some("pods_by_name"),
+            Self { workload: Some(_), .. } => Some("pods_by_workload"),
+            Self { node: Some(_), .. } => Some("pods_by_node"),
+            _ => None,
         }
     }
 }

@@ -15,6 +15,8 @@ pub(crate) enum Worth {
     Healthy = 0,
     Troubled = 1,
     Unfinished = 2,
+    /// Unfinished, and it waits or has an active finding.
+    Ongoing = 3,
 }
 
 impl Store {

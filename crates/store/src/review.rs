@@ -92,7 +92,7 @@ impl Store {
 
     /// Makes the node's unfinished pods due.
     pub fn review_node(&self, node: &str, due: Time) -> Result<()> {
-        let sql = "UPDATE pods INDEXED BY pods_by_node SET due = ?2 WHERE node = ?1 AND worth = ?3 AND ifnull(due > ?2, TRUE)";
+        let sql = "UPDATE pods INDEXED BY pods_by_node SET due = ?2 WHERE node = ?1 AND worth >= ?3 AND ifnull(due > ?2, TRUE)";
         self.write(|db| {
             Ok(db.prepare_cached(sql)?.execute((node, due.as_nanos(), Worth::Unfinished as i64)).map(drop)?)
         })
@@ -106,7 +106,7 @@ impl Store {
 
     /// The nodes that have unfinished pods.
     pub fn busy_nodes(&self) -> Result<Vec<String>> {
-        let sql = "SELECT DISTINCT node FROM pods INDEXED BY pods_by_node WHERE node NOTNULL AND worth = ?";
+        let sql = "SELECT DISTINCT node FROM pods INDEXED BY pods_by_node WHERE node NOTNULL AND worth >= ?";
         self.read(|db| {
             Ok(db
                 .prepare(sql)?

@@ -151,7 +151,7 @@ fn received(db: &Connection, node: &str, epoch: i64) -> Result<i64> {
 /// A new store, as on a machine that was made again under its old name, will never tell how the old one's pods ended.
 fn orphan_pods_of(db: &Connection, node: &str, now: Time) -> Result<()> {
     let sql = "UPDATE pods INDEXED BY pods_by_node SET orphan = TRUE, due = min(ifnull(due, ?3), ?3)
-               WHERE node = ?1 AND worth = ?2 AND owner = ?1";
+               WHERE node = ?1 AND worth >= ?2 AND owner = ?1";
     db.prepare_cached(sql)?.execute((node, Worth::Unfinished as i64, (now + ORPHAN_PATIENCE).as_nanos()))?;
     Ok(())
 }

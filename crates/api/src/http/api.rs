@@ -12,7 +12,7 @@ use axum::{Extension, Json, Router};
 use podvitals_analysis::Analyze;
 use podvitals_analysis::workload;
 use podvitals_model::timeline::PodPage;
-use podvitals_model::{Fact, PodHistory, PodUid, Time, recording};
+use podvitals_model::{Fact, PodHistory, PodUid, Time, Timeline, recording};
 use podvitals_store::{Query, Store};
 use tokio::sync::Semaphore;
 
@@ -127,15 +127,37 @@ async fn list(
         query.namespaces = Some(viewer.visible(all).await?);
     }
     let turns = if query.name.is_some() { &api.lookups } else { &api.searches };
-    api.run(turns, move |api| {
-        let mut found = api.store.find(&query, limit + 1)?;
-        let next = (found.len() > limit).then(|| found[limit - 1].1.to_string());
-        found.truncate(limit);
-        let histories = found.iter().filter_map(|(uid, _)| api.store.load(uid).transpose());
-        let items = histories.map(|history| Ok(history?.timeline(now).summary())).collect::<Result<_, Problem>>()?;
-        Ok(Json(PodPage { items, next }).into_response())
-    })
-    .await
+    api.run(turns, move |api| Ok(Json(page(api, query, limit, now)?).into_response())).await
+}
+
+/// Time alone can end a finding, so each pod that the index offers is checked against its timeline.
+fn page(api: &Api, mut query: Query, limit: usize, now: Time) -> Result<PodPage, Problem> {
+    /// With this many passed over, the page is cut short, so that a request's cost has a bound.
+    const MAX_PASSED_OVER: usize = 1000;
+
+    let (mut items, mut passed_over) = (Vec::new(), 0);
+    loop {
+        let found = api.store.find(&query, limit + 1)?;
+        let is_last = found.len() <= limit;
+        for (uid, cursor) in found {
+            if items.len() == limit || passed_over == MAX_PASSED_OVER {
+                return Ok(PodPage { items, next: query.after.map(|after| after.to_string()) });
+            }
+            query.after = Some(cursor);
+            match api.store.load(&uid)?.map(|history| history.timeline(now)).filter(|it| query.matches(it)) {
+                Some(mut timeline) => {
+                    // A summary has one finding of each code, which must be one that was asked for.
+                    let mut findings = std::mem::take(&mut timeline.findings);
+                    findings.sort_by_key(|finding| !query.covers(&timeline, finding.lasted_until()));
+                    items.push(Timeline { findings, ..timeline }.summary());
+                }
+                None => passed_over += 1,
+            }
+        }
+        if is_last {
+            return Ok(PodPage { items, next: None });
+        }
+    }
 }
 
 async fn timeline(

@@ -28,7 +28,8 @@ pub(super) struct Filters {
     finding: String,
     /// Pods with a finding at least this severe: `info`, `warning` or `critical`.
     severity: String,
-    /// Pods to which something happened since then: a duration such as `90s`, `1h30m` or `7d`, or an RFC 3339 time.
+    /// Pods that wait, have an active finding, or to which something happened since then: a duration such as `90s`,
+    /// `1h30m` or `7d`, or an RFC 3339 time. With it, `finding` and `severity` pass over what had ended before.
     since: String,
     /// Pods whose labels match, written as for `kubectl -l`.
     label_selector: String,

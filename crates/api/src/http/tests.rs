@@ -2,7 +2,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 
 use podvitals_analysis::Analyze;
-use podvitals_model::observation::{PodSpec, Workload};
+use podvitals_model::observation::{Delivery, NodeChange, PodSpec, Workload};
 use podvitals_model::{Fact, Observation, PodHistory, PodUid, Span, Time, recording};
 use podvitals_store::Store;
 use tokio::io::AsyncReadExt;
@@ -16,7 +16,7 @@ use super::*;
 
 const NOW: Time = Time::from_nanos(1_800_000_000_000_000_000);
 
-/// Serves three pods, made one, two and three hours ago. Each one's UID is its name.
+/// Serves three pods that came and went one, two and three hours ago. Each one's UID is its name.
 fn start() -> SocketAddr {
     let store = Store::in_memory().unwrap();
     let pods = [("shop", "web-1", "web", "a"), ("shop", "web-2", "web", "b"), ("bank", "db-0", "db", "a")];
@@ -31,9 +31,14 @@ fn start() -> SocketAddr {
             ..PodSpec::default()
         };
         let mut history = PodHistory::new(PodUid::new(name));
-        history.insert(Observation::of_pod(spec.created, PodUid::new(name), Fact::Spec(spec.into())));
+        let (time, facts) = (spec.created, [Fact::Spec(spec.into()), Fact::Removed(Delivery::Watched)]);
+        history.extend(facts.map(|fact| Observation::of_pod(time, PodUid::new(name), fact)));
         store.save(&history, &history.timeline(NOW)).unwrap();
     }
+    serve_store(store)
+}
+
+fn serve_store(store: Store) -> SocketAddr {
     let listener = bind("127.0.0.1:0".parse().unwrap()).unwrap();
     let address = listener.local_addr().unwrap();
     let routes = Api::for_cluster(store, Clock::Fixed(NOW)).router();
@@ -78,6 +83,53 @@ async fn filters_pick_pods() {
     for (query, expected) in cases {
         assert_eq!(names(address, query).await, expected, "{query}");
     }
+}
+
+/// A pod of `shop/web` that was made a day ago, and to which these things happened so many hours ago.
+fn old_pod(name: &str, facts: impl IntoIterator<Item = (i64, Fact)>) -> PodHistory {
+    let spec = PodSpec {
+        namespace: "shop".into(),
+        name: name.into(),
+        node: Some("a".into()),
+        created: NOW - Span::secs(24 * 3600),
+        workload: Workload { kind: "Deployment".into(), name: "web".into() },
+        ..PodSpec::default()
+    };
+    let mut history = PodHistory::new(PodUid::new(name));
+    for (hours, fact) in [(24, Fact::Spec(spec.into()))].into_iter().chain(facts) {
+        history.insert(Observation::of_pod(NOW - Span::secs(hours * 3600), PodUid::new(name), fact));
+    }
+    history
+}
+
+#[tokio::test]
+async fn what_goes_on_is_in_every_window_and_what_is_over_only_in_its_own() {
+    let (store, removed) = (Store::in_memory().unwrap(), || Fact::Removed(Delivery::Watched));
+    let lost = || Fact::Node(NodeChange::Lost);
+    for history in [
+        old_pod("waits", []),
+        old_pod("is-lost", [(20, lost())]),
+        old_pod("was-lost", [(12, lost()), (10, removed())]),
+        old_pod("just-went", [(0, removed())]),
+    ] {
+        store.save(&history, &history.timeline(NOW)).unwrap();
+    }
+    // Its index says that it is still lost.
+    store
+        .save(&old_pod("stale", [(9, lost()), (8, removed())]), &old_pod("stale", [(9, lost())]).timeline(NOW))
+        .unwrap();
+    let address = serve_store(store);
+    for (query, expected) in [
+        ("since=1h", "just-went is-lost waits"),
+        ("since=1h&namespace=shop&workload=web", "just-went is-lost waits"),
+        ("since=1h&severity=critical&limit=1", "is-lost"),
+        ("since=1h&finding=node_lost", "is-lost"),
+        ("since=13h&finding=node_lost", "stale was-lost is-lost"),
+    ] {
+        assert_eq!(names(address, query).await, expected, "{query}");
+    }
+    let (_, first) = get(address, "/api/v1/pods?since=1h&limit=2").await;
+    assert_eq!(names(address, &format!("since=1h&continue={}", first["continue"].as_str().unwrap())).await, "waits");
 }
 
 #[tokio::test]
