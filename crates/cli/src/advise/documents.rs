@@ -6,7 +6,12 @@ use anyhow::{Result, anyhow};
 use serde::Deserialize;
 use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
-use serde_saphyr::{DuplicateKeyPolicy, Options, Spanned};
+use serde_saphyr::budget::BudgetBreach;
+use serde_saphyr::{DuplicateKeyPolicy, Error, Options, Spanned};
+
+/// With the bound on a file's size, this bounds the memory that it takes.
+const MOST_VALUES: usize = 8_000_000;
+const MOST_LEVELS: usize = 64;
 
 /// One Kubernetes object of a file.
 pub(super) struct Object {
@@ -24,10 +29,10 @@ pub(super) fn objects(text: &str) -> Result<Vec<Object>> {
     let json = is_json.then(|| serde_json::Deserializer::from_str(text).into_iter().collect::<Result<Vec<Value>, _>>());
     let documents = match json {
         Some(Ok(documents)) => documents,
-        _ => serde_saphyr::from_multiple_with_options(text, options()).map_err(|error| {
+        _ => serde_saphyr::from_multiple_with_options(text, options(text)).map_err(|error| {
             let (line, message) = match &json {
                 Some(Err(error)) if !text.contains("\n---") => (error.line() as u64, error.to_string()),
-                _ => (error.location().map_or(1, |location| location.line()), error.to_string()),
+                _ => (error.location().map_or(1, |location| location.line()), describe(&error)),
             };
             let message = message.split(" at line ").next().unwrap_or_default();
             anyhow!("line {line}: {message}{}", template_hint(text))
@@ -56,13 +61,50 @@ fn without_helm_notes(text: &str) -> &str {
         .map_or(text, |(before, _)| before)
 }
 
-/// As kubectl reads YAML. The limits on depth and on aliases stay; those on size give way to that on the file.
-fn options() -> Options {
+/// As kubectl reads YAML. Aliases are bounded by what they expand to, and not by how many there are.
+fn options(text: &str) -> Options {
+    let expanded = text.len().max(1_000_000);
     serde_saphyr::options! {
         duplicate_keys: DuplicateKeyPolicy::LastWins,
         legacy_octal_numbers: true,
         with_snippet: false,
-        budget: serde_saphyr::budget! { max_documents: 100_000, max_nodes: 4_000_000, max_events: 8_000_000 },
+        alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: expanded },
+        budget: serde_saphyr::budget! {
+            max_nodes: MOST_VALUES,
+            max_depth: MOST_LEVELS,
+            max_recorded_anchor_events: expanded,
+            max_documents: usize::MAX,
+            max_events: usize::MAX,
+            max_aliases: usize::MAX,
+            max_anchors: usize::MAX,
+            max_merge_keys: usize::MAX,
+            enforce_alias_anchor_ratio: false,
+        },
+    }
+}
+
+/// The parser words its limits for a programmer.
+fn describe(error: &Error) -> String {
+    match error {
+        Error::AliasError { error, .. } => describe(error),
+        Error::Budget { breach: BudgetBreach::Depth { .. }, .. } => {
+            format!("it is nested over {MOST_LEVELS} levels deep")
+        }
+        Error::Budget { breach: BudgetBreach::Nodes { .. }, .. } => {
+            format!("it has over {} million values: split it", MOST_VALUES / 1_000_000)
+        }
+        Error::Budget {
+            breach:
+                BudgetBreach::RecordedAnchorEvents { .. }
+                | BudgetBreach::RecordedAnchorBytes { .. }
+                | BudgetBreach::ScalarBytes { .. },
+            ..
+        }
+        | Error::AliasReplayLimitExceeded { .. }
+        | Error::AliasReplayStackDepthExceeded { .. } => {
+            "its aliases expand to far more than any manifest holds".into()
+        }
+        other => other.to_string(),
     }
 }
 
@@ -89,7 +131,7 @@ fn unpack(mut value: Value, path: Vec<String>, objects: &mut Vec<Object>) {
 /// The line of the value at `path`, or of the nearest one above it.
 pub(super) fn line_of(text: &str, path: &[String]) -> Option<u64> {
     let documents: Vec<Spanned<Outline>> =
-        serde_saphyr::from_multiple_with_options(without_helm_notes(text), options()).ok()?;
+        serde_saphyr::from_multiple_with_options(without_helm_notes(text), options(text)).ok()?;
     let root = Outline((0..).map(|index: usize| index.to_string()).zip(documents).collect());
     let (mut outline, mut line) = (&root, None);
     for step in path {

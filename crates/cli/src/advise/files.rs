@@ -1,17 +1,19 @@
 //! `advise -f`: what manifests show, with no cluster.
 
-use std::fs;
-use std::path::PathBuf;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use podvitals_analysis::advice::review;
 use podvitals_model::observation::Workload;
-use serde_json::Value;
+use walkdir::WalkDir;
 
-use super::Advised;
+use super::advised::Advised;
 use super::documents::{self, Object};
+use super::services::Services;
 use super::template::{self, Fault};
 use crate::input::{self, MIB};
+use crate::screen;
 
 const LARGEST: u64 = 32 * MIB;
 
@@ -29,17 +31,23 @@ pub(super) fn advise(paths: &[PathBuf]) -> Result<Vec<Advised>> {
     Ok(advised)
 }
 
-/// A directory stands for its manifests, as it does for kubectl.
-fn expand(path: &PathBuf) -> Result<Vec<PathBuf>> {
-    if !path.is_dir() {
-        return Ok(vec![path.clone()]);
+/// A directory stands for the manifests below it. As with `kubectl -R`, links to directories are not followed.
+pub(super) fn expand(root: &Path) -> Result<Vec<PathBuf>> {
+    if !root.is_dir() {
+        return Ok(vec![root.to_owned()]);
     }
-    let mut paths = fs::read_dir(path)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
-    paths.retain(|path| {
-        path.extension()
-            .is_some_and(|kind| ["yaml", "yml", "json"].iter().any(|known| kind.eq_ignore_ascii_case(known)))
-    });
-    paths.sort();
+    let mut paths = Vec::new();
+    for entry in WalkDir::new(root).min_depth(1).sort_by_file_name() {
+        let entry = entry?;
+        let path = entry.path();
+        let is_manifest = |kind: &OsStr| ["yaml", "yml", "json"].iter().any(|known| kind.eq_ignore_ascii_case(known));
+        if entry.path_is_symlink() && path.is_dir() {
+            screen::note(format!("{} is a link to a directory: name it with -f to read it", path.display()));
+        } else if path.extension().is_some_and(is_manifest) && (path.is_file() || !path.exists()) {
+            // A pipe would never end, and a broken link is an error.
+            paths.push(entry.into_path());
+        }
+    }
     Ok(paths)
 }
 
@@ -50,9 +58,7 @@ pub(super) fn advise_texts(files: &[(String, String)]) -> Result<Vec<Advised>> {
         let read = documents::objects(text).map_err(|error| anyhow!("{name}, {error}"))?;
         objects.extend(read.into_iter().map(|object| (file, object)));
     }
-    let namespace = |object: &Value| object["metadata"]["namespace"].as_str().map(str::to_owned);
-    let services: Vec<_> =
-        objects.iter().map(|(_, object)| &object.value).filter(|object| object["kind"] == "Service").collect();
+    let services = Services::new(objects.iter().map(|(_, object)| &object.value).filter(|it| it["kind"] == "Service"));
     let mut advised = Vec::new();
     for ((file, text), Object { value, path }) in &objects {
         let name =
@@ -64,14 +70,13 @@ pub(super) fn advise_texts(files: &[(String, String)]) -> Result<Vec<Advised>> {
         let kind = value["kind"].as_str().filter(|kind| !kind.is_empty());
         let kind = kind.with_context(|| format!("{}: {name} has no kind", at(&[])))?;
         let workload = Workload { kind: kind.into(), name: name.into() };
-        let own: Vec<_> = services.iter().copied().filter(|service| namespace(service) == namespace(value)).collect();
-        let template = template::read(value, &own).map_err(|Fault { path: below, message }| {
+        let template = template::read(value, &services).map_err(|Fault { path: below, message }| {
             let hint = documents::template_hint(text);
             anyhow!("{}: {} of {kind}/{name}: {message}{hint}", at(&below), below.join("."))
         })?;
         advised.extend(template.map(|template| Advised {
             file: Some(file.clone()),
-            namespace: namespace(value).map(Into::into),
+            namespace: value["metadata"]["namespace"].as_str().map(Into::into),
             workload,
             revision: None,
             advice: review(&template),

@@ -1,8 +1,10 @@
 //! `advise`: settings for a workload's template, from its runs or from its manifest.
 
+mod advised;
 mod documents;
 mod files;
 mod headroom;
+mod services;
 mod template;
 #[cfg(test)]
 mod tests;
@@ -11,7 +13,6 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use podvitals_analysis::advice;
-use podvitals_model::Name;
 use podvitals_model::advice::{Advice, Basis, Change, Verdict};
 use podvitals_model::observation::Workload;
 use podvitals_model::workload::WorkloadReport;
@@ -19,6 +20,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 pub(super) use template::strategy;
 
+use self::advised::Advised;
 use super::exit::{Exit, describe, usage};
 use super::lookup::Lookup;
 use super::options::{Output, Selection};
@@ -47,17 +49,6 @@ enum Format {
     Patch,
 }
 
-/// The advice on one workload.
-#[derive(Debug, Serialize)]
-struct Advised {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    file: Option<String>,
-    namespace: Option<Name>,
-    workload: Workload,
-    revision: Option<Name>,
-    advice: Vec<Advice>,
-}
-
 pub(super) fn run_offline(args: &Args) -> Result<Exit> {
     if args.output == Format::Patch {
         return Err(usage("a patch takes measurements: name a workload in place of -f"));
@@ -81,7 +72,7 @@ pub(super) async fn run(source: &Source, args: &Args) -> Result<Exit> {
         }
         if let Some(object) = &object {
             let services = cluster.get(&format!("/api/v1/namespaces/{namespace}/services")).await.unwrap_or_default();
-            let services: Vec<_> = services["items"].as_array().into_iter().flatten().collect();
+            let services = services::Services::new(services["items"].as_array().into_iter().flatten());
             if let Ok(Some(template)) = template::read(object, &services) {
                 advice.retain(|advice| advice.basis != Basis::Spec);
                 advice.extend(advice::review(&template));
@@ -179,12 +170,17 @@ fn draw(screen: &mut Screen, advised: &Advised, output: Output) {
         }
     }
     if can_be_patched(workload) && advice.iter().any(|advice| !advice.changes.is_empty()) {
-        let target =
-            format!("-n {} {}", namespace.as_deref().unwrap_or_default(), words::workload(workload).to_lowercase());
         screen.gap();
         screen.line(Line::of(DIM, "To apply each →:"));
-        screen.line(Line::plain(format!("  kubectl patch {target} -p \"$(kubectl vitals advise {target} -o patch)\"")));
+        screen.line(Line::plain(format!("  {}", patch_command(namespace.as_deref().unwrap_or_default(), workload))));
     }
+}
+
+/// A recording's names can be anything, and this line is for pasting into a shell.
+fn patch_command(namespace: &str, workload: &Workload) -> String {
+    let name = format!("{}/{}", workload.kind.to_lowercase(), workload.name);
+    let target = shlex::Quoter::new().allow_nul(true).join(["-n", namespace, &name]).unwrap_or_default();
+    format!("kubectl patch {target} -p \"$(kubectl vitals advise {target} -o patch)\"")
 }
 
 fn draw_change(screen: &mut Screen, change: &Change) {

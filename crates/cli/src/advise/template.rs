@@ -8,6 +8,9 @@ use podvitals_model::CommandKey;
 use podvitals_model::parse_quantity;
 use serde_json::Value;
 
+use super::services::{Services, Target};
+
+const WORKLOADS: [&str; 7] = ["Pod", "Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Job", "CronJob"];
 const JAVA_VARIABLES: [&str; 3] = ["JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "JAVA_OPTS"];
 
 /// A value that Kubernetes would refuse.
@@ -32,19 +35,31 @@ pub(super) fn json(object: &Value) -> &Value {
     place(object["kind"].as_str().unwrap_or_default()).iter().fold(object, |value, key| &value[key])
 }
 
-/// The object's template, if it is a workload. `services` are those of its namespace.
-pub(super) fn read(object: &Value, services: &[&Value]) -> Result<Option<Template>, Fault> {
+/// Custom resources borrow the names of Kubernetes' own kinds, and their groups have a dot.
+fn is_custom(object: &Value) -> bool {
+    object["apiVersion"].as_str().is_some_and(|version| version.contains('.'))
+}
+
+/// Kubernetes refuses a kind in the wrong case, which would otherwise pass for one that advice has no use for.
+fn check_kind(object: &Value, kind: &str) -> Result<(), Fault> {
+    let kinds = WORKLOADS.iter().chain(&["PodTemplate", "ReplicationController", "Service", ""]);
+    let mut spellings = kinds.flat_map(|known| [known.to_string(), format!("{known}List")]);
+    match spellings.find(|known| known != kind && known.eq_ignore_ascii_case(kind) && !is_custom(object)) {
+        Some(known) => Err(Fault { path: vec!["kind".into()], message: format!("Kubernetes spells it {known}") }),
+        None => Ok(()),
+    }
+}
+
+/// The object's template, if it is a workload.
+pub(super) fn read<'a>(object: &'a Value, services: &Services<'a>) -> Result<Option<Template>, Fault> {
     let (kind, json) = (object["kind"].as_str().unwrap_or_default(), json(object));
     let fault = |below: Vec<String>, message: String| Fault {
         path: place(kind).iter().map(|key| key.to_string()).chain(below).collect(),
         message,
     };
+    check_kind(object, kind)?;
     if json["spec"]["containers"].is_null() {
-        let needs_one =
-            matches!(kind, "Pod" | "Deployment" | "StatefulSet" | "DaemonSet" | "ReplicaSet" | "Job" | "CronJob");
-        // Custom resources borrow these names too, and their groups have a dot.
-        let is_custom = object["apiVersion"].as_str().is_some_and(|version| version.contains('.'));
-        return if needs_one && !is_custom {
+        return if WORKLOADS.contains(&kind) && !is_custom(object) {
             Err(fault(vec!["spec".into(), "containers".into()], "it is missing".into()))
         } else {
             Ok(None)
@@ -58,9 +73,8 @@ pub(super) fn read(object: &Value, services: &[&Value]) -> Result<Option<Templat
     check_quantities(&spec).map_err(|(path, message)| fault(path, message))?;
     let containers = || spec.init_containers.iter().flatten().chain(&spec.containers);
     let details = containers().map(|container| (container.name.as_str().into(), details(container))).collect();
-    let selecting: Vec<_> = services.iter().filter(|service| selects(service, &json["metadata"]["labels"])).collect();
-    let ports = selecting.iter().filter_map(|service| service["spec"]["ports"].as_array()).flatten();
-    let served_ports = (!selecting.is_empty()).then(|| ports.filter_map(|port| target_port(port, &spec)).collect());
+    let targets = services.targets(object, &json["metadata"]["labels"]);
+    let served_ports = targets.map(|targets| targets.into_iter().filter_map(|target| port(target, &spec)).collect());
     let pod = Pod { metadata: metadata.unwrap_or_default(), spec: Some(spec), status: None };
     // Digests are only compared with each other here, so any key will do.
     let pod = pod_spec(&pod, &CommandKey([0; 16]));
@@ -106,14 +120,10 @@ fn details(container: &Container) -> Details {
     }
 }
 
-fn selects(service: &Value, labels: &Value) -> bool {
-    let selector = service["spec"]["selector"].as_object().filter(|selector| !selector.is_empty());
-    selector.is_some_and(|selector| selector.iter().all(|(key, value)| labels[key] == *value))
-}
-
-fn target_port(port: &Value, spec: &PodSpec) -> Option<u16> {
-    let Some(name) = port["targetPort"].as_str() else {
-        return port["targetPort"].as_u64().or(port["port"].as_u64())?.try_into().ok();
+fn port(target: Target, spec: &PodSpec) -> Option<u16> {
+    let name = match target {
+        Target::Number(number) => return number.try_into().ok(),
+        Target::Name(name) => name,
     };
     let containers = spec.init_containers.iter().flatten().chain(&spec.containers);
     let named = containers

@@ -1,9 +1,10 @@
 use podvitals_model::advice::Topic;
+use podvitals_model::observation::Workload;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
-use super::files::advise_texts;
+use super::files::{advise_texts, expand};
 use crate::input::decode;
 
 const FLAWED: &str = include_str!("../../../podvitals/tests/manifests/flawed.yaml");
@@ -85,9 +86,77 @@ fn a_fault_is_reported_with_its_line() {
 fn aliases_and_nesting_are_bounded() {
     let level = |level: usize| format!("a{level}: &a{level} [{}]\n", format!("*a{}, ", level - 1).repeat(9));
     let laughs = format!("a0: &a0 [x]\n{}", (1..12).map(level).collect::<String>());
-    for text in [laughs, "[".repeat(100_000), "{\"a\":".repeat(100_000)] {
+    let long = format!("a: &a {}\nb: [{}]\n", "x".repeat(1 << 20), "*a, ".repeat(1000));
+    for bomb in [laughs, long] {
+        let error = error(&bomb);
+        assert!(error.starts_with("m.yaml, line ") && error.ends_with("far more than any manifest holds"), "{error}");
+    }
+    assert_eq!(error(&"- ".repeat(70)), "m.yaml, line 1: it is nested over 64 levels deep");
+    for text in ["[".repeat(100_000), "{\"a\":".repeat(100_000)] {
         assert!(error(&text).starts_with("m.yaml, line "));
     }
+}
+
+#[test]
+fn one_anchor_may_be_used_in_every_item() {
+    let item = "- {kind: Pod, spec: {containers: [{<<: *app, name: b}]}}\n";
+    let list = format!("- {{kind: Pod, spec: {{containers: [&app {{name: a}}]}}}}\n{}", item.repeat(150));
+    assert_eq!(topics(&list), [Topic::NoRequests; 151]);
+}
+
+#[test]
+fn a_kind_in_the_wrong_case_is_an_error_unless_it_is_somebody_elses() {
+    for (kind, right) in [("pod", "Pod"), ("Cronjob", "CronJob"), ("service", "Service"), ("list", "List")] {
+        let error = error(&format!("metadata: {{name: web}}\nkind: {kind}\n"));
+        assert_eq!(error, format!("m.yaml, line 2: kind of {kind}/web: Kubernetes spells it {right}"));
+    }
+    let others = "kind: pipeline\n---\napiVersion: example.com/v1\nkind: job\n";
+    assert_eq!(topics(&format!("{others}---\n{FLAWED}")), topics(FLAWED));
+}
+
+#[test]
+fn a_service_selects_by_all_its_labels_and_in_its_own_namespace() {
+    let is_served = |namespace: &str, selector: Value| {
+        let service = |namespace, selector: &Value| {
+            let spec = json!({"selector": selector, "ports": [{"port": 80}]});
+            json!({"kind": "Service", "metadata": {"namespace": namespace}, "spec": spec})
+        };
+        let metadata = json!({"namespace": "shop", "labels": {"app": "web", "chart": "shop", "tier": "front"}});
+        let pod = json!({"kind": "Pod", "metadata": metadata, "spec": {"containers": [{"name": "a"}]}});
+        let objects =
+            json!([service("shop", &json!({"app": "db", "chart": "shop"})), service(namespace, &selector), pod]);
+        topics(&objects.to_string()).contains(&Topic::NoReadinessProbe)
+    };
+    assert!(is_served("shop", json!({"app": "web", "chart": "shop"})));
+    assert!(is_served("shop", json!({"chart": "shop"})));
+    assert!(!is_served("other", json!({"app": "web"})));
+    assert!(!is_served("shop", json!({"app": "web", "tier": "back"})));
+    assert!(!is_served("shop", json!({})));
+}
+
+#[test]
+#[cfg(unix)]
+fn a_directory_is_read_to_its_depths_and_a_link_cannot_make_that_loop() {
+    let root = tempfile::tempdir().unwrap();
+    let path = |name: &str| root.path().join(name);
+    std::fs::create_dir_all(path("base/web.yaml")).unwrap();
+    for name in ["a.yml", "base/web.yaml/b.JSON", "base/README.md"] {
+        std::fs::write(path(name), "").unwrap();
+    }
+    std::os::unix::fs::symlink(root.path(), path("base/up")).unwrap();
+    std::os::unix::fs::symlink(path("a.yml"), path("c.yaml")).unwrap();
+    assert_eq!(expand(root.path()).unwrap(), ["a.yml", "base/web.yaml/b.JSON", "c.yaml"].map(path));
+    assert_eq!(expand(&path("base/up")).unwrap().len(), 3);
+}
+
+#[test]
+fn names_stay_words_in_the_patch_command() {
+    let command = |namespace, name: &str| {
+        super::patch_command(namespace, &Workload { kind: "Deployment".into(), name: name.into() })
+    };
+    let around = |target| format!("kubectl patch {target} -p \"$(kubectl vitals advise {target} -o patch)\"");
+    assert_eq!(command("shop", "web-1.a"), around("-n shop deployment/web-1.a"));
+    assert_eq!(command("a b", "x; $(id)"), around("-n 'a b' 'deployment/x; $(id)'"));
 }
 
 proptest! {
