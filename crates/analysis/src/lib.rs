@@ -10,6 +10,7 @@ mod derive;
 pub mod incident;
 mod ledger;
 mod lifecycle;
+mod render;
 pub mod rollout;
 mod rules;
 mod say;

@@ -1,7 +1,7 @@
 //! `rollout`: where a rolling update's time went, and what holds a stuck one.
 
 use anyhow::Result;
-use podvitals_analysis::rollout::Strategy;
+use podvitals_analysis::rollout::{Strategy, predecessor};
 use podvitals_model::rollout::{Rollout, RolloutPod, RolloutState, Side};
 use podvitals_model::workload::WorkloadReport;
 use podvitals_model::{Span, Stage};
@@ -41,13 +41,17 @@ struct Answer<'a> {
 }
 
 pub(super) async fn run(source: &Source, args: &Args) -> Result<Exit> {
-    let report = Lookup { source, selection: &args.selection }.report().await?;
+    let mut report = Lookup { source, selection: &args.selection }.report().await?;
+    // A pod that the selection leaves out was serving all the same.
+    if args.selection.since.is_some() || args.selection.selector.is_some() {
+        report = source.report(&report.namespace, &report.workload).await?;
+    }
     let name = words::workload(&report.workload);
     let Some((rollout, earlier)) = report.rollouts.split_first() else {
         return Err(Refusal(Exit::NotFound, format!("{name} has no pods with a revision, and so no rollout")).into());
     };
     let compared = match &args.revision {
-        Some(revision) => Some(find(source, &report, earlier, revision).await?),
+        Some(revision) => Some(find(source, &report, rollout, earlier, revision).await?),
         None => None,
     };
     let bounds = match source.cluster() {
@@ -69,7 +73,10 @@ pub(super) async fn run(source: &Source, args: &Args) -> Result<Exit> {
         screen.gap();
         chart(screen, &report.workload.name, rollout, args.output);
         if report.partial {
-            screen.indented(0, Line::of(YELLOW, "It has more pods than one answer holds, so the counts are too low."));
+            screen.indented(
+                0,
+                Line::of(YELLOW, "It has more pods than one answer holds, so how many were available is not known."),
+            );
         }
     })?;
     Ok(Exit::Answered)
@@ -78,6 +85,7 @@ pub(super) async fn run(source: &Source, args: &Args) -> Result<Exit> {
 async fn find<'a>(
     source: &Source,
     report: &WorkloadReport,
+    rollout: &Rollout,
     earlier: &'a [Rollout],
     wanted: &str,
 ) -> Result<&'a Rollout> {
@@ -87,9 +95,10 @@ async fn find<'a>(
     };
     let is_it = |rollout: &&Rollout| {
         let is_named = |hash: &String| rollout.revision.ends_with(hash) || rollout.revision.starts_with(hash);
-        wanted == "previous" || hash.as_ref().is_some_and(is_named)
+        hash.as_ref().is_some_and(is_named)
     };
-    earlier.iter().find(is_it).ok_or_else(|| {
+    let found = if wanted == "previous" { predecessor(rollout, earlier) } else { earlier.iter().find(is_it) };
+    found.ok_or_else(|| {
         let known =
             if earlier.is_empty() { "none".to_owned() } else { words::some(earlier.iter().map(|r| &r.revision), 10) };
         Refusal(Exit::NotFound, format!("no earlier rollout of revision {wanted} was seen; those that were: {known}"))
@@ -114,18 +123,25 @@ fn verdict(screen: &mut Screen, report: &WorkloadReport, rollout: &Rollout, boun
     let (took, when) = (rollout.seconds, words::ago(rollout.end.unwrap_or(rollout.start), report.as_of));
     let holders: Vec<_> = rollout.pods.iter().filter(|pod| pod.waiting.is_some() || pod.finding.is_some()).collect();
     let (mark, text) = match rollout.state {
+        RolloutState::Complete if rollout.killed_pods > 0 => {
+            (Line::of(YELLOW.bold(), "! "), format!("Took {took}, and finished {when}"))
+        }
         RolloutState::Complete => (Line::of(GREEN.bold(), "✓ "), format!("Took {took}, and finished {when}")),
         RolloutState::Abandoned => (Line::of(RED.bold(), "✗ "), format!("Given up after {took}, {when}")),
         RolloutState::InProgress => (Line::of(YELLOW.bold(), "… "), format!("Under way for {took}")),
     };
     screen.hanging(mark, Line::of(BOLD, text));
-    if rollout.previous.is_some() {
+    if rollout.killed_pods > 0 {
+        let old = words::count(rollout.pods.iter().filter(|pod| pod.side == Side::Old).count(), "old pod");
+        screen.indented(4, Line::of(RED, format!("Stopped by SIGKILL: {} of {old}", rollout.killed_pods)));
+    }
+    if let Some(available) = rollout.lowest_available.filter(|_| rollout.previous.is_some() && !report.partial) {
         let at = (rollout.lowest_at - rollout.start).max(Span::ZERO);
-        let mut lowest = Line::plain(format!("Fewest available: {}, at +{at}", rollout.lowest_available));
+        let mut lowest = Line::plain(format!("Fewest available: {available}, at +{at}"));
         let mut most = Line::plain(format!("Most pods: {}", rollout.most_pods));
         if let Some(bounds) = bounds {
             let (least, replicas) = (bounds.least_available(), bounds.replicas);
-            let style = if rollout.lowest_available < least { RED } else { DIM };
+            let style = if available < least { RED } else { DIM };
             lowest =
                 lowest.add(style, format!(" (maxUnavailable {} wants {least} of {replicas})", bounds.max_unavailable));
             most = most.add(DIM, format!(" (maxSurge {} allows {})", bounds.max_surge, bounds.most_pods()));
@@ -144,12 +160,14 @@ fn verdict(screen: &mut Screen, report: &WorkloadReport, rollout: &Rollout, boun
     if holders.len() > 3 {
         screen.line(Line::of(DIM, format!("and {} more", holders.len() - 3)));
     }
-    if let Some(finding) = finding {
-        screen.hanging(words::mark(finding.severity), words::verdict(finding));
-        words::remark(screen, "Fix", &finding.fix);
-    } else if holders.is_empty() && rollout.state == RolloutState::InProgress {
+    if finding.is_none() && holders.is_empty() && rollout.state == RolloutState::InProgress {
         screen
             .indented(0, Line::plain("No pod holds it up. It may be paused, partitioned, or within minReadySeconds."));
+    }
+    let of_kills = rollout.kill_finding.as_ref().filter(|kill| finding.is_none_or(|other| other.code != kill.code));
+    for finding in finding.into_iter().chain(of_kills) {
+        screen.hanging(words::mark(finding.severity), words::verdict(finding));
+        words::remark(screen, "Fix", &finding.fix);
     }
 }
 
@@ -182,9 +200,10 @@ fn waits(screen: &mut Screen, rollout: &Rollout, compared: Option<&Rollout>) {
         stages.iter().map(|stage| row(name(*stage), spent(rollout, *stage), spent(compared, *stage))).collect();
     rows.push(row(Line::of(BOLD, "in all"), rollout.seconds, compared.seconds));
     // The first rollout had no pods to keep available.
-    if compared.previous.is_some() {
-        let lowest = [rollout, compared].map(|rollout| Line::plain(rollout.lowest_available));
-        rows.push([Line::of(BOLD, "fewest available")].into_iter().chain(lowest).collect());
+    if let Some((now, then)) = rollout.lowest_available.zip(compared.lowest_available)
+        && compared.previous.is_some()
+    {
+        rows.push(vec![Line::of(BOLD, "fewest available"), Line::plain(now), Line::plain(then)]);
     }
     screen.table(&["WAITED ON", &rollout.revision, &compared.revision, "CHANGE"], rows);
 }

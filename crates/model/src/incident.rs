@@ -13,7 +13,7 @@ answers! {
         pub workload: Workload,
         /// The most telling of its findings: active before over, then the gravest, then the latest.
         pub finding: Finding,
-        /// How many findings there are.
+        /// How often it happened.
         pub count: u32,
         /// The pods that have them, starting with the pod of `finding`.
         pub pods: Vec<PodName>,

@@ -8,7 +8,7 @@ answers! {
     pub struct Rollout {
         /// The hash of the new template.
         pub revision: Name,
-        /// That of the one before; null for the first that was seen.
+        /// That of the one that was serving before; null for the first that was seen.
         pub previous: Option<Name>,
         /// Whether it is over.
         pub state: RolloutState,
@@ -18,12 +18,18 @@ answers! {
         pub end: Option<Time>,
         /// Its length, so far.
         pub seconds: Span,
-        /// The fewest pods that were ready and not being deleted.
-        pub lowest_available: u32,
+        /// The fewest pods that were ready and not being deleted. Null in a `partial` report, which cannot tell.
+        pub lowest_available: Option<u32>,
         /// When that was first so.
         pub lowest_at: Time,
         /// The most pods at once that were not being deleted, which is what `maxSurge` bounds.
         pub most_pods: u32,
+        /// How many old pods were ended by SIGKILL, or lost a process to it that had not finished.
+        #[serde(default)]
+        pub killed_pods: u32,
+        /// Why the first of those was.
+        #[serde(default)]
+        pub kill_finding: Option<Finding>,
         /// Its time by what it waited for, the longest first. The parts add up to `seconds`.
         pub waits: Vec<RolloutWait>,
         /// The old pods, then the new, each by creation.
@@ -52,7 +58,7 @@ answers! {
         pub steps: Vec<Step>,
         /// While it holds up the rollout: what it waits for.
         pub waiting: Option<Wait>,
-        /// While it holds up the rollout: its most telling finding.
+        /// While it holds up the rollout: its most telling finding about that.
         pub finding: Option<Finding>,
     }
 
@@ -73,7 +79,7 @@ words! {
     pub enum RolloutState {
         /// New pods are not ready yet, or old ones not gone.
         InProgress,
-        /// It finished.
+        /// Its new pods became ready, and the old ones went.
         Complete,
         /// It was rolled back, or another rollout took over.
         Abandoned,

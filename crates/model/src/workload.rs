@@ -67,3 +67,17 @@ words! {
         Replaced,
     }
 }
+
+impl WorkloadReport {
+    /// Says whether some pods were left unread. If so, it takes back what rests on no other pod having been there.
+    pub fn with_partial(mut self, partial: bool) -> Self {
+        self.partial = partial;
+        if partial {
+            self.deletions.retain(|deletion| deletion.cause != DeletionCause::ScaleDown);
+            for rollout in &mut self.rollouts {
+                (rollout.lowest_available, rollout.lowest_at) = (None, rollout.start);
+            }
+        }
+        self
+    }
+}

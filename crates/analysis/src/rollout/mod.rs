@@ -1,28 +1,26 @@
 //! Rolling updates, as the pods show them: where the time went, how few were serving, and what holds a stuck one.
 
+mod batch;
+mod member;
 mod steps;
 mod strategy;
 
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use podvitals_model::rollout::{Rollout, RolloutState, Side};
+use podvitals_model::timeline::Pod;
+use podvitals_model::{Name, PodUid, Span, Stage, Time, Timeline};
 pub use strategy::{Amount, Strategy};
 
-use podvitals_model::rollout::{Rollout, RolloutPod, RolloutState, Side};
-use podvitals_model::timeline::Pod;
-use podvitals_model::{Name, Span, Stage, Time, Timeline};
+use batch::{Batch, REACTION, gone, lasts_until};
 
-/// How long a controller may take over its next step.
-const REACTION: Span = Span::secs(5);
 /// How many rollouts an answer holds.
 const MOST_ROLLOUTS: usize = 10;
 
-/// The pods that were created for one revision, from one change of template to the next.
-struct Batch<'a> {
-    revision: &'a Name,
-    pods: Vec<&'a Timeline>,
-}
-
 /// The rollouts that these pods, sorted by creation, went through. The latest comes first.
 pub(crate) fn find(timelines: &[Timeline], now: Time) -> Vec<Rollout> {
-    let batches = batches(timelines);
+    let batches = batch::batches(timelines);
     let mut rollouts: Vec<Rollout> = Vec::new();
     for (index, batch) in batches.iter().enumerate().rev().take(MOST_ROLLOUTS) {
         let next = rollouts.last().map(|next| next.start);
@@ -31,104 +29,134 @@ pub(crate) fn find(timelines: &[Timeline], now: Time) -> Vec<Rollout> {
     rollouts
 }
 
-fn batches(timelines: &[Timeline]) -> Vec<Batch<'_>> {
-    let mut batches: Vec<Batch> = Vec::new();
-    for timeline in timelines {
-        let Some(revision) = &timeline.pod.revision else { continue };
-        let earlier = batches.iter().rposition(|batch| batch.revision == revision);
-        // An old revision replaces its own pods while a newer one is stuck. After a rollback it had none left, or
-        // the newer ones are deleted.
-        let is_there = |old: &&Timeline| gone(old).is_none_or(|gone| gone >= timeline.pod.created - REACTION);
-        let is_stuck = |latest: &Batch| latest.pods.iter().all(|newer| newer.pod.deleted.is_none());
-        let goes_on = |index: &usize| {
-            index + 1 == batches.len()
-                || batches[*index].pods.iter().any(is_there) && batches.last().is_some_and(is_stuck)
-        };
-        match earlier.filter(goes_on) {
-            Some(index) => batches[index].pods.push(timeline),
-            None => batches.push(Batch { revision, pods: vec![timeline] }),
-        }
-    }
-    batches
-}
-
-/// When a pod stopped taking room: its API object went, or it was over for good.
-fn gone(timeline: &Timeline) -> Option<Time> {
-    let over = || timeline.stages.iter().filter_map(|span| span.end).max().or(Some(timeline.pod.created));
-    timeline.pod.removed.or_else(|| timeline.pod.stage.is_none().then(over).flatten())
+/// The one of `earlier`, the latest first, that `rollout` is best compared with: the one that brought what it replaced.
+pub fn predecessor<'a>(rollout: &Rollout, earlier: &'a [Rollout]) -> Option<&'a Rollout> {
+    earlier.iter().min_by_key(|other| {
+        // An undo finds most of its pods there already, so its time says little.
+        let made_its_pods = other.pods.iter().all(|pod| pod.side == Side::Old || pod.took_seconds.is_some());
+        let is_replaced = Some(&other.revision) == rollout.previous.as_ref();
+        Reverse((other.state == RolloutState::Complete, is_replaced, is_replaced && made_its_pods))
+    })
 }
 
 /// The pods that `batch` replaces, and when the first pod came or went.
 fn old_pods<'a>(batch: &Batch, earlier: &[Batch<'a>]) -> (Vec<&'a Timeline>, Time) {
     let first = batch.pods[0].pod.created;
-    let lasts_until = |timeline: &Timeline, time: Time| gone(timeline).is_none_or(|gone| gone >= time);
-    // Recreate, StatefulSets and DaemonSets delete before they create.
-    let made_room = earlier.last().into_iter().flat_map(|previous| &previous.pods);
-    let made_room = made_room.filter(|old| lasts_until(old, first - REACTION)).filter_map(|old| old.pod.deleted);
-    let start = made_room.fold(first, Time::min);
-    let others = earlier.iter().filter(|other| other.revision != batch.revision).flat_map(|other| &other.pods);
+    let others = || earlier.iter().filter(|other| other.revision != batch.revision).flat_map(|other| &other.pods);
+    // Recreate, StatefulSets and DaemonSets delete before they create. An undo's pod that is slow to go made no room.
+    let made_room = others().filter(|old| {
+        let is_undone = old.pod.ready.is_none() && old.pod.deleted < Some(first - REACTION);
+        lasts_until(old, first - REACTION) && !(is_undone && lasts_until(old, first + Span::secs(1)))
+    });
+    let start = made_room.filter_map(|old| old.pod.deleted).fold(first, Time::min);
     let was_there = |old: &&Timeline| {
         lasts_until(old, start) && old.pod.deleted.is_none_or(|deleted| deleted >= start - Span::secs(1))
     };
-    let old: Vec<_> = others.copied().filter(was_there).collect();
+    let old: Vec<_> = others().copied().filter(was_there).collect();
     let start = old.iter().filter_map(|old| old.pod.deleted).fold(start, Time::min);
     (old, start)
 }
 
-fn rollout(batch: &Batch, earlier: &[Batch], next: Option<Time>, now: Time) -> Rollout {
-    let (old, start) = old_pods(batch, earlier);
-    let mut done = old.iter().map(|old| gone(old).unwrap_or(Time::MAX)).fold(batch.pods[0].pod.created, Time::max);
-    // After a rollback, the pods of this revision that never left are serving too.
-    let kept = earlier.iter().filter(|other| other.revision == batch.revision).flat_map(|other| &other.pods);
-    let mut new: Vec<_> = kept.copied().filter(|kept| kept.pod.deleted.is_none_or(|time| time > start)).collect();
-    // Pods that come later are a scale-up or replacements.
-    for timeline in &batch.pods {
-        if timeline.pod.created <= done + REACTION {
-            done = done.max(timeline.pod.ready.or(timeline.pod.deleted).or(gone(timeline)).unwrap_or(Time::MAX));
-            new.push(timeline);
-        }
+/// The revision that had the most pods serving at `start`. If none had any, the latest that was there or had served.
+fn previous(batch: &Batch, old: &[&Timeline], earlier: &[Batch], start: Time) -> Option<Name> {
+    let mut serving = BTreeMap::<_, (usize, Time)>::new();
+    for timeline in old {
+        let just_before = steps::flatten(timeline, start - Span::secs(1), start);
+        let (ready, latest) = serving.entry(&timeline.pod.revision).or_default();
+        *ready += usize::from(just_before.iter().any(|step| step.stage == Stage::Ready));
+        *latest = timeline.pod.created.max(*latest);
     }
-    let all_deleted = batch.pods.iter().try_fold(start, |latest, new| Some(latest.max(new.pod.deleted?)));
-    let (state, end) = match next.into_iter().chain(all_deleted).min() {
-        Some(cut) if cut < done => (RolloutState::Abandoned, Some(cut.max(start))),
+    let most = serving.into_iter().max_by_key(|(_, weight)| *weight).and_then(|(revision, _)| revision.clone());
+    most.or_else(|| {
+        let others = earlier.iter().filter(|other| other.revision != batch.revision);
+        let has_served = |other: &&Batch| other.pods.iter().any(|timeline| timeline.pod.ready.is_some());
+        others.max_by_key(has_served).map(|other| other.revision.clone())
+    })
+}
+
+/// The pods that a rollout created.
+struct Created<'a> {
+    pods: Vec<&'a Timeline>,
+    /// When the old pods were gone and each of these was ready or had been given up.
+    settled: Time,
+    /// Those that ended without having been ready and were not replaced: when, and whether by a deletion.
+    lost: BTreeSet<(Time, &'a PodUid, bool)>,
+}
+
+fn created<'a>(batch: &Batch<'a>, old: &[&Timeline]) -> Created<'a> {
+    let settled = old.iter().map(|old| gone(old).unwrap_or(Time::MAX)).fold(batch.pods[0].pod.created, Time::max);
+    let mut created = Created { pods: Vec::new(), settled, lost: BTreeSet::new() };
+    for &timeline in &batch.pods {
+        let pod = &timeline.pod;
+        // A creation time is cut to the second.
+        let replaces = created.lost.first().is_some_and(|(ended, ..)| *ended <= pod.created + Span::secs(1));
+        let is_awaited = replaces && created.lost.first().is_some_and(|(.., was_deleted)| !was_deleted);
+        // Pods that come later are a scale-up, or replace one that had been ready.
+        if pod.created > created.settled + REACTION && !is_awaited {
+            break;
+        }
+        if replaces {
+            created.lost.pop_first();
+        }
+        let ended = pod.deleted.or(gone(timeline)).filter(|_| pod.ready.is_none());
+        created.lost.extend(ended.map(|ended| (ended, &pod.uid, pod.deleted.is_some())));
+        created.settled = created.settled.max(pod.ready.or(gone(timeline)).or(pod.deleted).unwrap_or(Time::MAX));
+        created.pods.push(timeline);
+    }
+    created
+}
+
+/// `cut` is when it was rolled back or another took over.
+fn outcome(created: &Created, cut: Option<Time>) -> (RolloutState, Option<Time>) {
+    let Created { pods, settled, lost } = created;
+    // Only a scale-down excuses a pod that was never ready.
+    let is_scaled_down = || {
+        lost.iter().all(|(.., was_deleted)| *was_deleted)
+            && pods.iter().any(|timeline| timeline.pod.ready.is_some())
+            && cut.is_none_or(|cut| cut > *settled + REACTION)
+    };
+    let done = if lost.is_empty() || is_scaled_down() { *settled } else { Time::MAX };
+    match cut {
+        Some(cut) if cut < done => (RolloutState::Abandoned, Some(cut)),
         _ if done < Time::MAX => (RolloutState::Complete, Some(done)),
         _ => (RolloutState::InProgress, None),
-    };
+    }
+}
+
+fn rollout(batch: &Batch, earlier: &[Batch], next: Option<Time>, now: Time) -> Rollout {
+    let (old, start) = old_pods(batch, earlier);
+    let created = created(batch, &old);
+    let all_deleted = batch.pods.iter().try_fold(start, |latest, new| Some(latest.max(new.pod.deleted?)));
+    let (state, end) = outcome(&created, next.into_iter().chain(all_deleted).min().map(|cut| cut.max(start)));
     let until = end.unwrap_or(now).max(start);
-    let sides = old.iter().map(|old| (Side::Old, old)).chain(new.iter().map(|new| (Side::New, new)));
+
+    // After a rollback, the pods of this revision that never left are serving too.
+    let kept = earlier.iter().filter(|other| other.revision == batch.revision).flat_map(|other| &other.pods);
+    let kept = kept.filter(|kept| lasts_until(kept, start) && kept.pod.deleted.is_none_or(|time| time > start));
+    let sides = old.iter().map(|old| (Side::Old, old)).chain(kept.chain(&created.pods).map(|new| (Side::New, new)));
     let members: Vec<_> = sides.filter(|(_, timeline)| timeline.pod.created <= until).collect();
-    let pods: Vec<_> = members.iter().map(|(side, timeline)| member(*side, timeline, start, until, state)).collect();
+    let lost: BTreeSet<_> = created.lost.iter().map(|(_, uid, _)| *uid).collect();
+    let pods = members.iter().map(|(side, timeline)| {
+        let is_replaced = *side == Side::New && timeline.pod.stage.is_none() && !lost.contains(&timeline.pod.uid);
+        member::member(*side, timeline, start, until, state == RolloutState::InProgress && !is_replaced)
+    });
+    let pods: Vec<_> = pods.collect();
     let identities: Vec<&Pod> = members.iter().map(|(_, timeline)| &timeline.pod).collect();
     let totals = steps::sweep(&pods, &identities, start, until);
+    let mut killed = old.iter().filter(|old| old.pod.deleted <= Some(until) && member::was_killed(old));
     Rollout {
         revision: batch.revision.clone(),
-        previous: earlier.last().map(|previous| previous.revision.clone()),
+        previous: previous(batch, &old, earlier, start),
         state,
         start,
         end,
         seconds: until - start,
-        lowest_available: totals.lowest_available,
+        lowest_available: Some(totals.lowest_available),
         lowest_at: totals.lowest_at,
         most_pods: totals.most_pods,
+        killed_pods: killed.clone().count().try_into().unwrap_or(u32::MAX),
+        kill_finding: killed.find_map(|old| member::since_deletion(old).next()).cloned(),
         waits: totals.waits,
         pods,
-    }
-}
-
-fn member(side: Side, timeline: &Timeline, start: Time, until: Time, state: RolloutState) -> RolloutPod {
-    let pod = &timeline.pod;
-    let (from, to, holds_up) = match side {
-        Side::New => (Some(pod.created), pod.ready, pod.deleted.is_none() && pod.stage != Some(Stage::Ready)),
-        Side::Old => (pod.deleted, gone(timeline), pod.deleted.is_some() && pod.removed.is_none()),
-    };
-    let holds_up = holds_up && state == RolloutState::InProgress;
-    RolloutPod {
-        name: pod.name.clone(),
-        uid: pod.uid.clone(),
-        side,
-        took_seconds: from.zip(to).filter(|(from, _)| *from >= start).map(|(from, to)| (to - from).max(Span::ZERO)),
-        steps: steps::flatten(timeline, start, until),
-        waiting: timeline.waiting.clone().filter(|_| holds_up),
-        finding: timeline.findings.first().filter(|_| holds_up).cloned(),
     }
 }

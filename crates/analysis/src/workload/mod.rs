@@ -1,10 +1,10 @@
 //! The answer about all the pods of one workload.
 
-mod deletion;
+pub(crate) mod deletion;
 
 use std::cmp::Reverse;
 
-use crate::{Analyze, advice, incident, rollout};
+use crate::{Analyze, advice, incident, render, rollout};
 use podvitals_model::rollout::Rollout;
 use podvitals_model::workload::WorkloadReport;
 use podvitals_model::{Name, PodHistory, Time, Timeline};
@@ -32,7 +32,7 @@ pub fn report(histories: &[PodHistory], now: Time) -> WorkloadReport {
         findings: refused.into_iter().flat_map(|(_, timeline)| timeline.findings).collect(),
         causes: incident::causes(findings()),
         incidents: incident::find(findings()),
-        deletions: deletion::explain(&timelines, &rollouts, now),
+        deletions: deletion::explain(&timelines, &rollouts, now).into_iter().map(render::deletion::deletion).collect(),
         advice: advice::for_pods(histories.into_iter().zip(&timelines), revision.as_ref()),
         rollouts,
         revision,

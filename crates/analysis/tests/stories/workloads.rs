@@ -1,7 +1,7 @@
 //! What only several pods together show: rollouts, what lay behind a deletion, and incidents.
 
-use podvitals_analysis::{Analyze, incident, workload};
-use podvitals_model::observation::SignalResult::Caught;
+use podvitals_analysis::{Analyze, incident, rollout, workload};
+use podvitals_model::observation::SignalResult::{Caught, Dropped};
 use podvitals_model::observation::*;
 use podvitals_model::rollout::RolloutState;
 use podvitals_model::workload::{DeletionCause, WorkloadReport};
@@ -47,7 +47,7 @@ fn a_surging_rollout_keeps_its_pods_available_and_its_time_adds_up() {
         serving("b", 111.0, None),
     ];
     let rollout = &report(&pods).rollouts[0];
-    assert_eq!((rollout.state, rollout.lowest_available, rollout.most_pods), (RolloutState::Complete, 2, 3));
+    assert_eq!((rollout.state, rollout.lowest_available, rollout.most_pods), (RolloutState::Complete, Some(2), 3));
     assert_eq!(rollout.seconds.to_string(), "25.5s");
     assert_eq!(rollout.waits.iter().map(|wait| wait.seconds).sum::<Span>(), rollout.seconds);
     assert_eq!((rollout.waits[0].stage, rollout.waits[0].seconds.as_secs().round()), (Some(Stage::Starting), 18.0));
@@ -57,7 +57,7 @@ fn a_surging_rollout_keeps_its_pods_available_and_its_time_adds_up() {
 #[test]
 fn recreate_leaves_nothing_available() {
     let rollout = &report(&[serving("a", 0.0, Some(100.0)), serving("b", 105.0, None)]).rollouts[0];
-    assert_eq!((rollout.start, rollout.lowest_available, rollout.most_pods), (time(100.0), 0, 1));
+    assert_eq!((rollout.start, rollout.lowest_available, rollout.most_pods), (time(100.0), Some(0), 1));
 }
 
 #[test]
@@ -86,21 +86,178 @@ fn siblings_and_conditions_tell_what_lay_behind_a_deletion() {
     assert_eq!(causes(&[drained, serving("a", 100.0, None)]), [DeletionCause::Drain]);
 }
 
+/// The size and the workload of each incident.
+fn incidents(pods: &[Story]) -> Vec<(usize, Option<Name>)> {
+    let timeline = |(index, pod): (usize, &Story)| pod.copy(&index.to_string()).timeline(time(1000.0));
+    let timelines: Vec<_> = pods.iter().enumerate().map(timeline).collect();
+    let findings = timelines.iter().flat_map(|pod| pod.findings.iter().map(|finding| (&pod.pod, finding)));
+    let found = incident::find(findings).into_iter();
+    found.map(|incident| (incident.pods.len(), incident.workload.map(|workload| workload.name))).collect()
+}
+
+fn exiting(workload: &str, created: f64, at: f64, code: u8) -> Story {
+    let mut pod = member(workload, "a", created);
+    pod.at(at).exit(code);
+    pod
+}
+
 #[test]
-fn deaths_that_share_a_moment_and_a_workload_or_a_node_are_one_incident() {
-    let incidents = |deaths: &[(&str, f64)]| {
-        let timeline = |(index, (workload, at)): (usize, &(&str, f64))| {
-            member(workload, "a", 0.0).at(*at).exit(1).copy(&index.to_string()).timeline(time(1000.0))
-        };
-        let timelines: Vec<_> = deaths.iter().enumerate().map(timeline).collect();
-        let findings = timelines.iter().flat_map(|pod| pod.findings.iter().map(|finding| (&pod.pod, finding)));
-        let found = incident::find(findings).into_iter();
-        found.map(|incident| (incident.pods.len(), incident.workload.map(|workload| workload.name))).collect::<Vec<_>>()
+fn replicas_that_die_together_are_one_incident_and_a_retry_is_none() {
+    let web = |created, at| exiting("web", created, at, 1);
+    assert_eq!(incidents(&[web(0.0, 100.0), web(0.0, 120.0), web(0.0, 500.0)]), [(2, Some("web".into()))]);
+    assert_eq!(incidents(&[web(0.0, 100.0), web(0.0, 140.0)]), []);
+    assert_eq!(incidents(&[web(0.0, 100.5), web(100.0, 105.0), web(115.0, 120.0)]), []);
+}
+
+#[test]
+fn only_what_was_done_to_unrelated_workloads_points_at_their_node() {
+    let names = ["web", "api", "db"];
+    assert_eq!(
+        incidents(&[exiting("web", 0.0, 100.0, 3), exiting("api", 0.0, 101.0, 2), exiting("db", 0.0, 102.0, 2)]),
+        []
+    );
+
+    let killed = |workload| {
+        let mut pod = member(workload, "a", 0.0);
+        let init = pod.init();
+        pod.at(100.0).send((Origin::Host, "earlyoom"), Signal::KILL, &init, SignalResult::Default).die(Signal::KILL);
+        pod
     };
-    assert_eq!(incidents(&[("web", 100.0), ("web", 120.0), ("web", 500.0)]), [(2, Some("web".into()))]);
-    assert_eq!(incidents(&[("web", 100.0), ("api", 101.0), ("db", 102.0)]), [(3, None)]);
-    assert_eq!(incidents(&[("web", 100.0), ("web", 140.0)]), []);
-    assert_eq!(incidents(&[("web", 100.0), ("api", 101.0)]), []);
+    assert_eq!(incidents(&names.map(killed)), [(3, None)]);
+    assert_eq!(incidents(&names.map(killed)[..2]), []);
+
+    let starved = |workload| {
+        let mut pod = member(workload, "a", 0.0);
+        let init = pod.init();
+        pod.at(100.0).oom(&init, OomScope::Node, MIB).die(Signal::KILL);
+        pod
+    };
+    assert_eq!(incidents(&names.map(starved)[..2]), [(2, None)]);
+}
+
+#[test]
+fn what_is_wrong_now_leads_the_causes_and_counts_add_up() {
+    let timeline = exiting("web", 0.0, 100.0, 1).timeline();
+    let death = timeline.findings.iter().find(|finding| finding.code == Code::ExitedWithError).unwrap();
+    let over = |count| timeline::Finding { active: false, end: Some(time(100.0)), count, ..death.clone() };
+    let now = timeline::Finding { code: Code::NotReady, severity: Severity::Warning, active: true, ..death.clone() };
+    let findings = [over(40), over(1), now];
+    let causes = incident::causes(findings.iter().map(|finding| (&timeline.pod, finding)));
+    let counts: Vec<_> = causes.iter().map(|cause| (cause.finding.code, cause.count)).collect();
+    assert_eq!(counts, [(Code::NotReady, 1), (Code::ExitedWithError, 41)]);
+}
+
+/// It is never ready, and takes 4 s to stop.
+fn broken(revision: &str, created: f64, deleted: f64) -> Story {
+    let mut pod = member("web", revision, created);
+    pod.at(deleted).delete(30).stop_signal(Caught).at(deleted + 4.0).exit(0).remove();
+    pod
+}
+
+fn states(pods: &[Story]) -> Vec<String> {
+    report(pods).rollouts.iter().map(|rollout| format!("{} {}", rollout.revision, rollout.state)).collect()
+}
+
+#[test]
+fn after_an_undo_the_next_rollout_replaces_what_was_serving() {
+    let surging = vec![serving("a", 0.0, Some(510.5)), broken("b", 100.0, 200.0), serving("c", 500.0, None)];
+    // Here b took the place of one of a's pods, which the undo makes again.
+    let in_place = vec![
+        serving("a", 0.0, Some(510.5)),
+        serving("a", 1.0, Some(100.0)),
+        broken("b", 100.0, 200.0),
+        serving("a", 200.0, Some(510.5)),
+        serving("c", 500.0, None),
+    ];
+    let not_undone = vec![serving("a", 0.0, Some(510.5)), broken("b", 100.0, 500.0), serving("c", 500.0, None)];
+    for pods in [surging, in_place, not_undone] {
+        let rollouts = report(&pods).rollouts;
+        assert_eq!((rollouts[0].previous.as_deref(), rollouts[0].start), (Some("a"), time(500.0)));
+        let compared = rollout::predecessor(&rollouts[0], &rollouts[1..]).unwrap();
+        assert_eq!((compared.revision.as_str(), compared.start), ("a", time(0.0)));
+    }
+
+    let rollouts =
+        report(&[serving("a", 0.0, Some(110.5)), serving("b", 100.0, Some(510.5)), serving("c", 500.0, None)]).rollouts;
+    assert_eq!(rollouts[0].previous.as_deref(), Some("b"));
+    assert_eq!(rollout::predecessor(&rollouts[0], &rollouts[1..]).unwrap().revision, "b");
+}
+
+#[test]
+fn an_old_revisions_replacement_or_scale_up_is_no_rollback() {
+    let scaled_up = [serving("a", 0.0, None), broken("b", 100.0, 200.0), serving("a", 600.0, None)];
+    let replaced = [serving("a", 0.0, Some(150.0)), broken("b", 100.0, 200.0), serving("a", 150.0, None)];
+    for pods in [scaled_up, replaced] {
+        assert_eq!(states(&pods), ["b abandoned", "a complete"]);
+    }
+}
+
+#[test]
+fn a_rollout_is_complete_only_if_its_pods_became_ready() {
+    let old = || serving("a", 0.0, Some(100.0));
+    let rejected = |created| {
+        let workload = Workload { kind: "Deployment".into(), name: "web".into() };
+        let revision = Some("b".into());
+        let mut pod = Story::new(PodSpec { workload, revision, created: time(created), ..spec([container("app")]) });
+        pod.at(created).set_status(|status| (status.phase, status.reason) = (Phase::Failed, "OutOfcpu".into()));
+        pod
+    };
+    assert_eq!(states(&[broken("a", 0.0, 100.0)]), ["a abandoned"]);
+    assert_eq!(states(&[old(), broken("b", 105.0, 200.0)])[0], "b abandoned");
+    assert_eq!(states(&[old(), broken("b", 105.0, 200.0), serving("c", 205.0, None)])[1], "b abandoned");
+    assert_eq!(states(&[old(), serving("b", 105.0, Some(201.0)), broken("b", 106.0, 200.0)])[0], "b abandoned");
+    assert_eq!(states(&[old(), rejected(105.0)])[0], "b in_progress");
+
+    // It was replaced, or scaled away.
+    assert_eq!(states(&[old(), rejected(105.0), serving("b", 160.0, None)])[0], "b complete");
+    assert_eq!(states(&[old(), broken("b", 105.0, 200.0), serving("b", 200.0, None)])[0], "b complete");
+    assert_eq!(states(&[old(), serving("b", 105.0, None), broken("b", 106.0, 200.0)])[0], "b complete");
+}
+
+#[test]
+fn a_rollout_counts_the_old_pods_that_it_killed() {
+    let mut deaf = serving("a", 0.0, None);
+    deaf.at(110.5).delete(30).stop_signal(Dropped).at(140.5).deadline_kill().remove();
+    let kills = |old| {
+        let rollout = report(&[old, serving("a", 1.0, Some(110.5)), serving("b", 100.0, None)]).rollouts.remove(0);
+        (rollout.state, rollout.killed_pods, rollout.kill_finding.map(|finding| finding.code))
+    };
+    assert_eq!(kills(deaf), (RolloutState::Complete, 1, Some(Code::StopSignalIgnored)));
+    assert_eq!(kills(serving("a", 0.0, Some(110.5))), (RolloutState::Complete, 0, None));
+}
+
+#[test]
+fn a_pod_that_holds_a_rollout_is_not_blamed_for_what_it_recovered_from() {
+    let oom_killed = |revision, created| {
+        let mut pod = serving(revision, created, None);
+        let init = pod.init();
+        pod.at(900.0).oom(&init, OomScope::Container, 60 * MIB).die(Signal::KILL).at(901.0).start("app", "server");
+        pod
+    };
+    let blamed = |pods: &[Story]| {
+        let rollout = report(pods).rollouts.remove(0);
+        assert_eq!(rollout.state, RolloutState::InProgress);
+        rollout.pods.iter().filter_map(|pod| Some(pod.finding.as_ref()?.code)).collect::<Vec<_>>()
+    };
+    let mut stopping = oom_killed("a", 0.0);
+    stopping.at(905.0).report_running(true).at(990.5).delete(30).stop_signal(Caught);
+    assert_eq!(blamed(&[stopping, serving("b", 980.0, None)]), []);
+
+    let mut dying = member("web", "b", 985.0);
+    let init = dying.init();
+    dying.at(995.0).oom(&init, OomScope::Container, 60 * MIB).die(Signal::KILL);
+    assert_eq!(blamed(&[serving("a", 0.0, None), dying]), [Code::OomLimit]);
+}
+
+#[test]
+fn a_report_on_some_of_the_pods_claims_no_dip_and_no_scale_down() {
+    let pods = [serving("a", 0.0, Some(50.0)), serving("a", 1.0, Some(100.0)), serving("b", 105.0, None)];
+    let claims = |partial| {
+        let report = report(&pods).with_partial(partial);
+        (report.rollouts[0].lowest_available, report.deletions.iter().map(|it| it.cause).collect::<Vec<_>>())
+    };
+    assert_eq!(claims(false), (Some(0), vec![DeletionCause::ScaleDown, DeletionCause::Rollout]));
+    assert_eq!(claims(true), (None, vec![DeletionCause::Rollout]));
 }
 
 #[test]

@@ -204,8 +204,7 @@ async fn report(
         if histories.is_empty() {
             return Err(unknown);
         }
-        let mut report = workload::report(&histories, api.clock.now());
-        report.partial = found.next().is_some();
+        let report = workload::report(&histories, api.clock.now()).with_partial(found.next().is_some());
         Ok(Json(report).into_response())
     })
     .await

@@ -40,7 +40,10 @@ export function rolloutSection({ namespace, workload, rollouts }, rollout) {
         replaces: previous,
         started: `${dateAndClock(start)} UTC`,
         [rollout.end ? "took" : "so far"]: seconds(rollout.seconds),
-        "fewest available": previous && `${lowestAvailable}, after ${duration(instant(lowestAt) - instant(start))}`,
+        "fewest available":
+          previous &&
+          lowestAvailable !== null &&
+          `${lowestAvailable}, after ${duration(instant(lowestAt) - instant(start))}`,
         "most pods": mostPods,
       }),
       breakdown(rollout),

@@ -130,7 +130,7 @@ impl Source {
     /// The report on just these pods of a workload, made here.
     pub(super) async fn report_on(&self, pods: &[PodSummary]) -> Result<WorkloadReport> {
         let (histories, as_of) = self.histories(pods).await?;
-        Ok(WorkloadReport { partial: pods.len() == MOST_HISTORIES, ..workload::report(&histories, as_of) })
+        Ok(workload::report(&histories, as_of).with_partial(pods.len() == MOST_HISTORIES))
     }
 }
 

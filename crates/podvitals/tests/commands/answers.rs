@@ -54,6 +54,8 @@ fn rollout_and_advise_sum_up_a_workload() {
     assert_snapshot!("rollout", on_screen(&rollout(), "rollout"));
     assert_snapshot!("rollout-compared", on_screen(&rollout(), "rollout --revision previous"));
     assert_snapshot!("advise", on_screen(&rollout(), "advise -l app=checkout"));
+    let all = on_screen(&rollout(), "rollout");
+    assert_eq!(on_screen(&rollout(), "rollout --since 1s"), all, "the old pods were serving, however long ago");
     replay(rollout(), "rollout --revision nothing").says(4, "no earlier rollout");
 }
 

@@ -1,0 +1,4 @@
+//! Typed results in words.
+
+pub(crate) mod deletion;
+pub(crate) mod incident;
