@@ -6,12 +6,9 @@ use anyhow::{Result, anyhow};
 use serde::Deserialize;
 use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
-use serde_saphyr::budget::BudgetBreach;
-use serde_saphyr::{DuplicateKeyPolicy, Error, Options, Spanned};
+use serde_saphyr::Spanned;
 
-/// With the bound on a file's size, this bounds the memory that it takes.
-const MOST_VALUES: usize = 8_000_000;
-const MOST_LEVELS: usize = 64;
+use super::yaml;
 
 /// One Kubernetes object of a file.
 pub(super) struct Object {
@@ -29,14 +26,17 @@ pub(super) fn objects(text: &str) -> Result<Vec<Object>> {
     let json = is_json.then(|| serde_json::Deserializer::from_str(text).into_iter().collect::<Result<Vec<Value>, _>>());
     let documents = match json {
         Some(Ok(documents)) => documents,
-        _ => serde_saphyr::from_multiple_with_options(text, options(text)).map_err(|error| {
-            let (line, message) = match &json {
-                Some(Err(error)) if !text.contains("\n---") => (error.line() as u64, error.to_string()),
-                _ => (error.location().map_or(1, |location| location.line()), describe(&error)),
-            };
-            let message = message.split(" at line ").next().unwrap_or_default();
-            anyhow!("line {line}: {message}{}", template_hint(text))
-        })?,
+        _ => {
+            let documents = yaml::documents(text).map_err(|of_yaml| {
+                let (line, message) = match &json {
+                    Some(Err(error)) if !text.contains("\n---") => (error.line() as u64, error.to_string()),
+                    _ => of_yaml,
+                };
+                let message = message.split(" at line ").next().unwrap_or_default();
+                anyhow!("line {line}: {message}{}", template_hint(text))
+            })?;
+            documents.into_iter().map(|(_, document)| document).collect()
+        }
     };
     let mut objects = Vec::new();
     for (index, document) in documents.into_iter().enumerate() {
@@ -61,53 +61,6 @@ fn without_helm_notes(text: &str) -> &str {
         .map_or(text, |(before, _)| before)
 }
 
-/// As kubectl reads YAML. Aliases are bounded by what they expand to, and not by how many there are.
-fn options(text: &str) -> Options {
-    let expanded = text.len().max(1_000_000);
-    serde_saphyr::options! {
-        duplicate_keys: DuplicateKeyPolicy::LastWins,
-        legacy_octal_numbers: true,
-        with_snippet: false,
-        alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: expanded },
-        budget: serde_saphyr::budget! {
-            max_nodes: MOST_VALUES,
-            max_depth: MOST_LEVELS,
-            max_recorded_anchor_events: expanded,
-            max_documents: usize::MAX,
-            max_events: usize::MAX,
-            max_aliases: usize::MAX,
-            max_anchors: usize::MAX,
-            max_merge_keys: usize::MAX,
-            enforce_alias_anchor_ratio: false,
-        },
-    }
-}
-
-/// The parser words its limits for a programmer.
-fn describe(error: &Error) -> String {
-    match error {
-        Error::AliasError { error, .. } => describe(error),
-        Error::Budget { breach: BudgetBreach::Depth { .. }, .. } => {
-            format!("it is nested over {MOST_LEVELS} levels deep")
-        }
-        Error::Budget { breach: BudgetBreach::Nodes { .. }, .. } => {
-            format!("it has over {} million values: split it", MOST_VALUES / 1_000_000)
-        }
-        Error::Budget {
-            breach:
-                BudgetBreach::RecordedAnchorEvents { .. }
-                | BudgetBreach::RecordedAnchorBytes { .. }
-                | BudgetBreach::ScalarBytes { .. },
-            ..
-        }
-        | Error::AliasReplayLimitExceeded { .. }
-        | Error::AliasReplayStackDepthExceeded { .. } => {
-            "its aliases expand to far more than any manifest holds".into()
-        }
-        other => other.to_string(),
-    }
-}
-
 fn unpack(mut value: Value, path: Vec<String>, objects: &mut Vec<Object>) {
     let item_kind = value["kind"].as_str().and_then(|kind| kind.strip_suffix("List")).map(str::to_owned);
     // One that has lost its kind is kept, to be reported. Other files, such as a chart's values, are passed over.
@@ -130,15 +83,15 @@ fn unpack(mut value: Value, path: Vec<String>, objects: &mut Vec<Object>) {
 
 /// The line of the value at `path`, or of the nearest one above it.
 pub(super) fn line_of(text: &str, path: &[String]) -> Option<u64> {
-    let documents: Vec<Spanned<Outline>> =
-        serde_saphyr::from_multiple_with_options(without_helm_notes(text), options(text)).ok()?;
-    let root = Outline((0..).map(|index: usize| index.to_string()).zip(documents).collect());
-    let (mut outline, mut line) = (&root, None);
-    for step in path {
-        let Some((_, child)) = outline.0.iter().rfind(|(key, _)| key == step) else { break };
-        (outline, line) = (&child.value, Some(child.referenced.line()));
+    let (index, steps) = path.split_first()?;
+    let documents = yaml::documents::<Spanned<Outline>>(without_helm_notes(text)).ok()?;
+    let (lines_before, document) = documents.get(index.parse::<usize>().ok()?)?;
+    let mut value = document;
+    for step in steps {
+        let Some((_, child)) = value.value.0.iter().rfind(|(key, _)| key == step) else { break };
+        value = child;
     }
-    line
+    Some(lines_before + value.referenced.line())
 }
 
 /// Where each part of a value is, without what it is.

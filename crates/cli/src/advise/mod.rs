@@ -8,6 +8,7 @@ mod services;
 mod template;
 #[cfg(test)]
 mod tests;
+mod yaml;
 
 use std::path::PathBuf;
 

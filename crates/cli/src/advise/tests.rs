@@ -83,6 +83,14 @@ fn a_fault_is_reported_with_its_line() {
 }
 
 #[test]
+fn lines_are_counted_through_a_file_of_megabytes() {
+    let head = format!("# {}\nkind: Secret\n...\n%YAML 1.2\n---\nkind: Secret\n---\n", "x".repeat(1 << 20));
+    assert_eq!(topics(&format!("{head}{FLAWED}")), topics(FLAWED));
+    assert!(error(&format!("{head}kind: pod\n")).starts_with("m.yaml, line 8: "));
+    assert!(error(&format!("{head}a: b\nc: d: e\n")).starts_with("m.yaml, line 9: "));
+}
+
+#[test]
 fn aliases_and_nesting_are_bounded() {
     let level = |level: usize| format!("a{level}: &a{level} [{}]\n", format!("*a{}, ", level - 1).repeat(9));
     let laughs = format!("a0: &a0 [x]\n{}", (1..12).map(level).collect::<String>());
