@@ -10,7 +10,7 @@ use podvitals_model::{PodHistory, Span, recording};
 use podvitals_store::{Limits, Store};
 use serde_json::json;
 
-use super::testing::{EPOCH, Life, Rig};
+use super::testing::{EPOCH, PodScript, TestAgent};
 use podvitals_telemetry::otlp::Exporter;
 
 /// Of this thread, so that a busy machine does not change a figure.
@@ -47,26 +47,27 @@ fn bench_replay() {
 #[test]
 #[ignore = "a benchmark: cargo xtask bench"]
 fn bench_soak() {
-    const LIVES: usize = 100_000;
+    const PODS: usize = 100_000;
     const AT_ONCE: usize = 20;
     let directory = tempfile::tempdir().unwrap();
     // Small enough to be reached in the first fifth of the run.
     let store = Store::open(directory.path(), Limits { bytes: 64 << 20, ..Limits::AGENT }).unwrap();
-    let mut rig = Rig::start(store, EPOCH, &[], Exporter::default());
-    rig.tell(PodUpdate::Listed([].into()));
+    let mut agent = TestAgent::start(store, EPOCH, &[], Exporter::default());
+    agent.tell(PodUpdate::Listed([].into()));
     let mut samples = Vec::new();
-    for first in (0..LIVES).step_by(AT_ONCE) {
-        let life = |n: usize| {
+    for first in (0..PODS).step_by(AT_ONCE) {
+        let pod = |n: usize| {
             // Workloads come and go too.
             let owner =
                 json!({"apiVersion": "v1", "kind": "StatefulSet", "name": format!("app{}", n / 50), "uid": "u"});
-            let life = Life::with(n, rig.now + Span::secs((n - first) as i64), json!({"ownerReferences": [owner]}));
-            let life = life.start().serve(10);
-            if n.is_multiple_of(10) { life.run_out_of_memory().remove() } else { life.stop() }
+            let pod =
+                PodScript::with(n, agent.now + Span::secs((n - first) as i64), json!({"ownerReferences": [owner]}));
+            let pod = pod.start().serve(10);
+            if n.is_multiple_of(10) { pod.run_out_of_memory().remove() } else { pod.stop() }
         };
-        rig.play_all((first..first + AT_ONCE).map(life).collect());
-        if (first + AT_ONCE).is_multiple_of(LIVES / 5) {
-            let series = rig.series(&[]).len() as f64;
+        agent.play_all((first..first + AT_ONCE).map(pod).collect());
+        if (first + AT_ONCE).is_multiple_of(PODS / 5) {
+            let series = agent.series(&[]).len() as f64;
             let status = fs::read_to_string("/proc/self/status").unwrap();
             let kibibytes: f64 =
                 status.split_once("RssAnon:").unwrap().1.split_whitespace().next().unwrap().parse().unwrap();
@@ -76,7 +77,7 @@ fn bench_soak() {
             samples.push([memory, series, disk]);
         }
     }
-    println!("{:.2} ms of CPU for each life, with making it up", cpu_seconds() * 1000.0 / LIVES as f64);
+    println!("{:.2} ms of CPU for each life, with making it up", cpu_seconds() * 1000.0 / PODS as f64);
     let is_flat = samples[1].iter().zip(samples[4]).all(|(early, last)| last <= early * 1.1);
     assert!(is_flat, "something grew by over a tenth between 40,000 lives and 100,000");
 }

@@ -2,8 +2,9 @@
 
 #[cfg(test)]
 mod bench;
+mod input;
 mod key;
-mod lobby;
+mod pending;
 mod pod;
 mod report;
 pub mod ship;
@@ -16,16 +17,17 @@ mod tracker;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use podvitals_cluster::PodUpdate;
+use podvitals_cluster::now;
 use podvitals_kernel::{Health, ProbeMode, Source};
-use podvitals_model::{Observation, Span, Time};
+use podvitals_model::Span;
 use podvitals_store::{Limits, Store};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 
+use input::Input;
 use podvitals_api::http;
 use podvitals_model::units;
 use podvitals_telemetry::logging;
@@ -62,9 +64,6 @@ pub struct Args {
     /// Keep the arguments of programs too. They may hold secrets
     #[arg(long)]
     capture_args: bool,
-    /// Exit if the probe does not load, instead of going on with the API and cgroup files
-    #[arg(long, conflicts_with = "probe")]
-    require_probe: bool,
     /// How much of the probe to use: auto, required, no-fentry or off
     #[arg(long, default_value_t, value_name = "MODE")]
     probe: ProbeMode,
@@ -80,18 +79,6 @@ pub struct Args {
     metrics: metrics::Options,
     #[command(flatten)]
     hub: crate::ship::Options,
-}
-
-/// All that can happen to the agent, besides time passing.
-enum Input {
-    Kernel(Observation),
-    Watch(PodUpdate),
-}
-
-impl From<PodUpdate> for Input {
-    fn from(update: PodUpdate) -> Self {
-        Self::Watch(update)
-    }
 }
 
 /// Runs until SIGTERM or SIGINT.
@@ -121,7 +108,7 @@ async fn serve(args: Args) -> Result<()> {
         container_logs: args.container_logs,
         command_key,
         capture_args: args.capture_args,
-        probe: if args.require_probe { ProbeMode::Required } else { args.probe },
+        probe: args.probe,
     })?;
     let (health, ready) = (source.health(), Arc::new(AtomicBool::new(false)));
     if let Some(error) = health.probe_error() {
@@ -142,7 +129,7 @@ async fn serve(args: Args) -> Result<()> {
         _ = terminate.recv() => Ok(()),
         _ = interrupt.recv() => Ok(()),
         result = observe_kernel(source, sender.clone()) => result,
-        () = podvitals_cluster::watch_pods(client, &args.node_name, command_key, sender) => Ok(()),
+        () = podvitals_cluster::watch_pods(client, &args.node_name, command_key, tracker.redelivery(), sender) => Ok(()),
         () = exporter.run() => Ok(()),
         () = listeners => Ok(()),
         () = give_back_memory() => Ok(()),
@@ -211,8 +198,4 @@ fn operations(metrics: Metrics, health: Health, ready: Arc<AtomicBool>) -> axum:
 fn node_name(text: &str) -> Result<String, &'static str> {
     let is_valid = !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-".contains(&byte));
     is_valid.then(|| text.into()).ok_or("expected a node's name: set NODE_NAME from the pod's spec.nodeName")
-}
-
-fn now() -> Time {
-    SystemTime::now().into()
 }

@@ -5,12 +5,12 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use podvitals_analysis::Analyze;
 use podvitals_analysis::Ledger;
-use podvitals_model::observation::{Gap, Totals};
+use podvitals_model::observation::{ContainerState, Gap, Totals};
 use podvitals_model::{ContainerId, Fact, Observation, PodHistory, Span, Stage, Time, Timeline};
 
 use podvitals_telemetry::otlp;
 
-/// News is derived this soon, which also bounds what a flood from one pod can cost.
+/// A change is derived this soon, which also bounds what a flood from one pod can cost.
 const PROMPTLY: Span = Span::millis(200);
 /// While a verdict or a count waits for time to pass.
 const SETTLING: Span = Span::secs(1);
@@ -27,10 +27,12 @@ pub(super) struct LivePod {
     pub(super) ledger: Ledger,
     /// When to derive it next.
     pub(super) due: Time,
-    /// What ended before this time was not seen by this agent, and so is history and not news.
+    /// What ended before this time was not seen by this agent, and so is not counted.
     pub(super) horizon: Time,
     /// The store's index of it may be out of date.
-    pub(super) has_news: bool,
+    pub(super) needs_indexing: bool,
+    /// It had ended before `horizon` when it was first heard of, so there is nothing to count.
+    pub(super) is_history: bool,
     has_started: bool,
     /// A hash of its findings and endings at the last derivation.
     verdicts: u64,
@@ -52,7 +54,8 @@ impl LivePod {
             ledger,
             due: now,
             horizon,
-            has_news: true,
+            needs_indexing: true,
+            is_history: false,
             has_started: false,
             verdicts: 0,
             is_stopping: false,
@@ -63,7 +66,7 @@ impl LivePod {
     /// Takes over a stored history, of which everything that had settled by `counted_until` has been counted.
     pub(super) fn resume(history: PodHistory, counted_until: Time, now: Time) -> Self {
         let mut pod = Self::new(history, Time::default(), now);
-        let counted = pod.history.timeline(counted_until);
+        let counted = pod.history.outline(counted_until);
         pod.ledger.advance(&counted);
         pod.newly_started(&counted);
         pod
@@ -94,7 +97,7 @@ impl LivePod {
         if let (Fact::Released, Some(container)) = (&observation.fact, observation.container) {
             writes.extend(self.sums.remove(&container).and_then(|sums| sums.unsaved));
         }
-        (self.due, self.has_news) = (self.due.min(next_multiple(now, PROMPTLY)), true);
+        (self.due, self.needs_indexing) = (self.due.min(next_multiple(now, PROMPTLY)), true);
         writes.push(observation);
     }
 
@@ -105,7 +108,7 @@ impl LivePod {
         let mut open = timeline.stages.iter().filter(|span| span.end.is_none());
         self.is_stopping = is_unsettled || open.any(|span| matches!(span.stage, Stage::PreStop | Stage::Stopping));
         if std::mem::replace(&mut self.verdicts, verdicts) != verdicts || self.is_stopping {
-            self.has_news = true;
+            self.needs_indexing = true;
             self.save_sums(writes);
         }
         let period = if is_unsettled || !self.ledger.is_up_to_date() {
@@ -134,11 +137,25 @@ impl LivePod {
         matches!(latest, Some(Fact::Removed(_)))
     }
 
+    /// If its phase is final, the last moment that its API object tells of.
+    pub(super) fn finished_by(&self) -> Option<Time> {
+        let (mut latest, mut is_finished) = (self.history.spec()?.created, false);
+        for observation in self.history.observations() {
+            if let Fact::Status(status) = &observation.fact {
+                is_finished = status.phase.is_final();
+                latest = status.conditions.iter().filter_map(|condition| condition.since).fold(latest, Time::max);
+            } else if let Fact::Container(status) = &observation.fact
+                && let ContainerState::Terminated(end) = &status.state
+            {
+                latest = end.finished.map_or(latest, |finished| finished.max(latest));
+            }
+        }
+        is_finished.then_some(latest)
+    }
+
     pub(super) fn open_gaps(&self) -> impl Iterator<Item = Gap> {
-        self.history.observations().iter().filter_map(|observation| match observation.fact {
-            Fact::Gap(gap) if gap.end.is_none() => Some(gap),
-            _ => None,
-        })
+        let facts = self.history.observations().iter().map(|observation| &observation.fact);
+        facts.filter_map(|fact| if let Fact::Gap(gap) = fact { gap.end.is_none().then_some(*gap) } else { None })
     }
 }
 

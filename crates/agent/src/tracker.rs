@@ -4,24 +4,31 @@ use std::collections::{HashMap, HashSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use podvitals_analysis::Analyze;
-use podvitals_cluster::PodUpdate;
+use podvitals_cluster::{PodUpdate, Redelivery};
 use podvitals_model::observation::{Delivery, Gap, GapReason};
 use podvitals_model::{Fact, Observation, PodHistory, PodUid, Span, Time};
 use podvitals_store::Store;
 
-use super::Input;
-use super::lobby::Lobby;
+use super::input::Input;
+use super::pending::PendingPods;
 use super::pod::LivePod;
 use super::report::Reporter;
+use podvitals_telemetry::logging::logged;
 use podvitals_telemetry::metrics::Metric;
 
 /// After a crash, the gap starts up to this long before it.
 const HEARTBEAT: Span = Span::secs(5);
 const MAINTENANCE: Span = Span::secs(60);
 /// How long a pod is remembered after its API object has gone, if nothing more is heard of it.
-const AFTERLIFE: Span = Span::secs(900);
+const KEEP_REMOVED: Span = Span::secs(900);
 /// Several times what any kubelet runs.
-const MAX_PODS: usize = 2048;
+pub(super) const MAX_PODS: usize = 2048;
+/// With more than this in memory, finished pods wait in the store, even those with something still to settle.
+const CROWDED: usize = MAX_PODS / 2;
+/// A pod that a list brings, and that had ended this long before, may have been counted and then dropped.
+const LISTED_HISTORY: Span = Span::secs(900);
+/// The least time between two lists that are only for the sake of missed pods.
+const RELIST: Span = Span::secs(60);
 
 /// Reasons for `events_dropped_total`.
 const UNKNOWN_POD: &str = "unknown_pod";
@@ -32,7 +39,11 @@ pub(super) struct Tracker {
     store: Store,
     reporter: Reporter,
     pods: HashMap<PodUid, LivePod>,
-    lobby: Lobby,
+    pending: PendingPods,
+    /// Pods of this node whose API object found no room, or had left the store, and since when.
+    missed: HashMap<PodUid, Time>,
+    redelivery: Redelivery,
+    relisted: Time,
     excluded_namespaces: Vec<String>,
     /// Pods of those namespaces and pods that were given up, with the time of their removal.
     excluded: HashMap<PodUid, Option<Time>>,
@@ -63,7 +74,10 @@ impl Tracker {
             store,
             reporter,
             pods: HashMap::new(),
-            lobby: Lobby::default(),
+            pending: PendingPods::default(),
+            missed: HashMap::new(),
+            redelivery: Redelivery::default(),
+            relisted: Time::default(),
             excluded_namespaces,
             excluded: HashMap::new(),
             writes: Vec::new(),
@@ -94,6 +108,11 @@ impl Tracker {
         self.has_listed
     }
 
+    /// How it asks the watch for the pods that it had no room for.
+    pub(super) fn redelivery(&self) -> Redelivery {
+        self.redelivery.clone()
+    }
+
     #[cfg(test)]
     pub(super) fn pods_in_memory(&self) -> usize {
         self.pods.len()
@@ -103,7 +122,7 @@ impl Tracker {
         match input {
             Input::Kernel(observation) => {
                 self.reporter.metrics.add(Metric::Observations, &["kernel"], 1);
-                self.observe(observation, now);
+                self.observe_kernel(observation, now);
             }
             Input::Watch(update) => self.receive_from_watch(update, now),
         }
@@ -113,16 +132,17 @@ impl Tracker {
         match update {
             PodUpdate::Observed(observations) => {
                 self.reporter.metrics.add(Metric::Observations, &["api"], observations.len());
-                observations.into_iter().for_each(|observation| self.observe(observation, now));
+                self.observe_object(observations, now);
             }
             PodUpdate::Listed(listed) => {
                 self.has_listed = true;
                 self.remove_all_but(&listed, now);
             }
             PodUpdate::Outage(gap) => {
+                let is_affected = |pod: &LivePod| !pod.is_removed() && !pod.is_history;
                 self.outage = gap.end.is_none().then_some(gap);
                 for (uid, pod) in
-                    self.pods.iter_mut().filter(|(_, pod)| pod.open_gaps().any(|_| true) || !pod.is_removed())
+                    self.pods.iter_mut().filter(|(_, pod)| pod.open_gaps().any(|_| true) || is_affected(pod))
                 {
                     pod.observe(Observation::of_pod(gap.start, uid.clone(), Fact::Gap(gap)), now, &mut self.writes);
                 }
@@ -144,6 +164,11 @@ impl Tracker {
         // The next process takes everything that had settled by the heartbeat as counted.
         if has_counted || (now - self.heartbeat).abs() >= HEARTBEAT || was_stepped {
             self.beat(now);
+        }
+        let has_room = self.pods.len() < MAX_PODS && self.is_watching();
+        if has_room && !self.missed.is_empty() && (now - self.relisted).abs() >= RELIST {
+            self.relisted = now;
+            self.redelivery.request(self.missed.keys().cloned().collect());
         }
         if (now - self.maintained).abs() >= MAINTENANCE {
             self.maintain(now);
@@ -190,7 +215,7 @@ impl Tracker {
         let uid = history.uid().clone();
         if self.pods.len() >= MAX_PODS || history.spec().is_none_or(|spec| self.is_excluded(&spec.namespace)) {
             // Its end will never be seen, and retention takes only finished pods.
-            logged(self.store.index_as(&uid, &history.timeline(now), true));
+            logged(self.store.index_as(&uid, &history.outline(now), true));
             return;
         }
         let mut pod = LivePod::resume(history, counted_until, now);
@@ -201,69 +226,113 @@ impl Tracker {
         self.pods.insert(uid, pod);
     }
 
-    fn observe(&mut self, observation: Observation, now: Time) {
-        self.contained(&observation.pod.clone(), now, |tracker| tracker.route(observation, now));
+    /// Takes what changed of one pod's API object.
+    fn observe_object(&mut self, observations: Vec<Observation>, now: Time) {
+        let Some(last) = observations.last() else { return };
+        let (uid, is_removed) = (last.pod.clone(), matches!(last.fact, Fact::Removed(_)));
+        let is_listed = |fact: &Fact| matches!(fact, Fact::Status(status) if status.delivery == Delivery::Listed);
+        let was_listed = observations.iter().any(|observation| is_listed(&observation.fact));
+        let is_new = self.contained(&uid, now, |tracker| {
+            let mut is_new = false;
+            for observation in observations {
+                if let Some(first) = tracker.route(observation, now) {
+                    is_new |= tracker.admit(first, now);
+                }
+            }
+            is_new
+        });
+        if is_new {
+            self.add_usual_start(&uid, now);
+        }
+        let horizon = self.unseen_since().max(now - LISTED_HISTORY);
+        if let Some(pod) = self.pods.get_mut(&uid).filter(|_| is_new && was_listed)
+            && pod.finished_by().is_some_and(|end| end < horizon)
+        {
+            // A rejection or an eviction carries no time, and so is dated by this list.
+            (pod.is_history, pod.horizon) = (true, now + Span::nanos(1));
+        }
+        if is_removed || self.pods.contains_key(&uid) || self.excluded.contains_key(&uid) {
+            self.missed.remove(&uid);
+        } else {
+            self.missed.entry(uid).or_insert(now);
+        }
     }
 
-    fn route(&mut self, observation: Observation, now: Time) {
-        let uid = &observation.pod;
-        if let Some(pod) = self.pods.get_mut(uid) {
-            return pod.observe(observation, now, &mut self.writes);
-        }
-        if let Some(removed) = self.excluded.get_mut(uid) {
-            *removed = match observation.fact {
-                Fact::Removed(_) => Some(now),
-                Fact::Spec(_) => None,
-                _ => removed.map(|_| now),
-            };
-            return;
-        }
-        let spec = if let Fact::Spec(spec) = &observation.fact { Some(spec) } else { None };
-        if spec.is_some_and(|spec| self.is_excluded(&spec.namespace)) {
-            self.lobby.take(uid);
-            self.excluded.insert(uid.clone(), None);
-            return;
-        }
-        if self.pods.len() >= MAX_PODS {
-            return self.reporter.metrics.add(Metric::EventsDropped, &[TOO_MANY_PODS], 1);
-        }
-        // A pod in the lobby was looked for when it got there.
-        let stored = if self.lobby.holds(uid) { None } else { logged(self.store.load(uid)).flatten() };
-        let is_ours = |history: &PodHistory| {
-            history.uid() == uid && history.spec().is_some_and(|spec| !self.is_excluded(&spec.namespace))
-        };
-        if let Some(history) = stored.filter(is_ours) {
-            let pod = self.pods.entry(uid.clone()).or_insert(LivePod::resume(history, now, now));
-            pod.observe(observation, now, &mut self.writes);
-        } else if spec.is_some() {
-            self.admit(observation, now);
-        } else if !self.lobby.add(observation, now) {
+    fn observe_kernel(&mut self, observation: Observation, now: Time) {
+        if let Some(early) = self.contained(&observation.pod.clone(), now, |tracker| tracker.route(observation, now))
+            && !self.pending.add(early, now)
+        {
             self.reporter.metrics.add(Metric::EventsDropped, &[UNKNOWN_POD], 1);
         }
     }
 
-    /// Starts to follow a pod, from its first spec.
-    fn admit(&mut self, first: Observation, now: Time) {
-        let (uid, Fact::Spec(spec)) = (first.pod.clone(), &first.fact) else { return };
-        let guest = self.lobby.take(&uid);
-        let lost = guest.as_ref().and_then(|guest| guest.lost);
-        let lost =
-            lost.map(|(start, end)| Gap { start, end: Some(end), reason: GapReason::RecordsLost, collector: None });
-        let downtime = self.downtime.filter(|_| spec.created < self.started);
-        let gaps = [downtime, self.open_outage(), lost].into_iter().flatten().map(|gap| (gap.start, Fact::Gap(gap)));
-        let usual = logged(self.store.usual_start(&spec.namespace, &spec.workload)).flatten();
-        let context = gaps.chain(usual.map(|usual| (now, Fact::UsualStart(usual))));
-        let context = context.map(|(time, fact)| Observation::of_pod(time, uid.clone(), fact));
-        let waited = guest.iter().flat_map(|guest| guest.history.observations()).cloned();
+    /// Gives the observation back if its pod is unknown and there is room for it.
+    fn route(&mut self, observation: Observation, now: Time) -> Option<Observation> {
+        let uid = &observation.pod;
+        if let Some(pod) = self.pods.get_mut(uid) {
+            pod.observe(observation, now, &mut self.writes);
+            return None;
+        }
+        let spec = observation.fact.as_spec();
+        if let Some(removed) = self.excluded.get_mut(uid) {
+            let is_removed = matches!(observation.fact, Fact::Removed(_)) || (removed.is_some() && spec.is_none());
+            *removed = is_removed.then_some(now);
+            return None;
+        }
+        if spec.is_some_and(|spec| self.is_excluded(&spec.namespace)) {
+            self.pending.take(uid);
+            self.excluded.insert(uid.clone(), None);
+            return None;
+        }
+        if self.pods.len() >= MAX_PODS {
+            self.reporter.metrics.add(Metric::EventsDropped, &[TOO_MANY_PODS], 1);
+            return None;
+        }
+        // A pending pod was looked for when it came.
+        let stored = if self.pending.holds(uid) { None } else { logged(self.store.load(uid)).flatten() };
+        let is_ours = |history: &PodHistory| {
+            history.uid() == uid && history.spec().is_some_and(|spec| !self.is_excluded(&spec.namespace))
+        };
+        let Some(history) = stored.filter(is_ours) else { return Some(observation) };
+        let pod = self.pods.entry(uid.clone()).or_insert(LivePod::resume(history, now, now));
+        pod.observe(observation, now, &mut self.writes);
+        None
+    }
 
-        // A pod that is delivered live is news whatever its times say, since clocks differ and get stepped.
-        let unseen_since = self.downtime.map_or(self.started, |gap| gap.start);
-        let horizon = if self.has_listed { Time::default() } else { unseen_since };
+    /// Starts to follow a pod if this is its spec, and says whether it was.
+    fn admit(&mut self, first: Observation, now: Time) -> bool {
+        let (uid, Fact::Spec(spec)) = (first.pod.clone(), &first.fact) else { return false };
+        let pending = self.pending.take(&uid);
+        let lost = self.missed.get(&uid).map(|since| (*since, now)).or(pending.as_ref().and_then(|pod| pod.lost));
+        let lost = lost.map(|(start, end)| Gap::new(start, Some(end), GapReason::RecordsLost));
+        let downtime = self.downtime.filter(|_| spec.created < self.started);
+        let gaps = [downtime, self.open_outage(), lost].into_iter().flatten();
+        let gaps = gaps.map(|gap| Observation::of_pod(gap.start, uid.clone(), Fact::Gap(gap)));
+        let waited = pending.iter().flat_map(|pending| pending.history.observations()).cloned();
+
+        // A pod that is delivered live counts whatever its times say, since clocks differ and get stepped.
+        let horizon = if self.has_listed { Time::default() } else { self.unseen_since() };
         let mut pod = LivePod::new(PodHistory::new(uid.clone()), horizon, now);
-        for observation in [first].into_iter().chain(context).chain(waited) {
+        for observation in [first].into_iter().chain(gaps).chain(waited) {
             pod.observe(observation, now, &mut self.writes);
         }
         self.pods.insert(uid, pod);
+        true
+    }
+
+    /// Since when no earlier agent has counted.
+    fn unseen_since(&self) -> Time {
+        self.downtime.map_or(self.started, |gap| gap.start)
+    }
+
+    /// Tells a pod that has just been admitted, and may still start, how long its workload usually takes to.
+    fn add_usual_start(&mut self, uid: &PodUid, now: Time) {
+        if let Some(pod) = self.pods.get_mut(uid).filter(|pod| pod.finished_by().is_none())
+            && let Some(spec) = pod.history.spec()
+            && let Some(usual) = logged(self.store.usual_start(&spec.namespace, &spec.workload)).flatten()
+        {
+            pod.observe(Observation::of_pod(now, uid.clone(), Fact::UsualStart(usual)), now, &mut self.writes);
+        }
     }
 
     /// The watch knows nothing of the pods that went away while no agent ran.
@@ -275,30 +344,32 @@ impl Tracker {
 
     /// Says whether anything was counted.
     fn derive(&mut self, uid: &PodUid, now: Time) -> bool {
-        let is_cut_off = self.open_outage().is_some();
+        let (is_cut_off, is_crowded) = (self.open_outage().is_some(), self.pods.len() > CROWDED);
         let Some(pod) = self.pods.get_mut(uid) else { return false };
-        let timeline = pod.history.timeline(now);
+        let timeline = pod.history.outline(now);
         let settled = pod.ledger.advance(&timeline);
         let started = pod.newly_started(&timeline);
         let has_counted = !settled.is_empty() || started.is_some();
-        self.reporter.report(&timeline, settled, started, pod.horizon);
+        self.reporter.report(&pod.history, &timeline, settled, started, pod.horizon);
         self.reporter.metrics.show(uid, &timeline);
         pod.derived(&timeline, &mut self.writes);
 
         // An open gap still has to be closed.
-        let is_final = timeline.is_final() && pod.ledger.is_up_to_date() && !is_cut_off;
+        let is_owed_an_end = is_cut_off && pod.open_gaps().next().is_some() && !pod.is_history;
+        let is_counted = (pod.ledger.is_up_to_date() || pod.is_history) && !is_owed_an_end;
+        let is_final = timeline.is_final() && is_counted;
         let last_heard = pod.history.observations().last().map_or(now, |last| last.time);
         // Until the API has told of the end too, the watch may have died in silence, and then the pod is owed a gap.
         let is_confirmed = timeline.pod.removed.is_some() || timeline.pod.phase.is_final();
-        let is_over = (is_final && is_confirmed) || (now - last_heard > AFTERLIFE && (is_final || pod.is_removed()));
+        let is_over = (is_final && is_confirmed) || (now - last_heard > KEEP_REMOVED && (is_final || pod.is_removed()));
         if pod.history.compact() {
             self.must_save_all |= logged(self.store.rewrite(&pod.history)).is_none();
         }
         // Until all of it has been counted it is unfinished, so that the next process would take it up.
-        if std::mem::take(&mut pod.has_news) || is_over {
+        if std::mem::take(&mut pod.needs_indexing) || is_over {
             self.must_save_all |= logged(self.store.index_as(uid, &timeline, is_over)).is_none();
         }
-        if is_over {
+        if is_over || (is_crowded && is_counted && timeline.pod.phase.is_final()) {
             pod.save_sums(&mut self.writes);
             self.pods.remove(uid);
             self.reporter.metrics.forget(uid);
@@ -323,9 +394,9 @@ impl Tracker {
     fn maintain(&mut self, now: Time) {
         self.maintained = now;
         logged(self.store.maintain(now));
-        self.excluded.retain(|_, removed| removed.is_none_or(|removed| (now - removed).abs() < AFTERLIFE));
+        self.excluded.retain(|_, removed| removed.is_none_or(|removed| (now - removed).abs() < KEEP_REMOVED));
         if self.is_watching() {
-            self.reporter.metrics.add(Metric::EventsDropped, &[UNKNOWN_POD], self.lobby.expire(now));
+            self.reporter.metrics.add(Metric::EventsDropped, &[UNKNOWN_POD], self.pending.expire(now));
         }
         if self.must_save_all {
             self.save_all(now);
@@ -334,12 +405,11 @@ impl Tracker {
 
     /// Gives the store the live pods again, after it has been replaced or has failed.
     fn save_all(&mut self, now: Time) {
-        let save = |pod: &LivePod| logged(self.store.save(&pod.history, &pod.history.timeline(now))).is_some();
-        self.must_save_all = !self.pods.values().all(save);
+        let fails = |tracker: &Self, uid: &PodUid| {
+            let save = |pod: &LivePod| logged(tracker.store.save(&pod.history, &pod.history.outline(now)));
+            tracker.pods.get(uid).is_some_and(|pod| save(pod).is_none())
+        };
+        let uids: Vec<_> = self.pods.keys().cloned().collect();
+        self.must_save_all = uids.iter().any(|uid| self.contained(uid, now, |tracker| fails(tracker, uid)));
     }
-}
-
-/// The store recovers by itself, and metrics go on without it, so its errors are only for the log.
-fn logged<T>(result: podvitals_store::Result<T>) -> Option<T> {
-    result.inspect_err(|error| tracing::error!("{error}")).ok()
 }

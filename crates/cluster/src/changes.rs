@@ -1,4 +1,4 @@
-//! Turns whole pods into the observations that are news.
+//! Turns whole pods into the observations that are new.
 
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -31,20 +31,20 @@ impl PodChanges {
 
         let hashes = self.pods.entry(uid.clone()).or_default();
         let before = std::mem::take(hashes);
-        let mut news = Vec::new();
+        let mut changed = Vec::new();
         for mut fact in [spec, status].into_iter().chain(containers) {
             let hash = hash(&fact);
             hashes.push(hash);
-            // Set after hashing: hearing the same thing again by another way is not news.
+            // Set after hashing: hearing the same thing again by another way is no change.
             match &mut fact {
                 _ if before.contains(&hash) => continue,
                 Fact::Status(status) => status.delivery = delivery,
                 Fact::Container(status) => status.delivery = delivery,
                 _ => {}
             }
-            news.push(Observation::of_pod(time, uid.clone(), fact));
+            changed.push(Observation::of_pod(time, uid.clone(), fact));
         }
-        news
+        changed
     }
 
     /// Forgets a pod, and gives the observation that it is gone.

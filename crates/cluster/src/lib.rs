@@ -3,12 +3,15 @@
 //! Everything that leaves this crate has passed an allow-list and a bound: no environment, arguments or output.
 
 mod changes;
+mod clock;
 pub mod convert;
 mod hub;
+mod list;
 mod pods;
 pub mod scrub;
 mod watch;
 
 pub use changes::PodChanges;
+pub use clock::now;
 pub use hub::{Cluster, ClusterUpdate, HANDOVER, Placement};
-pub use pods::{PodUpdate, watch_pods};
+pub use pods::{PodUpdate, Redelivery, watch_pods};

@@ -4,19 +4,24 @@
 //! connection, nor a fresh event from one replayed after an outage. Verdicts depend on both.
 
 use std::fmt::Debug;
-use std::hash::{BuildHasher, RandomState};
 use std::pin::pin;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
+use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
 use futures::StreamExt;
-use kube::api::{ListParams, ObjectList, Request, VersionMatch, WatchEvent, WatchParams};
+use kube::api::{ListParams, Request, VersionMatch, WatchEvent, WatchParams};
+use kube::core::Status;
 use kube::{Api, ResourceExt};
 use podvitals_model::observation::Delivery;
 use podvitals_model::{Span, Time};
-use serde::de::{Deserialize, DeserializeOwned, Deserializer};
+use serde::de::DeserializeOwned;
+use tokio::sync::Notify;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
-/// How long a list, or the opening of a watch, may take.
+use crate::clock::now;
+use crate::list;
+
+/// How long a request may take to open, and a list may stand still.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 /// The API server sends a bookmark every minute, so a watch that is quiet for this long is opened again.
 const SILENCE: Duration = Duration::from_secs(75);
@@ -29,8 +34,10 @@ const SLOWEST_RETRY: Duration = Duration::from_secs(30);
 
 /// What a watch tells its user.
 pub(crate) enum Event<K> {
-    /// All the objects that there are.
-    Listed(Vec<K>),
+    /// A list begins. Each of its objects comes as `Applied`.
+    Listing,
+    /// The list is complete.
+    Listed,
     Applied(K, Delivery),
     Deleted(K, Delivery),
     /// Changes have not been arriving since then.
@@ -53,10 +60,7 @@ impl From<kube::Error> for Failure {
     fn from(error: kube::Error) -> Self {
         match error {
             kube::Error::Api(status) if matches!(status.code, 401 | 403) => Self::Refused(status.message),
-            // The second comes from a server that was restored to an earlier state.
-            kube::Error::Api(status) if status.code == 410 || status.message.contains("Too large resource version") => {
-                Self::Expired
-            }
+            kube::Error::Api(status) if status.code == 410 || is_too_new(&status) => Self::Expired,
             error => {
                 let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
                 Self::Unreachable(causes.last().map(ToString::to_string).unwrap_or_default())
@@ -91,29 +95,29 @@ pub(crate) struct Watch<K, F> {
     version: Option<String>,
     must_list: bool,
     health: Health,
-    retry: Duration,
+    retries: ExponentialBackoff,
 }
 
 impl<K, F> Watch<K, F>
 where
-    K: kube::Resource + Clone + Debug + DeserializeOwned,
+    K: kube::Resource + Clone + Debug + DeserializeOwned + Send + 'static,
     F: AsyncFnMut(Event<K>),
 {
     pub(crate) fn new(api: Api<K>, fields: String, tell: F) -> Self {
-        Self { api, fields, tell, version: None, must_list: true, health: Health::Broken(now()), retry: FIRST_RETRY }
+        Self { api, fields, tell, version: None, must_list: true, health: Health::Broken(now()), retries: retries() }
     }
 
-    /// Watches until it is dropped.
-    pub(crate) async fn run(mut self) -> ! {
+    /// Watches until it is dropped. It lists again whenever `relist` is notified.
+    pub(crate) async fn run(mut self, relist: &Notify) -> ! {
         loop {
             let began = Instant::now();
-            let result = if self.must_list { self.list().await } else { self.follow().await };
+            let result = if self.must_list { self.list().await } else { self.follow(relist).await };
             if let Health::Live = self.health {
                 self.health = Health::Broken(now());
             }
             let was_steady = began.elapsed() > SLOWEST_RETRY;
             if was_steady {
-                self.retry = FIRST_RETRY;
+                self.retries = retries();
             }
             match result {
                 Ok(Progress::Listed) => continue,
@@ -129,8 +133,7 @@ where
                     self.admit_outage().await;
                 }
             }
-            sleep(self.retry.mul_f64(0.5 + random() / 2.0)).await;
-            self.retry = (self.retry * 2).min(SLOWEST_RETRY);
+            sleep(self.retries.next().unwrap_or(SLOWEST_RETRY)).await;
         }
     }
 
@@ -140,20 +143,24 @@ where
         let params = ListParams::default().fields(&self.fields).at(version).matching(VersionMatch::NotOlderThan);
         let request = Request::new(self.api.resource_url()).list(&params).map_err(kube::Error::BuildRequest)?;
         let client = self.api.clone().into_client();
-        let list: ObjectList<Lean<K>> = timeout(REQUEST_TIMEOUT, client.request(request)).await??;
-        (self.version, self.must_list) = (list.metadata.resource_version, false);
+        let body = timeout(REQUEST_TIMEOUT, client.request_stream(request)).await??;
         self.admit_outage().await;
-        (self.tell)(Event::Listed(list.items.into_iter().map(|Lean(object)| object).collect())).await;
+        let began = now();
+        (self.tell)(Event::Listing).await;
+        let each = async |object| (self.tell)(Event::Applied(object, Delivery::Listed)).await;
+        let version = list::read(body, REQUEST_TIMEOUT, each).await;
+        (self.version, self.must_list) = (version.map_err(|error| Failure::Unreachable(error.to_string()))?, false);
+        (self.tell)(Event::Listed).await;
         if !matches!(self.health, Health::Down(_)) {
-            self.health = Health::Broken(now());
+            self.health = Health::Broken(began);
         }
         Ok(Progress::Listed)
     }
 
     /// Follows one watch request to its end.
-    async fn follow(&mut self) -> Result<Progress, Failure> {
+    async fn follow(&mut self, relist: &Notify) -> Result<Progress, Failure> {
         // Spread, so that agents which started together do not come back together. kube allows less than 295.
-        let params = WatchParams::default().fields(&self.fields).timeout(240 + (random() * 50.0) as u32);
+        let params = WatchParams::default().fields(&self.fields).timeout(fastrand::u32(240..290));
         let (api, version) = (self.api.clone(), self.version.clone().unwrap_or_default());
         let mut events = pin!(timeout(REQUEST_TIMEOUT, api.watch(&params, &version)).await??);
         if let Health::Broken(_) = self.health {
@@ -165,7 +172,11 @@ where
         let (mut heard, mut deadline) = (now(), Instant::now() + CATCH_UP);
         let mut catching_up = true;
         loop {
-            let event = match timeout_at(deadline, events.next()).await {
+            let next = tokio::select! {
+                next = timeout_at(deadline, events.next()) => next,
+                () = relist.notified(), if !catching_up => return Err(Failure::Expired),
+            };
+            let event = match next {
                 Ok(Some(event)) => event?,
                 Ok(None) => return Ok(Progress::Ended),
                 Err(_) if catching_up => {
@@ -219,28 +230,18 @@ where
     }
 }
 
-/// An item of a list, which drops its managed fields before the next is parsed. They are most of a parsed pod.
-#[derive(Clone)]
-struct Lean<K>(K);
-
-impl<'de, K: kube::Resource + Deserialize<'de>> Deserialize<'de> for Lean<K> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let mut object = K::deserialize(deserializer)?;
-        object.meta_mut().managed_fields = None;
-        Ok(Self(object))
-    }
-}
-
 enum Progress {
     Listed,
     Ended,
 }
 
-pub(crate) fn now() -> Time {
-    SystemTime::now().into()
+/// Jitter adds up to as much again.
+fn retries() -> ExponentialBackoff {
+    let delays = ExponentialBuilder::new().with_min_delay(FIRST_RETRY / 2).with_max_delay(SLOWEST_RETRY / 2);
+    delays.with_jitter().without_max_times().build()
 }
 
-/// Between 0 and 1. Each `RandomState` has a new key, which is random enough for jitter.
-fn random() -> f64 {
-    f64::from(RandomState::new().hash_one(()) as u32) / f64::from(u32::MAX)
+/// A server that was restored to an earlier state says this of a version that it has not reached.
+fn is_too_new(status: &Status) -> bool {
+    status.details.iter().flat_map(|details| &details.causes).any(|cause| cause.reason == "ResourceVersionTooLarge")
 }

@@ -18,7 +18,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 use axum::routing::post;
 use axum::{Router, middleware};
-use podvitals_cluster::{Cluster, ClusterUpdate, HANDOVER};
+use podvitals_cluster::{Cluster, ClusterUpdate, HANDOVER, now};
 use podvitals_model::observation::NodeChange;
 use podvitals_model::{CommandKey, Span, Time};
 use podvitals_store::{Limits, Store};
@@ -31,7 +31,7 @@ use agents::Agents;
 use podvitals_api::http::{self, Api, Clock};
 use podvitals_api::web;
 use podvitals_model::units;
-use podvitals_telemetry::logging;
+use podvitals_telemetry::logging::{self, logged};
 use podvitals_telemetry::metrics::{self, Metric, Metrics, Role};
 use tls::Certificate;
 
@@ -239,13 +239,4 @@ impl Hub {
         let hub = self.clone();
         tokio::task::spawn_blocking(move || work(&hub)).await
     }
-}
-
-/// The hub goes on after any error, since the next try may work.
-fn logged<T>(result: Result<T, impl std::fmt::Display>) -> Option<T> {
-    result.inspect_err(|error| tracing::error!("{error}")).ok()
-}
-
-fn now() -> Time {
-    Clock::Live.now()
 }

@@ -181,7 +181,7 @@ fn settle(note: &mut Option<String>, timeline: &Timeline, since: Time) -> Vec<us
 /// Asks the API server what became of each, until it is dropped.
 pub(super) async fn look_up(hub: &Arc<Hub>, mut missing: mpsc::Receiver<Missing>) {
     while let Some(Missing { namespace, name, uid }) = missing.recv().await {
-        if let Ok(facts) = hub.access.ask(hub.cluster.fate_of(&namespace, &name, &uid)).await {
+        if let Ok(facts) = hub.access.ask(hub.cluster.look_up(&namespace, &name, &uid)).await {
             let seen: Vec<_> = facts.into_iter().map(|observation| (namespace.clone(), observation)).collect();
             logged(hub.blocking(move |hub| logged(hub.store.record(&seen, now()))).await);
         }

@@ -17,6 +17,11 @@ pub fn init() {
     }
 }
 
+/// Logs an error that is no reason to stop, since the next try may work.
+pub fn logged<T>(result: Result<T, impl std::fmt::Display>) -> Option<T> {
+    result.inspect_err(|error| tracing::error!("{error}")).ok()
+}
+
 /// A finding, after the fields that every line of the log has.
 #[derive(serde::Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -43,7 +43,7 @@ spec:
             - --capture-args
             {{- end }}
             {{- if .Values.agent.requireProbe }}
-            - --require-probe
+            - --probe=required
             {{- end }}
             {{- if .Values.hub.enabled }}
             - --hub-url=https://podvitals-hub.{{ .Release.Namespace }}.svc:9443

@@ -2,25 +2,25 @@
 
 mod link;
 
-use std::hash::{BuildHasher, RandomState};
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use axum::http::Uri;
+use backon::{BackoffBuilder, ExponentialBuilder};
+use podvitals_cluster::now;
 use podvitals_model::{Observation, Span};
 use podvitals_store::{Position, Store};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use link::Link;
-use podvitals_api::http::Clock;
 use podvitals_api::protocol::{BATCH_BYTES, HEARTBEAT, Header};
 use podvitals_model::policy::Urgency;
 use podvitals_telemetry::metrics::{Metric, Metrics};
 
 /// How long a death waits for the observations that come with it.
 const TICK: Duration = Duration::from_millis(250);
-/// How long other news waits for company.
+/// How long any other change waits for company.
 const GATHER: Duration = Duration::from_secs(2);
 const EXCHANGE_TIMEOUT: Duration = Duration::from_secs(30);
 const FIRST_RETRY: Duration = Duration::from_secs(1);
@@ -64,6 +64,7 @@ struct Shipping {
 }
 
 impl Shipper {
+    /// Connects to nothing until it runs.
     pub fn new(options: Options, store: Store, metrics: Metrics) -> Self {
         let Options { hub_url: Some(url), hub_ca: Some(ca), hub_token_file: Some(token) } = options else {
             return Self(None);
@@ -75,22 +76,25 @@ impl Shipper {
     /// Ships through any outage, until it is dropped.
     pub async fn run(&mut self) {
         let Some(shipping) = &mut self.0 else { return std::future::pending().await };
-        let (mut retry, mut was_up) = (FIRST_RETRY, None);
+        // Jitter adds up to as much again, so that agents which lost the hub together do not come back together.
+        let delays = ExponentialBuilder::new().with_min_delay(FIRST_RETRY / 2).with_max_delay(SLOWEST_RETRY / 2);
+        let delays = delays.with_jitter().without_max_times();
+        let (mut retries, mut was_up) = (delays.build(), None);
         loop {
             let result = shipping.catch_up().await;
             shipping.metrics.set(Metric::HubConnected, &[], result.is_ok().into());
+            let retry = retries.next().unwrap_or(SLOWEST_RETRY);
             match (&result, was_up.replace(result.is_ok())) {
                 (Ok(_), Some(true)) => {}
                 (Ok(_), _) => tracing::info!("the hub has all that this agent has seen"),
-                (Err(error), Some(false)) if retry < SLOWEST_RETRY => tracing::debug!("still no hub: {error:#}"),
+                (Err(error), Some(false)) if retry < SLOWEST_RETRY / 2 => tracing::debug!("still no hub: {error:#}"),
                 (Err(error), _) => tracing::warn!("cannot reach the hub, which will be sent the rest later: {error:#}"),
             }
             if let Ok(shipped) = result {
-                retry = FIRST_RETRY;
-                shipping.wait_for_news(shipped).await;
+                retries = delays.build();
+                shipping.wait_for_changes(shipped).await;
             } else {
-                sleep(jittered(retry)).await;
-                retry = (retry * 2).min(SLOWEST_RETRY);
+                sleep(retry).await;
             }
         }
     }
@@ -119,10 +123,10 @@ impl Shipping {
                 return Ok(end);
             }
             let (after, through, clock_offset) = (start.sequence, end.sequence, self.clock_offset);
-            let sent = Clock::Live.now();
+            let sent = now();
             let exchange = connection.send(Header { epoch: start.epoch, after, through, clock_offset }, lines);
             let answer = timeout(EXCHANGE_TIMEOUT, exchange).await.context("waiting for its answer")??;
-            let took = Clock::Live.now() - sent;
+            let took = now() - sent;
             if (Span::ZERO..QUICK_EXCHANGE).contains(&took) {
                 self.clock_offset = Some(sent + took * 0.5 - answer.time);
             }
@@ -136,8 +140,10 @@ impl Shipping {
     }
 
     /// Returns when what has been stored after `seen` should go, or it is time for a heartbeat.
-    async fn wait_for_news(&self, mut seen: Position) {
-        let mut deadline = Instant::now() + jittered(Duration::from_secs_f64(HEARTBEAT.as_secs()));
+    async fn wait_for_changes(&self, mut seen: Position) {
+        // Spread, so that agents which started together do not call together.
+        let mut deadline =
+            Instant::now() + Duration::from_secs_f64(HEARTBEAT.as_secs() * (1.0 - fastrand::f64() / 2.0));
         while Instant::now() < deadline && timeout_at(deadline, self.store.appended()).await.is_ok() {
             sleep(TICK).await;
             let Ok((_, lines, end)) = self.store.read_after(seen, BATCH_BYTES) else { continue };
@@ -151,9 +157,4 @@ impl Shipping {
             seen = end;
         }
     }
-}
-
-/// Between half of it and all, so that agents which lost the hub together do not come back together.
-fn jittered(pause: Duration) -> Duration {
-    pause.mul_f64(0.5 + f64::from(RandomState::new().hash_one(()) as u16) / f64::from(u16::MAX) / 2.0)
 }

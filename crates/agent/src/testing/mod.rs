@@ -1,6 +1,6 @@
 //! The agent without its sources and listeners, on a clock that a test moves.
 
-mod life;
+mod script;
 
 use std::io::{Read, Seek};
 use std::sync::Arc;
@@ -14,19 +14,23 @@ use podvitals_model::{PodUid, Span, Time, Timeline};
 use podvitals_store::Store;
 use serde_json::Value;
 
-use super::Input;
+use super::input::Input;
 use super::report::Reporter;
 use super::tracker::Tracker;
-pub use life::Life;
 use podvitals_telemetry::metrics::{Metrics, Options, Role};
 use podvitals_telemetry::otlp::Exporter;
+pub use script::PodScript;
 
 /// The start of 2026.
 pub const EPOCH: Time = Time::from_nanos(1_767_225_600_000_000_000);
 
-pub struct Rig {
+/// An agent that a test drives.
+pub struct TestAgent {
+    /// Its store.
     pub store: Store,
+    /// Its metrics.
     pub metrics: Metrics,
+    /// The time on its clock.
     pub now: Time,
     pub(super) tracker: Tracker,
     due: Time,
@@ -34,17 +38,18 @@ pub struct Rig {
     log: std::fs::File,
 }
 
+/// The options that these flags give.
 pub fn metric_options(flags: &[&str]) -> Options {
     let command = Options::augment_args(clap::Command::new("test").no_binary_name(true));
     Options::from_arg_matches(&command.get_matches_from(flags)).unwrap()
 }
 
-impl Rig {
+impl TestAgent {
     /// An agent with these flags for metrics, on an empty node.
     pub fn new(flags: &[&str]) -> Self {
-        let mut rig = Self::start(Store::in_memory().unwrap(), EPOCH, flags, Exporter::default());
-        rig.tell(PodUpdate::Listed([].into()));
-        rig
+        let mut agent = Self::start(Store::in_memory().unwrap(), EPOCH, flags, Exporter::default());
+        agent.tell(PodUpdate::Listed([].into()));
+        agent
     }
 
     /// An agent that has had no list yet. It excludes the namespace `private`.
@@ -58,14 +63,14 @@ impl Rig {
         Self { store, metrics, now, tracker, due: now, uptime, log }
     }
 
-    /// Plays what is left of the life, up to its last step.
-    pub fn play(&mut self, life: Life) -> Life {
-        self.play_all(vec![life]).remove(0)
+    /// Plays what is left of the script, up to its last step.
+    pub fn play(&mut self, pod: PodScript) -> PodScript {
+        self.play_all(vec![pod]).remove(0)
     }
 
-    /// Plays lives side by side.
-    pub fn play_all(&mut self, mut lives: Vec<Life>) -> Vec<Life> {
-        let mut inputs: Vec<_> = lives.iter_mut().flat_map(|life| std::mem::take(&mut life.inputs)).collect();
+    /// Plays scripts side by side.
+    pub fn play_all(&mut self, mut pods: Vec<PodScript>) -> Vec<PodScript> {
+        let mut inputs: Vec<_> = pods.iter_mut().flat_map(|pod| std::mem::take(&mut pod.inputs)).collect();
         inputs.sort_by_key(|(time, _)| *time);
         for (time, input) in inputs {
             self.run_until(time);
@@ -73,14 +78,16 @@ impl Rig {
             self.due = self.now;
         }
         self.wait(0);
-        lives
+        pods
     }
 
+    /// Delivers a message from the watch.
     pub fn tell(&mut self, update: PodUpdate) {
         self.tracker.receive(Input::Watch(update), self.now);
         self.wait(0);
     }
 
+    /// Lets time pass.
     pub fn wait(&mut self, seconds: i64) {
         self.due = self.tracker.advance(self.now);
         self.run_until(self.now + Span::secs(seconds));
@@ -111,10 +118,12 @@ impl Rig {
         lines.map(|line| line.rsplit_once(' ').unwrap().1.parse().unwrap()).collect()
     }
 
+    /// The sum of [`Self::series`].
     pub fn sum(&self, parts: &[&str]) -> f64 {
         self.series(parts).iter().sum()
     }
 
+    /// The findings that it has logged.
     pub fn log(&mut self) -> Vec<Value> {
         let mut text = String::new();
         self.log.rewind().and_then(|()| self.log.read_to_string(&mut text)).unwrap();

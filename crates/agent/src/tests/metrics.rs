@@ -2,7 +2,7 @@ use podvitals_analysis::Analyze;
 use podvitals_model::{PodHistory, Span};
 use serde_json::{Value, json};
 
-use crate::testing::{EPOCH, Life, Rig, metric_options};
+use crate::testing::{EPOCH, PodScript, TestAgent, metric_options};
 use podvitals_telemetry::metrics::{Kind, Metric, Metrics, Role};
 
 const OF_PODS: &str = "namespace=";
@@ -13,10 +13,10 @@ fn owned_by(kind: &str, name: &str) -> Value {
 
 #[test]
 fn every_scraper_sees_a_first_event_as_an_increase_though_its_pod_is_gone() {
-    let mut rig = Rig::new(&[]);
-    rig.wait(600);
-    rig.play(Life::new(1, rig.now).start().run_out_of_memory().remove());
-    let each_second: Vec<_> = (0..150).map(|_| (rig.wait(1), rig.series(&["oom_kills_total"])).1).collect();
+    let mut agent = TestAgent::new(&[]);
+    agent.wait(600);
+    agent.play(PodScript::new(1, agent.now).start().run_out_of_memory().remove());
+    let each_second: Vec<_> = (0..150).map(|_| (agent.wait(1), agent.series(&["oom_kills_total"])).1).collect();
     for offset in 0..30 {
         let mut scraped: Vec<_> = each_second.iter().skip(offset).step_by(30).flatten().copied().collect();
         scraped.dedup();
@@ -26,17 +26,17 @@ fn every_scraper_sees_a_first_event_as_an_increase_though_its_pod_is_gone() {
 
 #[test]
 fn a_healthy_container_has_at_most_40_series_and_they_expire() {
-    let mut rig = Rig::new(&[]);
-    rig.play_all((0..5).map(|n| Life::new(n, EPOCH).start().serve(1200).stop()).collect());
-    rig.wait(600);
-    assert!((15..=40).contains(&rig.series(&[OF_PODS]).len()), "{}", rig.metrics.render());
-    assert_eq!(rig.series(&["stages_total", "starting"]), [5.0]);
-    assert_eq!(rig.series(&["container_ends_total", "trigger=\"deletion\",ending=\"exited\""]), [5.0]);
-    assert_eq!(rig.series(&["signals_total", "signal=\"SIGTERM\",result=\"caught\",stage=\"stopping\""]), [5.0]);
-    assert_eq!(rig.series(&["grace_used_ratio_bucket{le=\"0.1\"}"]), [5.0]);
-    assert_eq!(rig.series(&["exec_probe_duration_seconds_bucket{probe=\"readiness\",le=\"0.05\"}"]), [605.0]);
-    rig.wait(600);
-    assert_eq!((rig.series(&[OF_PODS]), rig.series(&["podvitals_series "])), (vec![], vec![0.0]));
+    let mut agent = TestAgent::new(&[]);
+    agent.play_all((0..5).map(|n| PodScript::new(n, EPOCH).start().serve(1200).stop()).collect());
+    agent.wait(600);
+    assert!((15..=40).contains(&agent.series(&[OF_PODS]).len()), "{}", agent.metrics.render());
+    assert_eq!(agent.series(&["stages_total", "starting"]), [5.0]);
+    assert_eq!(agent.series(&["container_ends_total", "trigger=\"deletion\",ending=\"exited\""]), [5.0]);
+    assert_eq!(agent.series(&["signals_total", "signal=\"SIGTERM\",result=\"caught\",stage=\"stopping\""]), [5.0]);
+    assert_eq!(agent.series(&["grace_used_ratio_bucket{le=\"0.1\"}"]), [5.0]);
+    assert_eq!(agent.series(&["exec_probe_duration_seconds_bucket{probe=\"readiness\",le=\"0.05\"}"]), [605.0]);
+    agent.wait(600);
+    assert_eq!((agent.series(&[OF_PODS]), agent.series(&["podvitals_series "])), (vec![], vec![0.0]));
 }
 
 #[test]
@@ -50,46 +50,48 @@ fn a_thousand_runs_of_one_thing_leave_the_count_flat() {
         ("Pod", &|n| json!({"generateName": "task-", "name": format!("task-{}", suffix(n))})),
     ];
     for (kind, metadata) in kinds {
-        let mut rig = Rig::new(&[]);
+        let mut agent = TestAgent::new(&[]);
         let mut series_after = |pods: std::ops::Range<usize>| {
             for first in pods.step_by(10) {
-                rig.play_all((first..first + 10).map(|n| Life::with(n, rig.now, metadata(n)).start().stop()).collect());
+                agent.play_all(
+                    (first..first + 10).map(|n| PodScript::with(n, agent.now, metadata(n)).start().stop()).collect(),
+                );
             }
-            rig.wait(120);
-            rig.series(&[]).len()
+            agent.wait(120);
+            agent.series(&[]).len()
         };
         assert_eq!(series_after(0..10), series_after(10..1000), "{kind}");
-        assert_eq!(rig.series(&["container_ends_total", &format!("workload_kind=\"{kind}\"")]), [1000.0]);
+        assert_eq!(agent.series(&["container_ends_total", &format!("workload_kind=\"{kind}\"")]), [1000.0]);
     }
 }
 
 #[test]
 fn past_the_cap_totals_stay_right_and_the_overflow_is_counted() {
-    let mut rig = Rig::new(&["--max-series=50", "--pod-label"]);
-    let lives = rig.play_all((0..40).map(|n| Life::new(n, EPOCH).start().serve(10)).collect());
-    assert_eq!(rig.sum(&["podvitals_pods{"]), 40.0);
-    rig.play_all(lives.into_iter().map(Life::run_out_of_memory).collect());
-    rig.wait(120);
-    assert_eq!((rig.sum(&["podvitals_pods{"]), rig.sum(&["oom_kills_total"])), (0.0, 40.0));
-    assert!(rig.series(&["pod=\"pod-"]).len() <= 50);
-    assert!((1..30).contains(&rig.series(&["namespace=\"_overflow\""]).len()));
-    assert!(rig.sum(&["series_overflow_total"]) > 0.0);
+    let mut agent = TestAgent::new(&["--max-series=50", "--pod-label"]);
+    let pods = agent.play_all((0..40).map(|n| PodScript::new(n, EPOCH).start().serve(10)).collect());
+    assert_eq!(agent.sum(&["podvitals_pods{"]), 40.0);
+    agent.play_all(pods.into_iter().map(PodScript::run_out_of_memory).collect());
+    agent.wait(120);
+    assert_eq!((agent.sum(&["podvitals_pods{"]), agent.sum(&["oom_kills_total"])), (0.0, 40.0));
+    assert!(agent.series(&["pod=\"pod-"]).len() <= 50);
+    assert!((1..30).contains(&agent.series(&["namespace=\"_overflow\""]).len()));
+    assert!(agent.sum(&["series_overflow_total"]) > 0.0);
 }
 
 #[test]
 fn histograms_get_workload_labels_only_when_asked() {
     for (flags, expected) in [(&[][..], 0), (&["--histogram-workload-labels"], 1)] {
-        let mut rig = Rig::new(flags);
-        rig.play(Life::new(1, EPOCH).start().serve(10));
-        assert_eq!(rig.series(&["stage_duration_seconds_count", "starting", OF_PODS]).len(), expected);
+        let mut agent = TestAgent::new(flags);
+        agent.play(PodScript::new(1, EPOCH).start().serve(10));
+        assert_eq!(agent.series(&["stage_duration_seconds_count", "starting", OF_PODS]).len(), expected);
     }
 }
 
 #[test]
 fn each_finding_is_counted_by_the_agent_or_by_the_hub() {
-    let life = Life::new(1, EPOCH).start().run_out_of_memory();
-    let mut history = PodHistory::new(life.uid());
-    history.extend(life.observations());
+    let pod = PodScript::new(1, EPOCH).start().run_out_of_memory();
+    let mut history = PodHistory::new(pod.uid());
+    history.extend(pod.observations());
     for (role, from_hub, expected) in
         [(Role::Agent, false, true), (Role::Agent, true, false), (Role::Hub, true, true), (Role::Hub, false, false)]
     {
@@ -104,9 +106,9 @@ fn each_finding_is_counted_by_the_agent_or_by_the_hub() {
 
 #[test]
 fn text_from_a_pod_stays_inside_its_label() {
-    let mut rig = Rig::new(&[]);
-    rig.play(Life::with(1, EPOCH, owned_by("StatefulSet", "a\"} 1\nforged{b=\"\\")).start());
-    assert_eq!(rig.series(&[r#"workload="a\"} 1\nforged{b=\"\\""#, "podvitals_pods{"]), [1.0]);
+    let mut agent = TestAgent::new(&[]);
+    agent.play(PodScript::with(1, EPOCH, owned_by("StatefulSet", "a\"} 1\nforged{b=\"\\")).start());
+    assert_eq!(agent.series(&[r#"workload="a\"} 1\nforged{b=\"\\""#, "podvitals_pods{"]), [1.0]);
 }
 
 #[test]

@@ -9,39 +9,39 @@ use podvitals_store::{Limits, Position, Store};
 use serde_json::json;
 
 use super::report::Reporter;
-use super::testing::{EPOCH, Life, Rig};
-use super::tracker::Tracker;
+use super::testing::{EPOCH, PodScript, TestAgent};
+use super::tracker::{MAX_PODS, Tracker};
 use podvitals_telemetry::otlp::Exporter;
 
 /// Long enough for anything to settle and for new series to show their values.
 const A_WHILE: i64 = 150;
 
 /// Ends the agent as `kill -9` would, and starts another on its store.
-fn restart(rig: Rig, after: i64) -> Rig {
-    Rig::start(rig.store, rig.now + Span::secs(after), &[], Exporter::default())
+fn restart(agent: TestAgent, after: i64) -> TestAgent {
+    TestAgent::start(agent.store, agent.now + Span::secs(after), &[], Exporter::default())
 }
 
-fn gaps(rig: &Rig, life: &Life) -> Vec<Gap> {
-    rig.stored(&life.uid()).unwrap().gaps
+fn gaps(agent: &TestAgent, pod: &PodScript) -> Vec<Gap> {
+    agent.stored(&pod.uid()).unwrap().gaps
 }
 
 #[test]
 fn a_death_is_stored_at_once_then_counted_and_logged_once_and_leaves_memory() {
-    let mut rig = Rig::new(&[]);
-    let life = rig.play(Life::new(1, EPOCH).start().serve(60).run_out_of_memory());
-    assert_eq!(rig.stored(&life.uid()).unwrap().findings[0].code, Code::OomLimit);
-    rig.wait(A_WHILE);
-    assert_eq!(rig.tracker.pods_in_memory(), 0);
+    let mut agent = TestAgent::new(&[]);
+    let pod = agent.play(PodScript::new(1, EPOCH).start().serve(60).run_out_of_memory());
+    assert_eq!(agent.stored(&pod.uid()).unwrap().findings[0].code, Code::OomLimit);
+    agent.wait(A_WHILE);
+    assert_eq!(agent.tracker.pods_in_memory(), 0);
 
     // This brings it back from the store.
-    let life = rig.play(life.wait(2 * A_WHILE).remove());
-    rig.wait(A_WHILE);
-    assert!(rig.stored(&life.uid()).unwrap().pod.removed.is_some());
-    assert_eq!((rig.tracker.pods_in_memory(), rig.store.unfinished().unwrap()), (0, vec![]));
+    let pod = agent.play(pod.wait(2 * A_WHILE).remove());
+    agent.wait(A_WHILE);
+    assert!(agent.stored(&pod.uid()).unwrap().pod.removed.is_some());
+    assert_eq!((agent.tracker.pods_in_memory(), agent.store.unfinished().unwrap()), (0, vec![]));
     for counter in ["oom_kills_total", "container_ends_total", "findings_total"] {
-        assert_eq!(rig.series(&[counter]), [1.0], "{counter}");
+        assert_eq!(agent.series(&[counter]), [1.0], "{counter}");
     }
-    let [line] = &rig.log()[..] else { panic!("not one line") };
+    let [line] = &agent.log()[..] else { panic!("not one line") };
     assert_eq!([&line["code"], &line["pod"], &line["workload"], &line["level"]], ["oom_limit", "pod-1", "web", "WARN"]);
     assert!(line["evidence"][0].is_string());
 }
@@ -49,13 +49,13 @@ fn a_death_is_stored_at_once_then_counted_and_logged_once_and_leaves_memory() {
 #[test]
 fn a_kill_at_any_moment_after_a_death_leaves_it_logged_once() {
     for killed_after in 0..12 {
-        let mut first = Rig::new(&[]);
-        let life = first.play(Life::new(1, EPOCH).start().serve(20).run_out_of_memory());
+        let mut first = TestAgent::new(&[]);
+        let pod = first.play(PodScript::new(1, EPOCH).start().serve(20).run_out_of_memory());
         first.wait(killed_after);
         let logged_before = first.log().len();
         let mut second = restart(first, 3);
-        let life = second.play(life.listed_at(second.now));
-        second.tell(PodUpdate::Listed([life.uid()].into()));
+        let pod = second.play(pod.listed_at(second.now));
+        second.tell(PodUpdate::Listed([pod.uid()].into()));
         second.wait(A_WHILE);
         assert_eq!(logged_before + second.log().len(), 1, "killed after {killed_after}s");
         // The kernel's event settles 5 s after the kill, and the status came 1 s after it.
@@ -65,115 +65,146 @@ fn a_kill_at_any_moment_after_a_death_leaves_it_logged_once() {
 
 #[test]
 fn a_restart_shows_as_a_gap_and_notices_the_pods_that_went_meanwhile() {
-    let mut rig = Rig::new(&[]);
-    let mut lives = rig.play_all([1, 2].map(|n| Life::new(n, EPOCH).start().serve(60)).into());
-    let killed = rig.now;
-    let mut rig = restart(rig, 100);
-    let (restarted, gone) = (rig.now, lives.remove(1));
-    let stayed = rig.play(lives.remove(0).listed_at(restarted));
-    rig.tell(PodUpdate::Listed([stayed.uid()].into()));
-    rig.wait(A_WHILE);
+    let mut agent = TestAgent::new(&[]);
+    let mut pods = agent.play_all([1, 2].map(|n| PodScript::new(n, EPOCH).start().serve(60)).into());
+    let killed = agent.now;
+    let mut agent = restart(agent, 100);
+    let (restarted, gone) = (agent.now, pods.remove(1));
+    let stayed = agent.play(pods.remove(0).listed_at(restarted));
+    agent.tell(PodUpdate::Listed([stayed.uid()].into()));
+    agent.wait(A_WHILE);
 
-    let [gap] = gaps(&rig, &stayed)[..] else { panic!("not one gap") };
+    let [gap] = gaps(&agent, &stayed)[..] else { panic!("not one gap") };
     assert_eq!((gap.reason, gap.end), (GapReason::AgentDown, Some(restarted)));
     assert!((Span::ZERO..=Span::secs(5)).contains(&(killed - gap.start)));
-    assert!(rig.stored(&stayed.uid()).unwrap().pod.removed.is_none());
-    assert!(rig.stored(&gone.uid()).unwrap().pod.removed.is_some());
-    assert_eq!(rig.series(&["podvitals_pods{"]), [1.0]);
-    assert_eq!(rig.sum(&["stages_total", "starting"]) + rig.sum(&["execs_total"]), 0.0);
+    assert!(agent.stored(&stayed.uid()).unwrap().pod.removed.is_none());
+    assert!(agent.stored(&gone.uid()).unwrap().pod.removed.is_some());
+    assert_eq!(agent.series(&["podvitals_pods{"]), [1.0]);
+    assert_eq!(agent.sum(&["stages_total", "starting"]) + agent.sum(&["execs_total"]), 0.0);
 }
 
 #[test]
 fn a_new_agent_answers_for_old_deaths_and_does_not_count_them() {
     let now = EPOCH + Span::secs(3600);
-    let mut rig = Rig::start(Store::in_memory().unwrap(), now, &[], Exporter::default());
-    let life = rig.play(Life::new(1, EPOCH).start().run_out_of_memory().listed_at(now));
-    rig.tell(PodUpdate::Listed([life.uid()].into()));
-    rig.wait(A_WHILE);
-    assert!(!rig.stored(&life.uid()).unwrap().findings.is_empty());
-    assert_eq!((rig.series(&["workload=\"web\""]), rig.log()), (vec![], vec![]));
+    let mut agent = TestAgent::start(Store::in_memory().unwrap(), now, &[], Exporter::default());
+    let pod = agent.play(PodScript::new(1, EPOCH).start().run_out_of_memory().listed_at(now));
+    agent.tell(PodUpdate::Listed([pod.uid()].into()));
+    agent.wait(A_WHILE);
+    assert!(!agent.stored(&pod.uid()).unwrap().findings.is_empty());
+    assert_eq!((agent.series(&["workload=\"web\""]), agent.log()), (vec![], vec![]));
+}
+
+#[test]
+fn a_rejection_counts_only_if_no_agent_can_have_counted_it_and_it_is_recent() {
+    let mut first = TestAgent::new(&[]);
+    first.wait(600);
+    let (killed, mut agent) = (first.now, restart(first, 100));
+    let rejected = |n, time| PodScript::new(n, time).reject().listed_at(agent.now);
+    let pods = vec![rejected(1, killed - Span::secs(60)), rejected(2, killed + Span::secs(50))];
+    let pods = agent.play_all(pods);
+    agent.tell(PodUpdate::Listed(pods.iter().map(PodScript::uid).collect()));
+    agent.play(PodScript::new(3, agent.now).reject());
+    agent.wait(A_WHILE);
+    assert_eq!(agent.stored(&pods[0].uid()).unwrap().findings[0].code, Code::AdmissionRejected);
+    let mut logged: Vec<_> = agent.log().iter().map(|line| line["pod"].as_str().unwrap().to_owned()).collect();
+    logged.sort();
+    assert_eq!((logged, agent.sum(&["findings_total"])), (vec!["pod-2".to_owned(), "pod-3".to_owned()], 2.0));
+}
+
+#[test]
+fn a_pod_that_came_past_the_cap_is_asked_for_once_there_is_room() {
+    let mut agent = TestAgent::new(&[]);
+    let mut pods = agent.play_all((0..=MAX_PODS).map(|n| PodScript::new(n, EPOCH)).collect());
+    let (last, redelivery) = (pods.pop().unwrap(), agent.tracker.redelivery());
+    assert!(agent.stored(&last.uid()).is_none() && redelivery.wanted().is_empty());
+    agent.play(pods.remove(0).reject());
+    agent.wait(6);
+    assert_eq!(*redelivery.wanted(), [last.uid()].into());
+    let last = agent.play(last.listed_at(agent.now));
+    assert_eq!(gaps(&agent, &last), [Gap::new(EPOCH, Some(agent.now), GapReason::RecordsLost)]);
 }
 
 #[test]
 fn kernel_events_wait_for_their_spec_but_not_for_ever() {
-    let mut rig = Rig::new(&[]);
-    let mut lives = rig.play_all([1, 2].map(|n| Life::new(n, EPOCH).start().unwatched()).into());
-    assert!(rig.stored(&lives[0].uid()).is_none());
-    let late = rig.play(lives.remove(0).listed_at(rig.now + Span::secs(60)));
-    rig.wait(A_WHILE);
-    assert_eq!(rig.stored(&late.uid()).unwrap().runs[0].programs, ["web"]);
-    assert!(rig.stored(&lives[0].uid()).is_none());
-    assert_eq!(rig.series(&["unknown_pod"]), [3.0]);
+    let mut agent = TestAgent::new(&[]);
+    let mut pods = agent.play_all([1, 2].map(|n| PodScript::new(n, EPOCH).start().unwatched()).into());
+    assert!(agent.stored(&pods[0].uid()).is_none());
+    let late = agent.play(pods.remove(0).listed_at(agent.now + Span::secs(60)));
+    agent.wait(A_WHILE);
+    assert_eq!(agent.stored(&late.uid()).unwrap().runs[0].programs, ["web"]);
+    assert!(agent.stored(&pods[0].uid()).is_none());
+    assert_eq!(agent.series(&["unknown_pod"]), [3.0]);
 }
 
 #[test]
 fn an_excluded_namespace_leaves_no_trace() {
-    let mut rig = Rig::new(&[]);
-    let life = rig.play(Life::with(1, EPOCH, json!({"namespace": "private"})).start().run_out_of_memory().remove());
-    rig.wait(3600);
-    assert!(rig.stored(&life.uid()).is_none());
-    assert_eq!((rig.series(&["private"]), rig.sum(&["events_dropped_total"]), rig.log()), (vec![], 0.0, vec![]));
+    let mut agent = TestAgent::new(&[]);
+    let pod =
+        agent.play(PodScript::with(1, EPOCH, json!({"namespace": "private"})).start().run_out_of_memory().remove());
+    agent.wait(3600);
+    assert!(agent.stored(&pod.uid()).is_none());
+    assert_eq!((agent.series(&["private"]), agent.sum(&["events_dropped_total"]), agent.log()), (vec![], 0.0, vec![]));
 }
 
 #[test]
 fn an_outage_is_a_gap_that_gets_closed_also_by_the_next_agent() {
-    let mut rig = Rig::new(&[]);
-    let life = rig.play(Life::new(1, EPOCH).start().serve(10));
+    let mut agent = TestAgent::new(&[]);
+    let pod = agent.play(PodScript::new(1, EPOCH).start().serve(10));
     let open = |start: Time| Gap { start, end: None, reason: GapReason::WatchDown, collector: None };
-    let first = open(rig.now);
-    rig.tell(PodUpdate::Outage(first));
-    assert_eq!((gaps(&rig, &life), rig.series(&["watch_up"])), (vec![first], vec![0.0]));
-    rig.wait(300);
-    let first = Gap { end: Some(rig.now), ..first };
-    rig.tell(PodUpdate::Outage(first));
-    assert_eq!((gaps(&rig, &life), rig.series(&["watch_up"])), (vec![first], vec![1.0]));
+    let first = open(agent.now);
+    agent.tell(PodUpdate::Outage(first));
+    assert_eq!((gaps(&agent, &pod), agent.series(&["watch_up"])), (vec![first], vec![0.0]));
+    agent.wait(300);
+    let first = Gap { end: Some(agent.now), ..first };
+    agent.tell(PodUpdate::Outage(first));
+    assert_eq!((gaps(&agent, &pod), agent.series(&["watch_up"])), (vec![first], vec![1.0]));
 
-    rig.wait(60);
-    rig.tell(PodUpdate::Outage(open(rig.now)));
-    rig.wait(60);
-    let mut rig = restart(rig, 10);
-    rig.wait(1);
-    assert_eq!(gaps(&rig, &life).iter().map(|gap| gap.end.is_some()).collect::<Vec<_>>(), [true; 3]);
+    agent.wait(60);
+    agent.tell(PodUpdate::Outage(open(agent.now)));
+    agent.wait(60);
+    let mut agent = restart(agent, 10);
+    agent.wait(1);
+    assert_eq!(gaps(&agent, &pod).iter().map(|gap| gap.end.is_some()).collect::<Vec<_>>(), [true; 3]);
 }
 
 #[test]
 fn a_pod_that_ended_while_the_watch_was_silent_gets_the_gap() {
-    let mut rig = Rig::new(&[]);
-    let life = rig.play(Life::new(1, EPOCH).start().serve(10));
-    let silence = Gap { start: rig.now, end: None, reason: GapReason::WatchDown, collector: None };
-    let life = rig.play(life.stop().unwatched());
-    rig.wait(105);
-    rig.tell(PodUpdate::Outage(silence));
-    assert_eq!(gaps(&rig, &life), [silence]);
+    let mut agent = TestAgent::new(&[]);
+    let pod = agent.play(PodScript::new(1, EPOCH).start().serve(10));
+    let silence = Gap { start: agent.now, end: None, reason: GapReason::WatchDown, collector: None };
+    let pod = agent.play(pod.stop().unwatched());
+    agent.wait(105);
+    agent.tell(PodUpdate::Outage(silence));
+    assert_eq!(gaps(&agent, &pod), [silence]);
 }
 
 #[test]
 fn sums_are_counted_promptly_and_stored_rarely_and_at_shutdown() {
-    let mut rig = Rig::new(&[]);
-    let written = |rig: &Rig| rig.store.read_after(Position::default(), usize::MAX).unwrap().2.sequence;
-    let life = rig.play(Life::new(1, EPOCH).start());
-    let before = written(&rig);
-    let life = rig.play(life.serve(3600));
-    rig.wait(15);
-    assert_eq!(rig.sum(&["execs_total", "probe"]), 361.0);
+    let mut agent = TestAgent::new(&[]);
+    let written = |agent: &TestAgent| agent.store.read_after(Position::default(), usize::MAX).unwrap().2.sequence;
+    let pod = agent.play(PodScript::new(1, EPOCH).start());
+    let before = written(&agent);
+    let pod = agent.play(pod.serve(3600));
+    agent.wait(15);
+    assert_eq!(agent.sum(&["execs_total", "probe"]), 361.0);
     // Doubling from 13 s to 10 minutes, then every 10 minutes.
-    assert!((9..=13).contains(&(written(&rig) - before)), "{} writes", written(&rig) - before);
+    assert!((9..=13).contains(&(written(&agent) - before)), "{} writes", written(&agent) - before);
 
-    let Rig { tracker, store, now, .. } = rig;
+    let TestAgent { tracker, store, now, .. } = agent;
     tracker.stop(now);
-    let stored = store.load(&life.uid()).unwrap().unwrap().timeline(now);
+    let stored = store.load(&pod.uid()).unwrap().unwrap().timeline(now);
     assert_eq!(stored.runs[0].usage.as_ref().unwrap().commands[0].runs, 361);
 }
 
 #[test]
 fn a_clock_stepped_back_does_not_hold_up_counting() {
-    let mut rig = Rig::new(&[]);
-    rig.play(Life::new(1, EPOCH).start().serve(60));
-    rig.now = rig.now - Span::secs(3600);
-    rig.play(Life::new(2, rig.now).start().run_out_of_memory());
-    rig.wait(A_WHILE);
-    assert_eq!(rig.series(&["oom_kills_total"]), [1.0]);
-    assert!(rig.now - rig.store.last_heartbeat().unwrap().unwrap() >= Span::ZERO);
+    let mut agent = TestAgent::new(&[]);
+    agent.play(PodScript::new(1, EPOCH).start().serve(60));
+    agent.now = agent.now - Span::secs(3600);
+    agent.play(PodScript::new(2, agent.now).start().run_out_of_memory());
+    agent.wait(A_WHILE);
+    assert_eq!(agent.series(&["oom_kills_total"]), [1.0]);
+    assert!(agent.now - agent.store.last_heartbeat().unwrap().unwrap() >= Span::ZERO);
 }
 
 #[test]
@@ -187,29 +218,30 @@ fn a_panic_over_one_pod_costs_that_pod_alone() {
             Ok(())
         }
     }
-    let mut rig = Rig::new(&[]);
-    let reporter = Reporter { metrics: rig.metrics.clone(), exporter: Exporter::default(), log: Box::new(Panics) };
-    rig.tracker = Tracker::new(rig.store.clone(), reporter, Vec::new(), EPOCH);
-    let (faulty, healthy) = (Life::new(1, EPOCH).start().run_out_of_memory(), Life::new(2, EPOCH).start().serve(60));
-    rig.play_all(vec![faulty.wait(30).remove(), healthy.stop()]);
-    rig.wait(A_WHILE);
-    assert_eq!(rig.series(&["internal_error"]), [1.0]);
-    assert_eq!(rig.series(&["container_ends_total", "deletion"]), [1.0]);
+    let mut agent = TestAgent::new(&[]);
+    let reporter = Reporter { metrics: agent.metrics.clone(), exporter: Exporter::default(), log: Box::new(Panics) };
+    agent.tracker = Tracker::new(agent.store.clone(), reporter, Vec::new(), EPOCH);
+    let (faulty, healthy) =
+        (PodScript::new(1, EPOCH).start().run_out_of_memory(), PodScript::new(2, EPOCH).start().serve(60));
+    agent.play_all(vec![faulty.wait(30).remove(), healthy.stop()]);
+    agent.wait(A_WHILE);
+    assert_eq!(agent.series(&["internal_error"]), [1.0]);
+    assert_eq!(agent.series(&["container_ends_total", "deletion"]), [1.0]);
 }
 
 #[test]
 fn a_pod_that_lives_through_a_step_of_the_clock_gets_its_verdict() {
     for step in [600, -30, -600] {
-        let mut rig = Rig::new(&[]);
-        let life = rig.play(Life::new(1, EPOCH).start().serve(60));
-        rig.now = rig.now + Span::secs(step);
-        let life = rig.play(life.wait(step).serve(10).run_out_of_memory().remove());
-        let timeline = rig.stored(&life.uid()).unwrap();
+        let mut agent = TestAgent::new(&[]);
+        let pod = agent.play(PodScript::new(1, EPOCH).start().serve(60));
+        agent.now = agent.now + Span::secs(step);
+        let pod = agent.play(pod.wait(step).serve(10).run_out_of_memory().remove());
+        let timeline = agent.stored(&pod.uid()).unwrap();
         assert_eq!(Vec::from_iter(timeline.findings.iter().map(|found| found.code)), [Code::OomLimit], "{step}s");
         // A run cannot end before it began, so its count waits until the clock has caught up.
-        rig.wait(A_WHILE + step.abs());
-        assert_eq!(rig.series(&["container_ends_total"]), [1.0], "{step}s");
-        assert_eq!(rig.tracker.pods_in_memory(), 0, "{step}s");
+        agent.wait(A_WHILE + step.abs());
+        assert_eq!(agent.series(&["container_ends_total"]), [1.0], "{step}s");
+        assert_eq!(agent.tracker.pods_in_memory(), 0, "{step}s");
     }
 }
 
@@ -217,16 +249,17 @@ fn a_pod_that_lives_through_a_step_of_the_clock_gets_its_verdict() {
 fn live_pods_outlast_retention_and_finished_ones_do_not() {
     let directory = tempfile::tempdir().unwrap();
     let store = Store::open(directory.path(), Limits { age: Span::secs(600), ..Limits::AGENT }).unwrap();
-    let mut rig = Rig::start(store, EPOCH, &[], Exporter::default());
-    let lives = rig.play_all(vec![Life::new(1, EPOCH).start().serve(900), Life::new(2, EPOCH).start().stop()]);
-    assert_eq!(lives.iter().map(|life| rig.stored(&life.uid()).is_some()).collect::<Vec<_>>(), [true, false]);
+    let mut agent = TestAgent::start(store, EPOCH, &[], Exporter::default());
+    let pods =
+        agent.play_all(vec![PodScript::new(1, EPOCH).start().serve(900), PodScript::new(2, EPOCH).start().stop()]);
+    assert_eq!(pods.iter().map(|pod| agent.stored(&pod.uid()).is_some()).collect::<Vec<_>>(), [true, false]);
 }
 
 #[test]
 fn a_new_pod_learns_how_long_its_workload_usually_takes() {
-    let mut rig = Rig::new(&[]);
-    rig.play_all((1..=3).map(|n| Life::new(n, EPOCH).start().serve(10)).collect());
-    let life = rig.play(Life::new(4, rig.now));
-    let history = rig.store.load(&life.uid()).unwrap().unwrap();
+    let mut agent = TestAgent::new(&[]);
+    agent.play_all((1..=3).map(|n| PodScript::new(n, EPOCH).start().serve(10)).collect());
+    let pod = agent.play(PodScript::new(4, agent.now));
+    let history = agent.store.load(&pod.uid()).unwrap().unwrap();
     assert!(history.observations().iter().any(|seen| seen.fact == podvitals_model::Fact::UsualStart(Span::secs(4))));
 }

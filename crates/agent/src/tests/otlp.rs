@@ -5,7 +5,7 @@ use bytes::Bytes;
 use podvitals_cluster::PodUpdate;
 use podvitals_store::Store;
 
-use crate::testing::{EPOCH, Life, Rig, metric_options};
+use crate::testing::{EPOCH, PodScript, TestAgent, metric_options};
 use anyhow::Result;
 use podvitals_telemetry::metrics::{Metrics, Role};
 use podvitals_telemetry::otlp::{CAPACITY, Exporter};
@@ -33,12 +33,12 @@ async fn collector(answers: &[StatusCode]) -> (String, Received) {
     (url, received)
 }
 
-fn play_deaths(exporter: &Exporter, count: usize) -> Rig {
-    let mut rig = Rig::start(Store::in_memory().unwrap(), EPOCH, &[], exporter.clone());
-    rig.tell(PodUpdate::Listed([].into()));
-    rig.play_all((0..count).map(|n| Life::new(n, EPOCH).start().serve(10).run_out_of_memory()).collect());
-    rig.wait(60);
-    rig
+fn play_deaths(exporter: &Exporter, count: usize) -> TestAgent {
+    let mut agent = TestAgent::start(Store::in_memory().unwrap(), EPOCH, &[], exporter.clone());
+    agent.tell(PodUpdate::Listed([].into()));
+    agent.play_all((0..count).map(|n| PodScript::new(n, EPOCH).start().serve(10).run_out_of_memory()).collect());
+    agent.wait(60);
+    agent
 }
 
 fn occurrences(body: &[u8], text: &str) -> usize {
@@ -56,9 +56,9 @@ async fn a_start_a_stop_and_a_finding_are_each_sent_once_to_their_endpoints() {
         ("RESOURCE_ATTRIBUTES", "k8s.cluster.name=west,k8s.pod.name=the-agent"),
     ];
     let (exporter, _) = exporter(&variables).unwrap();
-    let rig = play_deaths(&exporter, 1);
-    let mut restarted = Rig::start(rig.store, rig.now, &[], exporter.clone());
-    restarted.play(Life::new(0, EPOCH).start().serve(10).run_out_of_memory().listed_at(restarted.now));
+    let agent = play_deaths(&exporter, 1);
+    let mut restarted = TestAgent::start(agent.store, agent.now, &[], exporter.clone());
+    restarted.play(PodScript::new(0, EPOCH).start().serve(10).run_out_of_memory().listed_at(restarted.now));
     restarted.wait(60);
     exporter.flush().await;
 
@@ -117,9 +117,9 @@ async fn a_bad_setting_is_named_and_a_credential_is_not() {
 async fn sends_to_the_collector_in_the_environment() {
     let metrics = Metrics::new(Role::Agent, metric_options(&[]));
     let exporter = Exporter::from_env(&metrics).unwrap();
-    let mut rig = play_deaths(&exporter, 1);
-    rig.play(Life::new(1, rig.now).start().serve(10).stop());
-    rig.wait(60);
+    let mut agent = play_deaths(&exporter, 1);
+    agent.play(PodScript::new(1, agent.now).start().serve(10).stop());
+    agent.wait(60);
     assert_eq!(exporter.deliver().await.unwrap(), 2);
     assert!(metrics.render().contains("{reason=\"otlp_rejected\"} 0\n"));
 }

@@ -46,7 +46,7 @@ pub fn workload(pod: &Pod) -> Workload {
             .iter()
             .find_map(|(key, kind)| Some(named(kind, stem(label(key)?))))
             .or_else(|| owner.map(|(kind, name)| owner_workload(kind, name)))
-            .unwrap_or_else(|| named("Pod", stem(metadata.generate_name.as_deref().unwrap_or(name)))),
+            .unwrap_or_else(|| named("Pod", metadata.generate_name.as_deref().map_or(name, stem))),
     }
 }
 
@@ -155,6 +155,19 @@ mod tests {
             let pod = json!({"metadata": {"name": "p", "labels": labels, "ownerReferences": [owner]}});
             let Workload { kind, name } = workload(&serde_json::from_value(pod).unwrap());
             assert_eq!(format!("{kind}/{name}"), expected);
+        }
+    }
+
+    #[test]
+    fn a_bare_pod_keeps_its_name_unless_the_api_server_made_it_up() {
+        for (name, prefix, expected) in [
+            ("oom-from-tmpfs", None, "oom-from-tmpfs"),
+            ("debug-cfg42", None, "debug-cfg42"),
+            ("worker-1", None, "worker-1"),
+            ("task-x7k2p", Some("task-"), "task"),
+        ] {
+            let pod = json!({"metadata": {"name": name, "generateName": prefix}});
+            assert_eq!(workload(&serde_json::from_value(pod).unwrap()), named("Pod", expected));
         }
     }
 

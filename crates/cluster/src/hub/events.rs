@@ -4,7 +4,7 @@ use k8s_openapi::api::core::v1::Event;
 use podvitals_model::observation::{KubeEvent, KubeEventKind as Kind, Refusal};
 use podvitals_model::{Fact, Observation, PodUid, ProbeKind, Span, Time, Trigger};
 
-use super::ClusterUpdate;
+use super::update::ClusterUpdate;
 use crate::{convert, scrub};
 
 /// Leaves out the commonest Events that say nothing here. A selector cannot list the wanted reasons instead.
@@ -92,6 +92,8 @@ fn classify(reason: &str, message: &str) -> Option<(Kind, String)> {
         "FailedMount" | "FailedAttachVolume" | "FailedMapVolume" => Kind::MountFailed,
         "FailedCreatePodSandBox" | "NetworkNotReady" => Kind::SandboxFailed,
         "SandboxChanged" => Kind::SandboxChanged,
+        "FailedPrepareDynamicResources" => Kind::DevicesFailed,
+        "FailedCreatePodContainer" => Kind::PodCgroupFailed,
         "Killing" => Kind::Killing(kill_cause(message)),
         "Evicted" => Kind::Evicted,
         _ => return None,
@@ -125,12 +127,15 @@ fn probe_failure(message: &str) -> Option<(Kind, String)> {
     let (probe, rest) = message.split_once(" probe ")?;
     let probe: ProbeKind = probe.to_ascii_lowercase().parse().ok()?;
     let (verdict, detail) = rest.split_once(':').map_or((rest, ""), |(verdict, detail)| (verdict, detail.trim_start()));
+    let is_network = NETWORK_PROBE_STARTS.iter().any(|start| detail.starts_with(start));
+    if !is_network && lacks_command(detail) {
+        return Some((Kind::ProbeFailed(probe), "command not found".into()));
+    }
     if verdict != "failed" {
         // Kubelet throws away a probe that errored, as when the container was already stopping. Before 1.20, and with
         // some runtimes, that is also how it reports an exec probe's timeout.
         return detail.contains("DeadlineExceeded").then(|| (Kind::ProbeTimedOut(probe), String::new()));
     }
-    let is_network = NETWORK_PROBE_STARTS.iter().any(|start| detail.starts_with(start));
     let phrase = PROBE_PHRASES.into_iter().find(|phrase| is_network && detail.contains(phrase));
     let is_exec_timeout = detail.starts_with("command timed out")
         || (detail.starts_with("command \"") && detail.contains("\" timed out"));
@@ -141,6 +146,20 @@ fn probe_failure(message: &str) -> Option<(Kind, String)> {
         detail.strip_prefix("HTTP probe failed with statuscode: ").and_then(|code| code.get(..3)?.parse::<u16>().ok());
     let said = status.map(|status| format!("HTTP {status}")).or(phrase.map(String::from));
     Some((Kind::ProbeFailed(probe), said.unwrap_or_default()))
+}
+
+/// Whether the runtime, or a shell, could not find an exec probe's program.
+fn lacks_command(detail: &str) -> bool {
+    let is_from_shell = |line: &str| {
+        let speaker = line.split_once(": ").map(|(speaker, _)| speaker.rsplit('/').next().unwrap_or(speaker));
+        matches!(speaker, Some("sh" | "bash" | "dash" | "ash"))
+            && (line.ends_with(": not found") || line.ends_with(": command not found"))
+    };
+    let is_from_runtime = |line: &str| {
+        (line.contains("exec: \"") || line.contains("executable file `"))
+            && (line.contains("not found in $PATH") || line.contains("no such file or directory"))
+    };
+    detail.lines().map(str::trim_end).any(|line| is_from_shell(line) || is_from_runtime(line))
 }
 
 #[cfg(test)]
@@ -175,6 +194,13 @@ mod tests {
                 "connection refused",
             ),
             (r#"Get "http://10.0.0.1/": context deadline exceeded (Client.Timeout exceeded)"#, timed_out, ""),
+            ("HTTP probe failed with statuscode: 401", failed, "HTTP 401"),
+            ("/bin/sh: 1: hunter2: not found\n", failed, "command not found"),
+            ("bash: line 1: hunter2: command not found", failed, "command not found"),
+            ("executable file `hunter2` not found in $PATH: No such file or directory", failed, "command not found"),
+            (r#"OCI runtime exec failed: exec: "/a": stat /a: no such file or directory"#, failed, "command not found"),
+            ("cat: /tmp/healthy: no such file or directory", failed, ""),
+            ("user hunter2: not found", failed, ""),
             ("dial tcp 10.0.0.1:80: i/o timeout", timed_out, ""),
             (r#"timeout: failed to connect service "10.0.0.1:80" within 1s"#, failed, "failed to connect"),
             ("timeout: health rpc did not complete within 1s", timed_out, ""),
@@ -185,6 +211,8 @@ mod tests {
             assert_eq!(classify("Unhealthy", &format!("Liveness probe failed: {detail}")), Some((kind, kept.into())));
         }
         assert_eq!(classify("Unhealthy", "Readiness probe errored: container is in CONTAINER_EXITED state"), None);
+        let errored = r#"Liveness probe errored: rpc error: exec: "hunter2": executable file not found in $PATH"#;
+        assert_eq!(classify("Unhealthy", errored), Some((failed, "command not found".into())));
         let hook = "Exec lifecycle hook ([a hunter2]) failed - error: command 'a hunter2' exited with 1: hunter2";
         assert_eq!(classify("FailedPreStopHook", hook), Some((Kind::PreStopFailed, "exited with 1".into())));
         let mount = "mount failed\nMounting command: mount\nMounting arguments: -o pass=hunter2\nOutput: access denied";
@@ -203,6 +231,8 @@ mod tests {
             ),
             ("Pulled", r#"Container image "a" already present on machine"#, Kind::Pulled(None)),
             ("Killing", "Container a failed startup probe, will be restarted", Kind::Killing(Trigger::Startup)),
+            ("FailedPrepareDynamicResources", "Failed to prepare dynamic resources: no driver", Kind::DevicesFailed),
+            ("FailedCreatePodContainer", "unable to ensure pod container exists: no space", Kind::PodCgroupFailed),
             ("Killing", "Stopping container a", Kind::Killing(Trigger::Unknown)),
         ];
         for (reason, message, kind) in cases {
@@ -239,6 +269,8 @@ mod tests {
         };
         let Fact::Refused(refusal) = refused("exceeded quota: small").unwrap().fact else { panic!() };
         assert_eq!((refusal.workload.name.as_str(), refusal.message.as_str()), ("web", "exceeded quota: small"));
+        let unspecified = "failed quota: small: must specify limits.cpu for: app";
+        assert!(matches!(refused(unspecified).unwrap().fact, Fact::Refused(refusal) if refusal.message == unspecified));
         assert_eq!(refused("violates PodSecurity"), None);
     }
 }

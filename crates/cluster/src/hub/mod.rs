@@ -4,6 +4,7 @@ mod events;
 mod nodes;
 mod services;
 mod unscheduled;
+mod update;
 
 use std::collections::HashMap;
 use std::fmt::Debug;
@@ -19,24 +20,12 @@ use podvitals_model::observation::{NodeChange, PodSpec};
 use podvitals_model::{CommandKey, Name, Observation, PodUid, Span, Time};
 use tokio::sync::mpsc;
 
-use crate::watch::now;
+use crate::clock::now;
 pub use unscheduled::{HANDOVER, Placement};
+pub use update::ClusterUpdate;
 
 /// A failing watch fails again sooner than this, so one that has not is up.
 const LONGEST_RETRY: Span = Span::secs(70);
-
-/// News from [`Cluster::watch`].
-#[derive(Debug, PartialEq)]
-pub enum ClusterUpdate {
-    /// A fact that was seen in this namespace.
-    Observed(Name, Observation),
-    /// The pod is no longer unscheduled, and the watch cannot tell whether it was bound or deleted.
-    Left(PodUid),
-    /// The node was lost, is back or was removed.
-    NodeChanged(Name),
-    /// The nodes have been listed, so changes may have been missed.
-    NodesListed,
-}
 
 /// A handle on what the watches have seen. Clones share it.
 #[derive(Clone)]
@@ -93,7 +82,8 @@ impl Cluster {
         );
     }
 
-    /// Lists in pages, since the Events or the Nodes of a large cluster do not fit in memory at once.
+    /// Lists in pages, since the Events or the Nodes of a large cluster do not fit in memory at once. It asks for
+    /// the most recent state, for which the API server honours `limit`.
     async fn follow<K: kube::Resource + Clone + Debug + DeserializeOwned + Send + 'static>(
         &self,
         resource: &'static str,
@@ -104,7 +94,7 @@ impl Cluster {
     ) {
         let mut changes = pin!(watcher(api, watcher::Config::default().fields(&fields.join(","))).default_backoff());
         while let Some(change) = changes.next().await {
-            let news = match change {
+            let changed = match change {
                 Ok(change) => {
                     let mut state = self.state();
                     if !matches!(change, watcher::Event::Init | watcher::Event::InitApply(_)) {
@@ -118,7 +108,7 @@ impl Cluster {
                     continue;
                 }
             };
-            for update in news {
+            for update in changed {
                 // The receiver only goes away when the process is about to.
                 updates.send(update).await.ok();
             }
@@ -166,9 +156,9 @@ impl Cluster {
     }
 
     /// Finds out what became of a pod that has [left](ClusterUpdate::Left) and that no agent has reported.
-    pub async fn fate_of(&self, namespace: &str, name: &str, uid: &PodUid) -> kube::Result<Vec<Observation>> {
+    pub async fn look_up(&self, namespace: &str, name: &str, uid: &PodUid) -> kube::Result<Vec<Observation>> {
         let pod = self.get_pod(namespace, name, uid).await?;
-        Ok(self.state().unscheduled.fate(uid, pod.as_ref(), now()))
+        Ok(self.state().unscheduled.outcome(uid, pod.as_ref(), now()))
     }
 
     fn state(&self) -> MutexGuard<'_, State> {

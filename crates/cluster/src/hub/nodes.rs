@@ -2,20 +2,29 @@
 
 use std::collections::{HashMap, HashSet};
 
-use k8s_openapi::api::core::v1::{Node, NodeCondition};
-use kube::api::{ApiResource, NotUsed, Object};
+use k8s_openapi::api::core::v1::{Node, NodeCondition, Taint};
+use kube::api::{ApiResource, Object};
 use kube::runtime::watcher::Event;
 use kube::{Api, Client, ResourceExt};
 use podvitals_model::observation::NodeChange;
 use podvitals_model::{Name, Span, Time};
 
-use super::ClusterUpdate;
+use super::update::ClusterUpdate;
 
 /// How long a removed node is remembered. Its pods have long been told by then.
-const MOURNING: Span = Span::secs(3600);
+const KEEP_REMOVED: Span = Span::secs(3600);
 
 /// A Node without its lists of images and volumes, which are most of it.
-type SlimNode = Object<NotUsed, Status>;
+type SlimNode = Object<Spec, Status>;
+
+/// Cluster Autoscaler ends the machine first, and the Node goes only later. This taint is all that tells of it.
+const SCALE_DOWN_TAINT: &str = "ToBeDeletedByClusterAutoscaler";
+
+#[derive(Clone, Debug, Default, serde::Deserialize)]
+pub(super) struct Spec {
+    #[serde(default)]
+    taints: Vec<Taint>,
+}
 
 #[derive(Clone, Debug, Default, serde::Deserialize)]
 pub(super) struct Status {
@@ -54,7 +63,7 @@ impl Nodes {
             }
             Event::Apply(node) => self.observe(&node, now),
             Event::Delete(node) => {
-                self.latest.retain(|_, (change, time)| *change != NodeChange::Removed || now - *time < MOURNING);
+                self.latest.retain(|_, (change, time)| *change != NodeChange::Removed || now - *time < KEEP_REMOVED);
                 self.set(node.name_any().into(), NodeChange::Removed, now)
             }
         };
@@ -64,13 +73,18 @@ impl Nodes {
     fn observe(&mut self, node: &SlimNode, now: Time) -> Option<Name> {
         let name = Name::from(node.name_any());
         self.unconfirmed.remove(&name);
+        // Such a node stops reporting before it goes, and that is no loss.
+        let deleted = node.metadata.deletion_timestamp.as_ref().map(|time| Time::from(time.0));
+        if deleted.is_some() || node.spec.taints.iter().any(|taint| taint.key == SCALE_DOWN_TAINT) {
+            return self.set(name, NodeChange::Deleting, deleted.map_or(now, |time| time.min(now)));
+        }
         let ready = node.status.iter().flat_map(|status| &status.conditions).find(|ready| ready.type_ == "Ready");
         let since = ready.and_then(|ready| ready.last_transition_time.as_ref()).map_or(now, |time| time.0.into());
         let is_lost = ready.is_some_and(|ready| ready.status == "Unknown");
         self.set(name, if is_lost { NodeChange::Lost } else { NodeChange::Back }, since.min(now))
     }
 
-    /// Returns the name if that is news.
+    /// Returns the name if that is a change.
     fn set(&mut self, name: Name, change: NodeChange, time: Time) -> Option<Name> {
         (self.latest.get(&name).map(|(last, _)| *last) != Some(change)).then(|| {
             self.latest.insert(name.clone(), (change, time));

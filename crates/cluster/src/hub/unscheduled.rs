@@ -7,8 +7,9 @@ use kube::runtime::watcher::Event;
 use podvitals_model::observation::Delivery;
 use podvitals_model::{CommandKey, Fact, Name, Observation, PodUid, Span, Time};
 
-use super::ClusterUpdate;
-use crate::{PodChanges, convert, scrub};
+use super::update::ClusterUpdate;
+use crate::changes::PodChanges;
+use crate::{convert, scrub};
 
 /// How long an agent is given to report a pod that has left, which saves asking the API server about every pod.
 pub const HANDOVER: Span = Span::secs(10);
@@ -67,8 +68,8 @@ impl Unscheduled {
         let uid = convert::pod_uid(pod);
         self.unconfirmed.remove(&uid);
         self.waiting.insert(uid);
-        let news = self.changes.apply(pod, delivery, now).into_iter();
-        news.map(|observation| ClusterUpdate::Observed(namespace(pod), observation)).collect()
+        let changed = self.changes.apply(pod, delivery, now).into_iter();
+        changed.map(|observation| ClusterUpdate::Observed(namespace(pod), observation)).collect()
     }
 
     fn leave(&mut self, uid: PodUid, now: Time) -> ClusterUpdate {
@@ -93,7 +94,7 @@ impl Unscheduled {
     }
 
     /// What to note of a pod that has left, given what the API server has of it now.
-    pub(super) fn fate(&self, uid: &PodUid, pod: Option<&Pod>, now: Time) -> Vec<Observation> {
+    pub(super) fn outcome(&self, uid: &PodUid, pod: Option<&Pod>, now: Time) -> Vec<Observation> {
         let facts = match pod {
             None => vec![Fact::Removed(Delivery::Listed)],
             Some(pod) if is_bound(pod) => vec![

@@ -9,10 +9,10 @@ use proptest::sample::Index;
 
 use super::*;
 use crate::intake::parse;
-use podvitals_agent::testing::{EPOCH, Life};
+use podvitals_agent::testing::{EPOCH, PodScript};
 
-static LIVES: LazyLock<[Vec<Observation>; 2]> = LazyLock::new(|| {
-    let life = || Life::new(1, EPOCH).start().serve(20);
+static PODS: LazyLock<[Vec<Observation>; 2]> = LazyLock::new(|| {
+    let life = || PodScript::new(1, EPOCH).start().serve(20);
     [life().stop(), life().run_out_of_memory()].map(|life| life.observations().collect())
 });
 
@@ -61,7 +61,7 @@ proptest! {
         life in 0..2_usize,
         changes in prop::collection::vec(any::<(Index, Index)>(), 1..20),
     ) {
-        let mut observations = json!(LIVES[life]);
+        let mut observations = json!(PODS[life]);
         for (place, pick) in changes {
             let mut leaves = leaves(&mut observations);
             let leaf = leaves.swap_remove(place.index(leaves.len()));
@@ -75,7 +75,7 @@ proptest! {
         life in 0..2_usize,
         changes in prop::collection::vec(any::<(Index, Option<u8>)>(), 1..20),
     ) {
-        let mut batch = lines(&LIVES[life]).into_bytes();
+        let mut batch = lines(&PODS[life]).into_bytes();
         for (place, byte) in changes {
             let place = place.index(batch.len());
             batch.splice(place..=place, byte);

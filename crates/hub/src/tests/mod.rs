@@ -34,22 +34,22 @@ struct Flags {
     args: Args,
 }
 
-struct World {
+struct TestCluster {
     api: ApiServer,
     files: TempDir,
     address: SocketAddr,
     running: Option<(Arc<Hub>, JoinHandle<()>)>,
 }
 
-impl World {
+impl TestCluster {
     /// A cluster with the nodes `a` and `b`, and a hub that is watching it.
     async fn new() -> Self {
         let (api, files) = (ApiServer::start().await, TempDir::new().unwrap());
-        let mut world = Self { api, files, address: "127.0.0.1:0".parse().unwrap(), running: None };
-        world.issue_certificate();
-        ["a", "b"].into_iter().for_each(|node| world.set_node(node, "True"));
-        world.start_hub().await;
-        world
+        let mut cluster = Self { api, files, address: "127.0.0.1:0".parse().unwrap(), running: None };
+        cluster.issue_certificate();
+        ["a", "b"].into_iter().for_each(|node| cluster.set_node(node, "True"));
+        cluster.start_hub().await;
+        cluster
     }
 
     fn path(&self, name: &str) -> String {

@@ -19,55 +19,55 @@ fn live_a_life(store: &Store, name: &str) {
     store.append(&life).unwrap();
 }
 
-async fn until_same(world: &World, store: &Store, names: &[&str]) {
+async fn until_same(cluster: &TestCluster, store: &Store, names: &[&str]) {
     for name in names {
         let ours = store.load(&PodUid::new(name)).unwrap().unwrap();
-        until("the hub has what the agent has", || world.history(name) == ours.observations()).await;
+        until("the hub has what the agent has", || cluster.history(name) == ours.observations()).await;
     }
 }
 
 #[tokio::test]
 async fn an_outage_of_either_side_loses_and_repeats_nothing() {
-    let (mut world, store) = (World::new().await, Store::in_memory().unwrap());
-    let agent = world.start_agent("a", &store);
+    let (mut cluster, store) = (TestCluster::new().await, Store::in_memory().unwrap());
+    let agent = cluster.start_agent("a", &store);
     live_a_life(&store, "first");
-    until_same(&world, &store, &["first"]).await;
+    until_same(&cluster, &store, &["first"]).await;
 
-    world.kill_hub().await;
+    cluster.kill_hub().await;
     live_a_life(&store, "second");
     tokio::time::sleep(Duration::from_millis(500)).await;
-    world.start_hub().await;
-    until_same(&world, &store, &["first", "second"]).await;
+    cluster.start_hub().await;
+    until_same(&cluster, &store, &["first", "second"]).await;
 
     agent.abort();
     live_a_life(&store, "third");
-    world.start_agent("a", &store);
-    until_same(&world, &store, &["first", "second", "third"]).await;
-    let life = world.history("third").len() as f64;
-    until("it is counted", || world.metric(&["observations_total", "agent"]) == 2.0 * life).await;
+    cluster.start_agent("a", &store);
+    until_same(&cluster, &store, &["first", "second", "third"]).await;
+    let life = cluster.history("third").len() as f64;
+    until("it is counted", || cluster.metric(&["observations_total", "agent"]) == 2.0 * life).await;
 }
 
 #[tokio::test]
 async fn a_hub_that_lost_its_store_gets_everything_again() {
-    let (mut world, store) = (World::new().await, Store::in_memory().unwrap());
-    world.start_agent("a", &store);
+    let (mut cluster, store) = (TestCluster::new().await, Store::in_memory().unwrap());
+    cluster.start_agent("a", &store);
     live_a_life(&store, "first");
-    until_same(&world, &store, &["first"]).await;
+    until_same(&cluster, &store, &["first"]).await;
 
-    world.kill_hub().await;
-    fs::remove_dir_all(world.path("state")).unwrap();
-    world.start_hub().await;
+    cluster.kill_hub().await;
+    fs::remove_dir_all(cluster.path("state")).unwrap();
+    cluster.start_hub().await;
     live_a_life(&store, "second");
-    until_same(&world, &store, &["first", "second"]).await;
+    until_same(&cluster, &store, &["first", "second"]).await;
 }
 
 #[tokio::test]
 async fn a_batch_is_taken_once_and_never_across_a_hole() {
-    let world = World::new().await;
+    let cluster = TestCluster::new().await;
     let post = async |range: &str, uid| {
         let (_, answer) =
-            world.post_text("agent.a", &format!("epoch=7&{range}"), &lines(&[about(uid, Fact::Created)])).await;
-        (answer["sequence"].as_i64().unwrap(), world.history(uid).len())
+            cluster.post_text("agent.a", &format!("epoch=7&{range}"), &lines(&[about(uid, Fact::Created)])).await;
+        (answer["sequence"].as_i64().unwrap(), cluster.history(uid).len())
     };
     assert_eq!(post("after=0&through=5", "one").await, (5, 1));
     assert_eq!(post("after=0&through=5", "one").await, (5, 1));
@@ -77,7 +77,7 @@ async fn a_batch_is_taken_once_and_never_across_a_hole() {
 
 #[tokio::test]
 async fn unknown_kinds_are_kept_and_bad_input_is_refused() {
-    let world = World::new().await;
+    let cluster = TestCluster::new().await;
     let newer = r#"{"time":"2027-01-01T00:00:00Z","pod":"web","fact":{"teleported":{"to":"mars"}}}"#;
     let totals = |time: Time| {
         Observation::of_container(
@@ -89,84 +89,84 @@ async fn unknown_kinds_are_kept_and_bad_input_is_refused() {
     };
     let latest = totals(now());
     let batch = format!("{newer}\r\nnot json\n\n{}", lines(&[totals(earlier()), latest.clone()]));
-    assert_eq!(world.post_text("agent.a", "epoch=1&after=0&through=4", &batch).await.1["refused"], 1);
-    let (_, stored, _) = world.hub().store.read_after(Position::default(), usize::MAX).unwrap();
+    assert_eq!(cluster.post_text("agent.a", "epoch=1&after=0&through=4", &batch).await.1["refused"], 1);
+    let (_, stored, _) = cluster.hub().store.read_after(Position::default(), usize::MAX).unwrap();
     assert_eq!(stored, format!("{newer}\n{}", lines(std::slice::from_ref(&latest))));
-    assert_eq!(world.history("web"), [latest]);
+    assert_eq!(cluster.history("web"), [latest]);
 
     let with_new_fields = lines(&observed(&pod("shop", "db", Some("a")))).replace("\"pod\":", "\"new\":1,\"pod\":");
     let with_new_fields = with_new_fields.replace("\"namespace\":", "\"newer\":[{}],\"namespace\":");
-    world.post_text("agent.a", "epoch=1&after=4&through=5", &with_new_fields).await;
-    assert_eq!(world.timeline("db").await["pod"]["namespace"], "shop");
+    cluster.post_text("agent.a", "epoch=1&after=4&through=5", &with_new_fields).await;
+    assert_eq!(cluster.timeline("db").await["pod"]["namespace"], "shop");
 
-    assert_eq!(world.post_text("agent.a", "epoch=x", "").await.0, 400);
+    assert_eq!(cluster.post_text("agent.a", "epoch=x", "").await.0, 400);
     let line = format!("POST {}?epoch=1&after=4&through=5", protocol::PATH);
-    assert_eq!(world.send("agent.a", &line, protocol::MAX_BATCH_BYTES + 1, "").await.0, 413);
+    assert_eq!(cluster.send("agent.a", &line, protocol::MAX_BATCH_BYTES + 1, "").await.0, 413);
 }
 
 #[tokio::test]
 async fn a_silent_agent_shows_as_a_gap_until_it_calls() {
-    let world = World::new().await;
-    world.run_pod("shop", "web", "a").await;
+    let cluster = TestCluster::new().await;
+    cluster.run_pod("shop", "web", "a").await;
     let has_gap = || {
-        world
+        cluster
             .facts("web")
             .iter()
             .any(|fact| matches!(fact, Fact::Gap(Gap { end: None, reason: GapReason::AgentDown, .. })))
     };
-    assert!(world.hub().agents.sweep(now()).is_empty() && !has_gap());
-    assert_eq!(world.hub().agents.sweep(now() + SILENCE + Span::secs(1)), ["a"]);
-    world.hub().store.review_node("a", now()).unwrap();
+    assert!(cluster.hub().agents.sweep(now()).is_empty() && !has_gap());
+    assert_eq!(cluster.hub().agents.sweep(now() + SILENCE + Span::secs(1)), ["a"]);
+    cluster.hub().store.review_node("a", now()).unwrap();
     until("there is a gap", has_gap).await;
-    world.post("agent.a", &[]).await;
+    cluster.post("agent.a", &[]).await;
     until("the gap is taken back", || !has_gap()).await;
 }
 
 #[tokio::test]
 async fn only_a_clock_that_is_far_off_is_noted() {
-    let world = World::new().await;
+    let cluster = TestCluster::new().await;
     for (name, node, offset) in [("near", "a", 1.5), ("far", "b", -300.0)] {
         let query = format!("epoch=1&after=0&through=1&clockOffset={offset}");
-        world.post_text(&format!("agent.{node}"), &query, &lines(&observed(&pod("shop", name, Some(node))))).await;
-        world.until_indexed(name).await;
+        cluster.post_text(&format!("agent.{node}"), &query, &lines(&observed(&pod("shop", name, Some(node))))).await;
+        cluster.until_indexed(name).await;
     }
-    assert!(!world.facts("near").iter().any(|fact| matches!(fact, Fact::ClockOffset(_))));
-    assert!(world.facts("far").contains(&Fact::ClockOffset(Span::secs(-300))));
+    assert!(!cluster.facts("near").iter().any(|fact| matches!(fact, Fact::ClockOffset(_))));
+    assert!(cluster.facts("far").contains(&Fact::ClockOffset(Span::secs(-300))));
 }
 
 #[tokio::test]
 async fn a_wait_is_measured_on_the_clock_of_its_node_even_after_a_step() {
-    let world = World::new().await;
+    let cluster = TestCluster::new().await;
     let offset = Span::secs(-3600);
     let mut starting = pod("shop", "web", Some("a"));
     starting["status"] = json!({"phase": "Pending"});
     let late: Vec<_> = observed(&starting).into_iter().map(|it| Observation { time: it.time + offset, ..it }).collect();
-    world.post_text("agent.a", "epoch=1&after=0&through=1&clockOffset=-3600", &lines(&late)).await;
-    world.until_indexed("web").await;
+    cluster.post_text("agent.a", "epoch=1&after=0&through=1&clockOffset=-3600", &lines(&late)).await;
+    cluster.until_indexed("web").await;
 
-    let timeline = world.timeline("web").await;
+    let timeline = cluster.timeline("web").await;
     assert_eq!(timeline["pod"]["clockOffsetSeconds"], -3600.0);
     assert!((0.0..600.0).contains(&timeline["waiting"]["seconds"].as_f64().unwrap()), "{timeline}");
-    assert_eq!(world.get("reader.*", "/api/v1/pods?since=10m").await.1["items"][0]["pod"]["name"], "web");
+    assert_eq!(cluster.get("reader.*", "/api/v1/pods?since=10m").await.1["items"][0]["pod"]["name"], "web");
 
-    world.post_text("agent.a", "epoch=1&after=1&through=1&clockOffset=-7200", "").await;
-    until("the step is noted", || world.facts("web").contains(&Fact::ClockOffset(Span::secs(-7200)))).await;
+    cluster.post_text("agent.a", "epoch=1&after=1&through=1&clockOffset=-7200", "").await;
+    until("the step is noted", || cluster.facts("web").contains(&Fact::ClockOffset(Span::secs(-7200)))).await;
 }
 
 #[tokio::test]
 async fn pods_that_went_with_their_agents_store_do_not_run_for_ever() {
-    let world = World::new().await;
+    let cluster = TestCluster::new().await;
     for (name, node) in [("gone", "a"), ("kept", "a"), ("elsewhere", "b")] {
-        world.run_pod("shop", name, node).await;
+        cluster.run_pod("shop", name, node).await;
     }
-    ["gone", "elsewhere"].into_iter().for_each(|name| world.api.set("pods", name, None));
-    world.post_text("agent.a", "epoch=2&after=0&through=1", &lines(&observed(&pod("shop", "kept", Some("a"))))).await;
+    ["gone", "elsewhere"].into_iter().for_each(|name| cluster.api.set("pods", name, None));
+    cluster.post_text("agent.a", "epoch=2&after=0&through=1", &lines(&observed(&pod("shop", "kept", Some("a"))))).await;
 
-    let is_removed = |uid| world.facts(uid).iter().any(|fact| matches!(fact, Fact::Removed(_)));
+    let is_removed = |uid| cluster.facts(uid).iter().any(|fact| matches!(fact, Fact::Removed(_)));
     until("the missing pod is removed", || is_removed("gone")).await;
-    assert_eq!(world.timeline("gone").await["gaps"][0]["reason"], "agent_down");
+    assert_eq!(cluster.timeline("gone").await["gaps"][0]["reason"], "agent_down");
     assert!(!is_removed("kept") && !is_removed("elsewhere"));
-    assert_eq!(world.timeline("kept").await["gaps"], json!([]));
+    assert_eq!(cluster.timeline("kept").await["gaps"], json!([]));
 }
 
 fn crash(run: u64, time: Time) -> Vec<Observation> {
@@ -195,8 +195,8 @@ fn crash(run: u64, time: Time) -> Vec<Observation> {
 #[tokio::test]
 async fn a_month_of_crashes_stays_small_on_both_sides_and_each_is_counted_once() {
     const RUNS_A_DAY: u64 = 24 * 12;
-    let (world, store) = (World::new().await, Store::in_memory().unwrap());
-    world.start_agent("a", &store);
+    let (cluster, store) = (TestCluster::new().await, Store::in_memory().unwrap());
+    cluster.start_agent("a", &store);
     let began = now() - Span::secs(30 * 86_400);
     let mut history = PodHistory::new(PodUid::new("loop"));
     history.insert(Observation { time: began, ..observed(&pod("shop", "loop", Some("a"))).remove(0) });
@@ -204,7 +204,7 @@ async fn a_month_of_crashes_stays_small_on_both_sides_and_each_is_counted_once()
     let rows = |store: &Store| store.read_after(Position::default(), usize::MAX).unwrap().1.lines().count();
     let until_shipped = async || {
         let end = store.read_after(Position::default(), usize::MAX).unwrap().2;
-        until("it is shipped", || world.hub().store.received("a", end.epoch).unwrap() == end.sequence).await;
+        until("it is shipped", || cluster.hub().store.received("a", end.epoch).unwrap() == end.sequence).await;
     };
     for day in 0..30 {
         let runs = day * RUNS_A_DAY + 1..=(day + 1) * RUNS_A_DAY;
@@ -220,9 +220,9 @@ async fn a_month_of_crashes_stays_small_on_both_sides_and_each_is_counted_once()
         assert!(rows(&store) < 300);
     }
     until_shipped().await;
-    until("the hub has compacted it", || rows(&world.hub().store) < 300).await;
+    until("the hub has compacted it", || rows(&cluster.hub().store) < 300).await;
 
-    let timeline = world.timeline("loop").await;
+    let timeline = cluster.timeline("loop").await;
     let attempts: Vec<_> =
         timeline["runs"].as_array().unwrap().iter().map(|run| run["attempt"].as_u64().unwrap()).collect();
     assert_eq!((&attempts[..3], attempts.last()), (&[0, 1, 2][..], Some(&(30 * RUNS_A_DAY - 1))));

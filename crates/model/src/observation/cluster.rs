@@ -65,7 +65,8 @@ facts! {
         Back,
         /// Its Node object was deleted.
         Removed,
-        /// Its Node object has a `deletionTimestamp`: it is being taken away on purpose. No `Lost` follows this.
+        /// It is being taken away on purpose: it has a `deletionTimestamp`, or Cluster Autoscaler's taint. No `Lost`
+        /// follows this, unless `Back` has called it off.
         Deleting,
     }
 

@@ -15,9 +15,13 @@ pub(crate) struct ApiServer {
     state: Arc<Mutex<State>>,
 }
 
+type MakePod = Arc<dyn Fn(usize) -> String + Send + Sync>;
+
 #[derive(Default)]
 pub(crate) struct State {
     pods: BTreeMap<String, Value>,
+    /// So many more pods are listed before those, each made from its number. They never change.
+    pub(crate) finished: Option<(usize, MakePod)>,
     /// Event N has resource version N + 1.
     events: Vec<String>,
     /// A watch from before this version has expired.
@@ -79,9 +83,16 @@ impl ApiServer {
             return writeln!(stream, "{}", status(code));
         }
         if !target.contains("watch=true") {
-            let (version, pods) = (state.events.len().to_string(), Vec::from_iter(state.pods.values()));
-            let list = json!({"metadata": {"resourceVersion": version}, "items": pods});
-            return stream.write_all(list.to_string().as_bytes());
+            // As the watch cache does, it ignores `limit`.
+            let (version, finished) = (state.events.len(), state.finished.clone());
+            let pods: Vec<_> = state.pods.values().map(Value::to_string).collect();
+            drop(state);
+            write!(stream, r#"{{"metadata": {{"resourceVersion": "{version}"}}, "items": ["#)?;
+            let finished = finished.iter().flat_map(|(count, make)| (0..*count).map(&**make));
+            for (place, pod) in finished.chain(pods).enumerate() {
+                stream.write_all(if place == 0 { pod } else { format!(",{pod}") }.as_bytes())?;
+            }
+            return stream.write_all(b"]}");
         }
         let mut seen =
             target.split(['?', '&']).find_map(|pair| pair.strip_prefix("resourceVersion=")?.parse().ok()).unwrap();

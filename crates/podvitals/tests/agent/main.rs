@@ -7,7 +7,7 @@ mod bench;
 mod node;
 
 use node::{Agent, Node, exited, running, until};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 fn gaps(timeline: &Value, reason: &str) -> Vec<Value> {
     timeline["gaps"].as_array().unwrap().iter().filter(|gap| gap["reason"] == reason).cloned().collect()
@@ -81,6 +81,61 @@ fn after_a_kill_nothing_is_lost_or_logged_again() {
     assert_eq!(agent.timeline(3, |_| true)["findings"][0]["code"], "exited_with_error");
     assert!(agent.terminate().success());
     assert_eq!(findings_logged(&agent), 0);
+}
+
+/// Waits until the agent is ready, for as long as it keeps taking in observations.
+fn until_ready(agent: &Agent) {
+    let taken = || agent.get("/metrics")?.lines().find(|line| line.contains(r#"source="api""#)).map(String::from);
+    while agent.get("/readyz").is_none() {
+        let before = taken();
+        until(|| (taken() != before || agent.get("/readyz").is_some()).then_some(()));
+    }
+}
+
+#[test]
+fn it_starts_and_answers_within_its_memory_beside_as_many_finished_pods_as_kubernetes_keeps() {
+    const FINISHED: usize = 12_500;
+    const NUMBER: usize = 0xabc_def0;
+    let mut completed = exited(running(NUMBER), 0);
+    completed["metadata"]["annotations"] = json!({"padding": "x".repeat(4300)});
+    let mut rejected = completed.clone();
+    rejected["status"] = json!({"phase": "Failed", "reason": "OutOfcpu", "message": "x".repeat(900)});
+    let templates = [completed.to_string(), rejected.to_string()];
+    assert!(templates.iter().all(|pod| pod.len() >= 5500));
+    let make = move |n: usize| {
+        let pod = templates[n % 2].replace(&format!("{NUMBER:08x}"), &format!("{:08x}", n + 100));
+        pod.replace(&NUMBER.to_string(), &(n + 100).to_string())
+    };
+    let node = Node::new();
+    node.api.state().finished = Some((FINISHED, std::sync::Arc::new(make)));
+    (1..=10).for_each(|n| node.api.state().apply(&running(n)));
+    let mut agent = node.start_agent();
+    until_ready(&agent);
+
+    (1..=10).for_each(|n| drop(agent.timeline(n, |timeline| timeline["pod"]["stage"] == "ready")));
+    agent.timeline(100 + FINISHED - 1, |timeline| timeline["findings"][0]["code"] == "admission_rejected");
+    let metrics = agent.get("/metrics").unwrap();
+    assert!(metrics.contains("{reason=\"too_many_pods\"} 0\n") && !metrics.contains("findings_total"), "{metrics}");
+    let status = std::fs::read_to_string(format!("/proc/{}/status", agent.process.id())).unwrap();
+    println!(
+        "{:?}",
+        Vec::from_iter(status.lines().filter(|line| line.starts_with("VmHWM") || line.starts_with("Rss")))
+    );
+    assert!(agent.terminate().success());
+    assert_eq!(findings_logged(&agent), 0);
+}
+
+#[test]
+fn a_pod_that_came_past_the_cap_is_known_once_there_is_room() {
+    const CAP: usize = 2048;
+    let node = Node::new();
+    // They are listed by name.
+    (10_000..=10_000 + CAP).for_each(|n| node.api.state().apply(&running(n)));
+    let agent = node.start_agent();
+    until_ready(&agent);
+    assert!(agent.get(&format!("/api/v1/pods/{}", node::uid(10_000 + CAP))).is_none());
+    node.api.state().apply(&exited(running(10_000), 0));
+    agent.timeline(10_000 + CAP, |timeline| timeline["pod"]["stage"] == "ready");
 }
 
 #[test]

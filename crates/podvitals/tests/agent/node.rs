@@ -14,6 +14,9 @@ use tempfile::TempDir;
 
 use crate::api_server::ApiServer;
 
+/// Half of the chart's limit. An agent dies if it allocates more.
+const CAP_MEBIBYTES: u64 = 64;
+
 pub(crate) struct Node {
     pub(crate) api: ApiServer,
     pub(crate) directory: TempDir,
@@ -39,7 +42,8 @@ impl Node {
     }
 
     pub(crate) fn command(&self) -> Command {
-        let mut command = Command::new(&self.binary);
+        let mut command = Command::new("/bin/sh");
+        command.args(["-c", &format!("ulimit -d {} && exec \"$0\" \"$@\"", CAP_MEBIBYTES << 10)]).arg(&self.binary);
         command.current_dir(&self.directory).env_clear().env("KUBECONFIG", "kubeconfig").env("NODE_NAME", "node1");
         command.args(["agent", "--probe=off", "--cgroup-root=.", "--container-logs=.", "--state-dir=state"]);
         command.args(["--metrics-address=127.0.0.1:0", "--api-address=127.0.0.1:0", "--scrape-interval=1ms"]);

@@ -51,6 +51,11 @@ impl Exporter {
         Ok(Self(Arc::new(Shared { traces, logs, resource })))
     }
 
+    /// Whether traces go anywhere.
+    pub fn has_traces(&self) -> bool {
+        self.0.traces.is_some()
+    }
+
     /// Queues the trace of a pod's start, once [`start_ended`] has given its end.
     pub fn start(&self, timeline: &Timeline, end: Time) {
         self.push(&self.0.traces, timeline, || records::start(timeline, end));

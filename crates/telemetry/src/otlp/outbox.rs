@@ -4,6 +4,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use backon::{BackoffBuilder, ExponentialBuilder};
 use hyper::{Request, StatusCode, header};
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
@@ -13,7 +14,7 @@ use crate::metrics::{Metric, Metrics};
 
 /// What a dead collector can cost for each signal, and as much again for the request in flight.
 pub const CAPACITY: usize = 512 << 10;
-/// How long records wait for company, and the first wait after a failure.
+/// How long records wait for company.
 const LINGER: Duration = Duration::from_secs(1);
 const SLOWEST_RETRY: Duration = Duration::from_secs(60);
 
@@ -60,10 +61,10 @@ impl Outbox {
     pub(super) async fn run(&self) {
         loop {
             self.filled.notified().await;
-            let mut pause = LINGER;
-            sleep(pause).await;
-            while let Err(error) = self.flush().await {
-                pause = (pause * 2).min(SLOWEST_RETRY);
+            sleep(LINGER).await;
+            let pauses = ExponentialBuilder::new().with_min_delay(2 * LINGER).with_max_delay(SLOWEST_RETRY);
+            for pause in pauses.without_max_times().build() {
+                let Err(error) = self.flush().await else { break };
                 tracing::warn!("cannot export to the OTLP collector, and will try again in {pause:?}: {error:#}");
                 sleep(pause).await;
             }

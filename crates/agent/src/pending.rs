@@ -5,25 +5,25 @@ use std::collections::{HashMap, HashSet};
 use podvitals_model::{Observation, PodHistory, PodUid, Span, Time};
 
 /// How long a pod's spec may take while the watch works. A pod that never gets one belongs to another kubelet.
-const PATIENCE: Span = Span::secs(120);
+const SPEC_TIMEOUT: Span = Span::secs(120);
 const MAX_PODS: usize = 512;
 const MAX_PER_POD: usize = 512;
 const MAX_OBSERVATIONS: usize = 8192;
 
 #[derive(Default)]
-pub(super) struct Lobby {
-    pods: HashMap<PodUid, Guest>,
+pub(super) struct PendingPods {
+    pods: HashMap<PodUid, PendingPod>,
     observations: usize,
 }
 
-pub(super) struct Guest {
+pub(super) struct PendingPod {
     pub(super) history: PodHistory,
     arrived: Time,
     /// The first and last time that one of its observations found no room.
     pub(super) lost: Option<(Time, Time)>,
 }
 
-impl Lobby {
+impl PendingPods {
     pub(super) fn holds(&self, pod: &PodUid) -> bool {
         self.pods.contains_key(pod)
     }
@@ -34,28 +34,28 @@ impl Lobby {
         if self.pods.len() >= MAX_PODS && !self.holds(uid) {
             return false;
         }
-        let guest = || Guest { history: PodHistory::new(uid.clone()), arrived: now, lost: None };
-        let guest = self.pods.entry(uid.clone()).or_insert_with(guest);
-        let before = guest.history.observations().len();
+        let pending = || PendingPod { history: PodHistory::new(uid.clone()), arrived: now, lost: None };
+        let pending = self.pods.entry(uid.clone()).or_insert_with(pending);
+        let before = pending.history.observations().len();
         if before >= MAX_PER_POD || self.observations >= MAX_OBSERVATIONS {
-            guest.lost = Some((guest.lost.map_or(observation.time, |(first, _)| first), observation.time));
+            pending.lost = Some((pending.lost.map_or(observation.time, |(first, _)| first), observation.time));
             return false;
         }
-        guest.history.insert(observation);
-        self.observations = self.observations - before + guest.history.observations().len();
+        pending.history.insert(observation);
+        self.observations = self.observations - before + pending.history.observations().len();
         true
     }
 
-    pub(super) fn take(&mut self, pod: &PodUid) -> Option<Guest> {
-        let guest = self.pods.remove(pod)?;
-        self.observations -= guest.history.observations().len();
-        Some(guest)
+    pub(super) fn take(&mut self, pod: &PodUid) -> Option<PendingPod> {
+        let pending = self.pods.remove(pod)?;
+        self.observations -= pending.history.observations().len();
+        Some(pending)
     }
 
     /// Drops the pods that have waited too long, and says how many observations they had.
     pub(super) fn expire(&mut self, now: Time) -> usize {
-        let overdue = self.pods.iter().filter(|(_, guest)| (now - guest.arrived).abs() > PATIENCE);
+        let overdue = self.pods.iter().filter(|(_, pending)| (now - pending.arrived).abs() > SPEC_TIMEOUT);
         let overdue: HashSet<_> = overdue.map(|(uid, _)| uid.clone()).collect();
-        overdue.iter().filter_map(|uid| self.take(uid)).map(|guest| guest.history.observations().len()).sum()
+        overdue.iter().filter_map(|uid| self.take(uid)).map(|pending| pending.history.observations().len()).sum()
     }
 }

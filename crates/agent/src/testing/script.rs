@@ -5,12 +5,13 @@ use podvitals_model::observation::*;
 use podvitals_model::{CommandKey, ContainerId, Fact, Observation, PodUid, Signal, SignalSet, Span, Time};
 use serde_json::{Value, json};
 
-use super::super::Input;
+use crate::input::Input;
 
 const KEY: CommandKey = CommandKey([7; 16]);
 
 /// One pod with one container, `app`, which has an exec probe. Each step adds to its inputs and moves its time on.
-pub struct Life {
+pub struct PodScript {
+    /// The time of its last step.
     pub time: Time,
     pub(super) inputs: Vec<(Time, Input)>,
     pod: Value,
@@ -19,7 +20,7 @@ pub struct Life {
     since: Time,
 }
 
-impl Life {
+impl PodScript {
     /// Pod number `n` of the Deployment `shop/web`.
     pub fn new(n: usize, time: Time) -> Self {
         let owner = json!({"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "web-7d9f8b6c5", "uid": "set"});
@@ -44,6 +45,7 @@ impl Life {
         Self { time, inputs: Vec::new(), pod, changes, container, since: time }.publish()
     }
 
+    /// Its UID.
     pub fn uid(&self) -> PodUid {
         convert::pod_uid(&serde_json::from_value(self.pod.clone()).unwrap())
     }
@@ -93,12 +95,20 @@ impl Life {
         self.kernel(kill(child)).kernel(kill(init)).exit(WaitStatus::Signaled(Signal::KILL), "OOMKilled")
     }
 
+    /// Kubelet refuses it, with a status that tells no time.
+    pub fn reject(mut self) -> Self {
+        self.pod["status"] = json!({"phase": "Failed", "reason": "OutOfcpu", "message": "Pod was rejected"});
+        self.publish()
+    }
+
+    /// Its API object goes away.
     pub fn remove(mut self) -> Self {
         let removed = self.changes.remove(self.uid(), Delivery::Watched, self.time);
         self.inputs.push((self.time, Input::Watch(PodUpdate::Observed(vec![removed]))));
         self
     }
 
+    /// Lets time pass.
     pub fn wait(mut self, seconds: i64) -> Self {
         self.time = self.time + Span::secs(seconds);
         self
@@ -118,6 +128,7 @@ impl Life {
         self
     }
 
+    /// All that has been observed of it.
     pub fn observations(self) -> impl Iterator<Item = Observation> {
         self.inputs.into_iter().flat_map(|(_, input)| match input {
             Input::Kernel(observation) => vec![observation],
@@ -188,8 +199,8 @@ impl Life {
 
     fn publish(mut self) -> Self {
         let pod = serde_json::from_value(self.pod.clone()).unwrap();
-        let news = self.changes.apply(&pod, Delivery::Watched, self.time);
-        self.inputs.push((self.time, Input::Watch(PodUpdate::Observed(news))));
+        let changed = self.changes.apply(&pod, Delivery::Watched, self.time);
+        self.inputs.push((self.time, Input::Watch(PodUpdate::Observed(changed))));
         self
     }
 }
