@@ -6,7 +6,7 @@ use clap::{Command, ValueEnum};
 use clap_complete::Shell;
 
 use super::exit::Exit;
-use super::{invocation, screen};
+use super::screen;
 
 /// kubectl looks for this as `kubectl_complete-vitals` on the path.
 const FOR_KUBECTL: &str = "#!/bin/sh\nexec kubectl-vitals completions kubectl -- \"$@\"\n";
@@ -35,7 +35,8 @@ pub(super) fn run(args: &Args, mut root: Command) -> Result<Exit> {
         ("kubectl", Some((last, before))) => complete(root, before, last),
         (shell, _) => {
             let (shell, mut script) = (shell.parse::<Shell>().map_err(|error| anyhow!(error))?, Vec::new());
-            clap_complete::generate(shell, &mut root, invocation::program(), &mut script);
+            let name = root.get_name().to_owned();
+            clap_complete::generate(shell, &mut root, name, &mut script);
             String::from_utf8(script)?
         }
     };

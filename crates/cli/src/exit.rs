@@ -42,7 +42,7 @@ pub(super) fn conclude(result: anyhow::Result<Exit>) -> ExitCode {
         if error.is::<screen::Closed>() {
             return Exit::Answered;
         }
-        screen::complain("error", &describe(&error));
+        screen::print_to_stderr("error", &describe(&error));
         error.downcast_ref::<Refusal>().map_or(Exit::Failed, |refusal| refusal.0)
     });
     ExitCode::from(exit as u8)
@@ -50,20 +50,20 @@ pub(super) fn conclude(result: anyhow::Result<Exit>) -> ExitCode {
 
 /// An error and its causes. Libraries repeat their causes in their own text, and those are said once.
 pub(super) fn describe(error: &anyhow::Error) -> String {
-    let mut said = error.to_string();
+    let mut message = error.to_string();
     for cause in error.chain().skip(1) {
         let text = match cause.downcast_ref::<kube::Error>() {
-            Some(kube::Error::Api(status)) => return format!("{said}: {}", status.message),
+            Some(kube::Error::Api(status)) => return format!("{message}: {}", status.message),
             Some(kube::Error::Service(_) | kube::Error::HyperError(_)) => continue,
             _ if cause.is::<hyper_util::client::legacy::Error>() => continue,
             _ => cause.to_string(),
         };
-        if !said.contains(&text) {
-            said = format!("{said}: {text}");
+        if !message.contains(&text) {
+            message = format!("{message}: {text}");
         }
         if cause.is::<io::Error>() {
             break;
         }
     }
-    said
+    message
 }

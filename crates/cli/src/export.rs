@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use podvitals_model::{Fact, PodHistory, recording};
+use podvitals_model::{PodHistory, recording};
 
 use super::exit::Exit;
 use super::lookup::Lookup;
@@ -24,7 +24,7 @@ pub struct Args {
 pub(super) async fn run(source: &Source, args: &Args) -> Result<Exit> {
     let lookup = Lookup { source, selection: &args.selection };
     let (histories, as_of) = source.histories(&lookup.pods(&lookup.subject().await?).await?).await?;
-    let histories: Vec<_> = histories.iter().map(without_arguments).collect();
+    let histories: Vec<_> = histories.iter().map(redacted).collect();
     let text = screen::safe_json(&recording::write(as_of, &histories)?);
     match args.file.as_ref().filter(|path| *path != "-") {
         Some(path) => {
@@ -36,13 +36,11 @@ pub(super) async fn run(source: &Source, args: &Args) -> Result<Exit> {
     Ok(Exit::Answered)
 }
 
-/// An agent with `--capture-args` keeps them for its own cluster's eyes.
-fn without_arguments(history: &PodHistory) -> PodHistory {
+/// Without what is for its own cluster's eyes, such as the arguments that `--capture-args` keeps.
+fn redacted(history: &PodHistory) -> PodHistory {
     let mut bare = PodHistory::new(history.uid().clone());
     bare.extend(history.observations().iter().cloned().map(|mut observation| {
-        if let Fact::Exec(exec) = &mut observation.fact {
-            exec.arguments = None;
-        }
+        observation.fact.redact();
         observation
     }));
     bare

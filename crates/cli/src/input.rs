@@ -4,8 +4,8 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use anyhow::{Context, Result, ensure};
+use encoding_rs::UTF_8;
 
 pub(super) const MIB: u64 = 1 << 20;
 
@@ -26,23 +26,12 @@ pub(super) fn read(path: &Path, most: u64) -> Result<String> {
     text().with_context(|| format!("cannot read {}", name(path)))
 }
 
-/// UTF-8 or UTF-16, with or without a byte order mark, to text with Unix line ends.
+/// UTF-8, or what its byte order mark says, to text with Unix line ends.
 pub(super) fn decode(bytes: &[u8]) -> Result<String> {
-    let (encoding, mark) = match (bytes, Encoding::for_bom(bytes)) {
-        ([0x1f, 0x8b, ..] | [b'P', b'K', 3, 4, ..] | [0x28, 0xb5, 0x2f, 0xfd, ..], _) => {
-            bail!("it is compressed: unpack it first")
-        }
-        ([0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..], _) => bail!("it is UTF-32: save it as UTF-8"),
-        (_, Some(marked)) => marked,
-        // Recordings and manifests start with an ASCII character.
-        ([1..=255, 0, ..], None) => (UTF_16LE, 0),
-        ([0, 1..=255, ..], None) => (UTF_16BE, 0),
-        _ => (UTF_8, 0),
-    };
     // A stray byte is in a comment or at a cut, and the parser names the line if it is anywhere that matters.
-    let (text, _) = encoding.decode_without_bom_handling(&bytes[mark..]);
+    let (text, ..) = UTF_8.decode(bytes);
     let text = text.trim_end_matches(['\u{fffd}', '\0', '\u{1a}']);
-    ensure!(!text.contains('\0'), "it is not text");
+    ensure!(!text.contains('\0'), "it is not text in UTF-8, or in UTF-16 with a byte order mark");
     // Files that were joined end to end bring their marks along.
     Ok(text.replace("\r\n", "\n").replace('\r', "\n").replace("\n\u{feff}", "\n"))
 }

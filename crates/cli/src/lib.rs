@@ -9,7 +9,7 @@ mod input;
 mod invocation;
 mod list;
 mod lookup;
-pub mod manifest;
+mod manifest;
 mod options;
 #[cfg(test)]
 mod reference;
@@ -28,11 +28,13 @@ use std::process::ExitCode;
 use anyhow::Result;
 pub use doctor::{Check, NodeChecker, Outcome};
 use exit::Exit;
-pub use invocation::arguments;
+pub use invocation::parse;
 use options::{Connection, Selection};
 use source::Source;
 
+/// A command, as it was typed.
 #[derive(clap::Subcommand)]
+#[command(about = None, long_about = None)]
 pub enum Command {
     /// Say why a pod died or what it waits for; of a workload or a node, group the pods by cause
     Why(Live<why::Args>),
@@ -56,10 +58,13 @@ pub enum Command {
     Replay(replay::Args),
     /// Print the completion script for a shell
     Completions(completions::Args),
+    /// Print the plain manifest, for `kubectl apply -f -`
+    Manifest(manifest::Args),
 }
 
-// A command that asks a cluster.
+/// A command that asks a cluster.
 #[derive(clap::Args)]
+#[command(about = None, long_about = None)]
 pub struct Live<Question: clap::Args> {
     #[command(flatten)]
     question: Question,
@@ -110,5 +115,6 @@ async fn dispatch(command: &Command, binary: Binary) -> Result<Exit> {
         Command::Export(live) => export::run(&live.source(&live.question.selection).await?, &live.question).await,
         Command::Replay(args) => replay::run(args).await,
         Command::Completions(args) => completions::run(args, (binary.command_line)()),
+        Command::Manifest(args) => manifest::run(args),
     }
 }

@@ -1,10 +1,11 @@
-//! `podvitals manifest`: the plain manifest, with the caller's image and a new certificate for the hub.
-
-use std::io::{self, Write};
+//! `manifest`: the plain manifest, with the caller's image and a new certificate for the hub.
 
 use anyhow::{Context, Result};
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa, KeyPair};
 use ring::digest::{SHA256, digest};
+
+use super::exit::Exit;
+use super::screen;
 
 /// The chart, as `cargo xtask manifest` renders it.
 const TEMPLATE: &str = include_str!("../../../deploy/podvitals.yaml");
@@ -22,10 +23,9 @@ pub struct Args {
     sys_resource: bool,
 }
 
-/// Prints the manifest.
-pub fn run(args: &Args) -> Result<()> {
+pub(super) fn run(args: &Args) -> Result<Exit> {
     let tls = Tls::generate().context("cannot make the hub's certificate")?;
-    Ok(io::stdout().write_all(render(args, &tls).as_bytes())?)
+    screen::print(&render(args, &tls)).map(|()| Exit::Answered)
 }
 
 fn image_reference(text: &str) -> Result<String, String> {

@@ -69,11 +69,14 @@ fn read(path: &Path) -> Result<Recording> {
     let recording = recording::read(&text).with_context(|| format!("cannot replay {name}"))?;
     if recording.missing > 0 {
         let missing = words::count(recording.missing, "observation");
-        screen::complain("warning", &format!("{name} is cut off and lacks {missing}: this is what the rest shows"));
+        screen::print_to_stderr(
+            "warning",
+            &format!("{name} is cut off and lacks {missing}: this is what the rest shows"),
+        );
     }
     if recording.unknown > 0 {
         let unknown = words::count(recording.unknown, "observation");
-        screen::complain("warning", &format!("{name} has {unknown} from a newer podvitals, left out here"));
+        screen::print_to_stderr("warning", &format!("{name} has {unknown} from a newer podvitals, left out here"));
     }
     ensure!(!recording.pods.is_empty(), "{name} holds no pod");
     Ok(recording)

@@ -20,6 +20,15 @@ use super::source::{Endpoint, Filter, Source};
 use podvitals_api::http::{self, Problem};
 use podvitals_api::web;
 
+/// What opens an address in the user's browser.
+const OPENER: &[&str] = if cfg!(windows) {
+    &["rundll32", "url.dll,FileProtocolHandler"]
+} else if cfg!(target_os = "macos") {
+    &["open"]
+} else {
+    &["xdg-open"]
+};
+
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -87,11 +96,16 @@ async fn pass_on(State(endpoint): State<Arc<Endpoint>>, uri: Uri) -> Response {
 }
 
 fn open(url: String) {
-    let opener = std::env::var_os("BROWSER").unwrap_or("xdg-open".into());
+    let opener = std::env::var_os("BROWSER").map_or_else(|| OPENER.iter().map(Into::into).collect(), |own| vec![own]);
     // An opener may not return until the browser is closed.
     std::thread::spawn(move || {
-        let status =
-            Command::new(opener).arg(url).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).status();
+        let status = Command::new(&opener[0])
+            .args(&opener[1..])
+            .arg(url)
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .status();
         if !status.is_ok_and(|status| status.success()) {
             screen::note("no browser could be opened: visit the address above");
         }

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_value::{DeserializerError, Value};
 
 use crate::{Observation, PodHistory, PodUid, Time};
 
@@ -48,12 +50,12 @@ pub enum Error {
     #[error("the recording has format {0} and this podvitals reads up to {FORMAT}: upgrade podvitals")]
     Newer(u32),
     /// A line before the last is damaged.
-    #[error("line {line} is damaged: {}", .cause.to_string().replace(" at line 1 ", " at "))]
+    #[error("line {line} is damaged: {cause}")]
     Damaged {
         /// Counted from 1.
         line: usize,
         /// What is wrong with it.
-        cause: serde_json::Error,
+        cause: String,
     },
 }
 
@@ -87,11 +89,14 @@ pub fn read(text: &str) -> Result<Recording, Error> {
             missing = missing.saturating_add(header.observations);
         } else if as_of.is_none() {
             return Err(Error::NoHeader);
-        } else if cause.to_string().starts_with("unknown variant") {
-            unknown += 1;
-            missing = missing.saturating_sub(1);
         } else if !(cause.is_eof() && lines.peek().is_none()) {
-            return Err(Error::Damaged { line: number, cause });
+            match parse::<Observation>(line, number)? {
+                Err(DeserializerError::UnknownVariant(..)) => {
+                    (unknown, missing) = (unknown + 1, missing.saturating_sub(1))
+                }
+                Err(cause) => return Err(damaged(number, cause)),
+                Ok(_) => return Err(damaged(number, cause)),
+            }
         }
     }
     Ok(Recording { as_of: as_of.ok_or(Error::NoHeader)?, pods: pods.into_values().collect(), missing, unknown })
@@ -100,7 +105,19 @@ pub fn read(text: &str) -> Result<Recording, Error> {
 fn read_header(line: &str, number: usize) -> Result<Option<Header>, Error> {
     match serde_json::from_str(line) {
         Ok(Version { podvitals_recording: format }) if format > FORMAT => Err(Error::Newer(format)),
-        Ok(_) => serde_json::from_str(line).map(Some).map_err(|cause| Error::Damaged { line: number, cause }),
+        Ok(_) => parse(line, number)?.map(Some).map_err(|cause| damaged(number, cause)),
         Err(_) => Ok(None),
     }
+}
+
+/// Slower than `serde_json` alone, whose error does not tell a word that it does not know from any other fault.
+fn parse<T: DeserializeOwned>(line: &str, number: usize) -> Result<Result<T, DeserializerError>, Error> {
+    let value = serde_json::from_str::<Value>(line);
+    Ok(value
+        .map_err(|cause| damaged(number, format!("it is not JSON at column {}", cause.column())))?
+        .deserialize_into())
+}
+
+fn damaged(line: usize, cause: impl ToString) -> Error {
+    Error::Damaged { line, cause: cause.to_string() }
 }

@@ -1,12 +1,17 @@
-//! The one binary: the agent, the hub and the commands. This file only wires them.
+//! The agent, the hub and the commands. This file only wires them.
 
+#[cfg(target_os = "linux")]
 mod this_node;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use podvitals_cli::manifest;
-use {podvitals_agent as agent, podvitals_cli as cli, podvitals_hub as hub};
+use podvitals_cli as cli;
+
+#[cfg(target_os = "linux")]
+const CHECK_NODE: Option<cli::NodeChecker> = Some(this_node::check);
+#[cfg(not(target_os = "linux"))]
+const CHECK_NODE: Option<cli::NodeChecker> = None;
 
 /// Why a Kubernetes container died, and what a pod is waiting for.
 #[derive(Parser)]
@@ -21,22 +26,21 @@ enum Command {
     #[command(flatten)]
     Ask(Box<cli::Command>),
     /// Observe the pods of this node (runs as a DaemonSet)
-    Agent(Box<agent::Args>),
+    #[cfg(target_os = "linux")]
+    Agent(Box<podvitals_agent::Args>),
     /// Gather all nodes' observations, and add what belongs to no node (runs as a Deployment)
-    Hub(Box<hub::Args>),
-    /// Print the plain manifest, for `kubectl apply -f -`
-    Manifest(manifest::Args),
+    #[cfg(target_os = "linux")]
+    Hub(Box<podvitals_hub::Args>),
 }
 
 fn main() -> anyhow::Result<ExitCode> {
-    match Arguments::parse_from(cli::arguments()).command {
+    match cli::parse::<Arguments>().command {
         Command::Ask(command) => {
-            let binary = cli::Binary { command_line: Arguments::command, check_node: Some(this_node::check) };
-            return Ok(cli::run(&command, binary));
+            Ok(cli::run(&command, cli::Binary { command_line: Arguments::command, check_node: CHECK_NODE }))
         }
-        Command::Agent(args) => agent::run(*args),
-        Command::Hub(args) => hub::run(*args),
-        Command::Manifest(args) => manifest::run(&args),
-    }?;
-    Ok(ExitCode::SUCCESS)
+        #[cfg(target_os = "linux")]
+        Command::Agent(args) => podvitals_agent::run(*args).map(|()| ExitCode::SUCCESS),
+        #[cfg(target_os = "linux")]
+        Command::Hub(args) => podvitals_hub::run(*args).map(|()| ExitCode::SUCCESS),
+    }
 }

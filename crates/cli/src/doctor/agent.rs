@@ -8,8 +8,8 @@ use kube::ResourceExt;
 use kube::api::AttachParams;
 use tokio::io::AsyncReadExt;
 
-use super::Outcome::{Fail, Pass, Warn};
-use super::{Check, Report};
+use super::check::Outcome::{Fail, Pass, Warn};
+use super::check::{Check, Report};
 use crate::exit::describe;
 use crate::input::MIB;
 use crate::source::Endpoint;

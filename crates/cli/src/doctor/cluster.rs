@@ -8,8 +8,9 @@ use kube::api::ListParams;
 use kube::{Api, ResourceExt};
 use serde_json::{Value, json};
 
-use super::Outcome::{Fail, Pass, Warn};
-use super::{Check, agent};
+use super::agent;
+use super::check::Check;
+use super::check::Outcome::{Fail, Pass, Warn};
 use crate::exit::{Exit, Refusal, describe};
 use crate::options::{Connection, Selection};
 use crate::screen::words;

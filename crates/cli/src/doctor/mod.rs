@@ -1,10 +1,14 @@
 //! `doctor`: whether podvitals can do its job on a cluster or a node, and what to do if not.
 
 mod agent;
+mod check;
 mod cluster;
 
+use std::process::{Command, Stdio};
+
 use anyhow::{Context, Result};
-use serde::{Deserialize, Serialize};
+use check::Report;
+pub use check::{Check, NodeChecker, Outcome};
 
 use super::exit::{Exit, usage};
 use super::options::{Connection, Output};
@@ -26,46 +30,12 @@ pub struct Args {
     output: Output,
 }
 
-#[derive(Serialize, Deserialize)]
-struct Report {
-    checks: Vec<Check>,
-}
-
-/// Checks this machine, and loads the eBPF programs for a moment if told to.
-pub type NodeChecker = fn(load_ebpf: bool) -> Vec<Check>;
-
-/// One thing that was checked.
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
-pub struct Check {
-    name: String,
-    outcome: Outcome,
-    /// What was found and, unless it passed, what to do.
-    detail: String,
-}
-
-/// How a check went.
-#[expect(missing_docs, reason = "the names say it all")]
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Outcome {
-    Pass,
-    Warn,
-    Fail,
-}
-
-impl Outcome {
-    /// A check that went this way.
-    pub fn of(self, name: impl Into<String>, detail: impl Into<String>) -> Check {
-        Check { name: name.into(), outcome: self, detail: detail.into() }
-    }
-}
-
 pub(super) async fn run(connection: &Connection, args: &Args, check_node: Option<NodeChecker>) -> Result<Exit> {
     let checks = match &args.target {
-        None if args.this_node => check_node
-            .context("the plugin cannot check a node: run `podvitals doctor --this-node` there")?(
-            !args.no_probe
-        ),
+        None if args.this_node => match check_node {
+            Some(check_node) => check_node(!args.no_probe),
+            None => ask_podvitals(args)?,
+        },
         None => cluster::check(connection, None).await?,
         Some(Target::Node(node) | Target::Pod(node)) => cluster::check(connection, Some(node)).await?,
         Some(_) => return Err(usage("doctor checks the cluster, or node/NAME")),
@@ -83,4 +53,13 @@ pub(super) async fn run(connection: &Connection, args: &Args, check_node: Option
         }
     })?;
     Ok(if report.checks.iter().any(|check| check.outcome == Outcome::Fail) { Exit::Unhealthy } else { Exit::Answered })
+}
+
+/// The plugin links no eBPF loader, so it leaves this machine's checks to the binary that does.
+fn ask_podvitals(args: &Args) -> Result<Vec<Check>> {
+    anyhow::ensure!(cfg!(target_os = "linux"), "podvitals observes only Linux nodes, and this machine is none");
+    let mut podvitals = Command::new("podvitals");
+    podvitals.args(["doctor", "--this-node", "--output=json"]).args(args.no_probe.then_some("--no-probe"));
+    let output = podvitals.stderr(Stdio::inherit()).output().context("--this-node takes `podvitals` on the path")?;
+    Ok(serde_json::from_slice::<Report>(&output.stdout).context("cannot read the answer of `podvitals`")?.checks)
 }

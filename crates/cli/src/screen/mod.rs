@@ -110,7 +110,8 @@ impl Screen {
 
 /// Writes text that is known to be safe.
 pub(super) fn print(text: &str) -> Result<()> {
-    let mut stdout = io::stdout().lock();
+    // `Screen` has decided on colour. This only makes a Windows console show it.
+    let mut stdout = anstream::AutoStream::always(io::stdout().lock());
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Err(Closed.into()),
         written => Ok(written?),
@@ -142,10 +143,10 @@ pub(super) fn print_yaml(value: &impl Serialize) -> Result<()> {
 
 /// Says something beside the answer, on standard error.
 pub(super) fn note(text: impl fmt::Display) {
-    complain("note", &text.to_string());
+    print_to_stderr("note", &text.to_string());
 }
 
-pub(super) fn complain(label: &str, text: &str) {
+pub(super) fn print_to_stderr(label: &str, text: &str) {
     let mut output = String::new();
     format!("{label}: {text}").lines().for_each(|line| Line::plain(line).render(false, &mut output));
     _ = io::stderr().write_all(output.as_bytes());

@@ -41,7 +41,7 @@ impl Cluster {
                 .map_err(|_| anyhow!(error).context("no cluster to ask: give --kubeconfig, or --server with a URL"))?,
         };
         config.connect_timeout = Some(Duration::from_secs(10));
-        config.read_timeout = Some(super::endpoint::PATIENCE);
+        config.read_timeout = Some(super::endpoint::TIMEOUT);
         Ok(Self { config, client: OnceCell::new(), home: connection.podvitals_namespace.clone() })
     }
 

@@ -25,7 +25,7 @@ use podvitals_api::http;
 
 /// The loopback listener of agents and of the hub.
 const API_PORT: u16 = 9441;
-pub(super) const PATIENCE: Duration = Duration::from_secs(60);
+pub(super) const TIMEOUT: Duration = Duration::from_secs(60);
 const LARGEST_ANSWER: usize = 256 << 20;
 
 pub(crate) struct Endpoint {
@@ -89,8 +89,8 @@ impl Endpoint {
 
     /// The response to a GET, whatever its status.
     pub(crate) async fn fetch(&self, path: &str) -> Result<Response<Bytes>> {
-        let response = tokio::time::timeout(PATIENCE, self.route.fetch(path)).await;
-        let response = response.unwrap_or_else(|_| Err(anyhow!("no answer within {}s", PATIENCE.as_secs())));
+        let response = tokio::time::timeout(TIMEOUT, self.route.fetch(path)).await;
+        let response = response.unwrap_or_else(|_| Err(anyhow!("no answer within {}s", TIMEOUT.as_secs())));
         response.with_context(|| format!("cannot reach {}", self.name))
     }
 

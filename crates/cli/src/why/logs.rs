@@ -14,7 +14,7 @@ use crate::screen::{BOLD, DIM, Line, Screen, words};
 use crate::source::Source;
 use crate::source::cluster::Cluster;
 
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 const MOST_BYTES: u64 = 256 << 10;
 
 pub(super) struct Logs {
@@ -25,14 +25,10 @@ pub(super) struct Logs {
     lines: Result<(i32, String)>,
 }
 
-pub(super) fn would_help(finding: &Finding) -> bool {
-    matches!(finding.code, Code::Crashed | Code::ExitedWithError | Code::CrashLoop)
-}
-
 pub(super) async fn fetch(source: &Source, pod: &PodName, finding: &Finding, tail: u16) -> Option<Logs> {
-    let cluster = source.cluster().filter(|_| tail > 0 && would_help(finding))?;
+    let cluster = source.cluster().filter(|_| tail > 0 && finding.code.traits().wants_logs)?;
     let container = finding.container.clone()?;
-    let lines = tokio::time::timeout(PATIENCE, last_lines(cluster, pod, &container, tail)).await;
+    let lines = tokio::time::timeout(TIMEOUT, last_lines(cluster, pod, &container, tail)).await;
     Some(Logs {
         code: finding.code,
         container,

@@ -1,13 +1,18 @@
-//! The name by which kubectl finds its plugin. It hands over to the `podvitals` beside it, so that is linked only once.
+//! The kubectl plugin: the commands, without the agent, the hub or eBPF. This file only wires them.
 
-use std::env;
-use std::os::unix::process::CommandExt;
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+use podvitals_cli as cli;
+
+/// Why a Kubernetes container died, and what a pod is waiting for.
+#[derive(Parser)]
+#[command(name = "kubectl-vitals", bin_name = "kubectl vitals", display_name = "podvitals", version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: cli::Command,
+}
 
 fn main() -> ExitCode {
-    let beside = env::current_exe().and_then(|path| path.canonicalize()).map(|path| path.with_file_name("podvitals"));
-    let program = beside.ok().filter(|path| path.exists()).unwrap_or_else(|| "podvitals".into());
-    let error = Command::new(program).arg0("kubectl-vitals").args(env::args_os().skip(1)).exec();
-    eprintln!("error: cannot run podvitals, which must be beside kubectl-vitals or on PATH: {error}");
-    ExitCode::FAILURE
+    cli::run(&cli::parse::<Arguments>().command, cli::Binary { command_line: Arguments::command, check_node: None })
 }

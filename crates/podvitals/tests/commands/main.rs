@@ -2,5 +2,6 @@
 
 mod answers;
 mod files;
+mod plugin;
 mod run;
 mod terminal;

@@ -1,7 +1,7 @@
 //! Colour, width, pipes, and text that would drive a terminal.
 
 use std::io::Write;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use serde_json::{Value, json};
 use unicode_width::UnicodeWidthStr;
@@ -71,16 +71,4 @@ fn a_closed_pipe_is_no_error_and_opens_no_gate() {
         let output = child.wait_with_output().unwrap();
         assert_eq!((output.status.code(), output.stderr), (Some(status), Vec::new()), "{question}");
     }
-}
-
-#[test]
-fn the_plugin_goes_by_kubectls_name_and_completes_for_it() {
-    let plugin = env!("CARGO_BIN_EXE_kubectl-vitals");
-    assert!(feed(Command::new(plugin).args(["why", "--help"]), "").answer().contains("Usage: kubectl vitals why"));
-
-    let completer = feed(&mut podvitals("completions kubectl"), "").answer();
-    let mut shell = Command::new("/bin/sh");
-    shell.env("PATH", plugin.strip_suffix("kubectl-vitals").unwrap()).args(["-c", &completer, "sh", "list", "--fail"]);
-    assert!(feed(&mut shell, "").answer().starts_with("--fail-on\t"));
-    assert!(feed(&mut podvitals("completions bash"), "").answer().contains("--fail-on"));
 }
