@@ -4,5 +4,6 @@ import "./suites/list.js";
 import "./suites/pod.js";
 import "./suites/chart.js";
 import "./suites/workload.js";
+import "./suites/old-pods.js";
 import "./suites/live.js";
 import "./suites/text.js";

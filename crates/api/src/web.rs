@@ -41,6 +41,7 @@ const FILES: &[(&str, &str)] = embed![
     "pod/page.js",
     "pod/runs.js",
     "pod/verdict.js",
+    "recency.js",
     "routes.js",
     "styles/chart.css",
     "styles/page.css",

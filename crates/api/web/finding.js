@@ -1,6 +1,7 @@
 // A finding as a card: one sentence that opens to the evidence and the fix.
 
 import { h } from "./dom.js";
+import { when } from "./recency.js";
 import { badge, glyph } from "./widgets.js";
 
 /** @import { Child } from "./dom.js" */
@@ -8,11 +9,16 @@ import { badge, glyph } from "./widgets.js";
 
 /**
  * @param {Finding} finding
- * @param {{ open: boolean, times?: number, links?: Child }} options `times` counts it and its repeats.
+ * @param {{ open: boolean, asOf: string, times?: number, links?: Child }} options `times` counts it and its repeats.
  */
-export function findingCard(finding, { open, times = 1, links }) {
+export function findingCard(finding, { open, asOf, times = finding.count, links }) {
   const { severity, summary, code, container, confidence, settled, fix } = finding;
-  const tags = [times > 1 && `${times} times`, confidence === "inferred" && confidence, !settled && "may change"];
+  const tags = [
+    when(finding, asOf),
+    times > 1 && `${times} times`,
+    confidence === "inferred" && confidence,
+    !settled && "may change",
+  ];
   return h(
     "details",
     { class: "card finding", "data-key": `${code}/${container}`, "data-tone": severity, open },
@@ -68,3 +74,6 @@ export function banner(tone, sentence, trailer) {
   const parts = [glyph(tone), h("span", { class: "sentence" }, sentence), h("span", { class: "tags" }, trailer)];
   return h("p", { class: "card banner", "data-tone": tone }, parts);
 }
+
+/** The line between what is so now and what is over. */
+export const overHeading = () => h("h2", {}, "Earlier, and over");

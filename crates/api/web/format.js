@@ -50,6 +50,16 @@ export function duration(length) {
   return `${whole(DAY)}d${whole(HOUR, DAY)}h`;
 }
 
+/**
+ * A length in its largest unit, as the terminal gives ages: `4m`, `3d`.
+ * @param {number} length in milliseconds
+ */
+export function age(length) {
+  if (length < 2 * MINUTE) return `${Math.floor(Math.max(length, 0) / SECOND)}s`;
+  if (length < 2 * HOUR) return `${Math.floor(length / MINUTE)}m`;
+  return length < 2 * DAY ? `${Math.floor(length / HOUR)}h` : `${Math.floor(length / DAY)}d`;
+}
+
 /** @param {number} length in seconds, as the API gives it */
 export const seconds = (length) => duration(length * SECOND);
 

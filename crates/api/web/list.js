@@ -3,6 +3,7 @@
 import { getPods } from "./api.js";
 import { h, patch } from "./dom.js";
 import { dateAndClock } from "./format.js";
+import { byRecency, gapText, isTrouble, when } from "./recency.js";
 import { listLink, podLink, workloadLink } from "./routes.js";
 import { glyph, note, podName, podState, setTitle, table, waitingFor } from "./widgets.js";
 
@@ -99,16 +100,24 @@ function chips(filters) {
  * @param {PodPage} page
  * @param {Query} filters
  */
-function pods({ items }, filters) {
+function pods({ items, asOf }, filters) {
   if (!items.length) return note(Object.keys(filters).length ? "No pod matches." : "No pod has been seen yet.");
-  return podTable(items, filters);
+  /** @param {PodSummary} item */
+  const isInTrouble = ({ waiting, findings }) =>
+    Boolean(waiting) || findings.some((each) => each.active && isTrouble(each));
+  return podTable(
+    items.toSorted((a, b) => Number(isInTrouble(b)) - Number(isInTrouble(a))),
+    filters,
+    asOf,
+  );
 }
 
 /**
  * @param {PodSummary[]} items
  * @param {Query} filters What the links that narrow the list start from.
+ * @param {string} asOf
  */
-export function podTable(items, filters) {
+export function podTable(items, filters, asOf) {
   /** @type {(name: string, value: string) => HTMLElement} */
   const narrow = (name, value) =>
     h("a", { class: "quiet", href: listLink({ ...filters, [name]: value, continue: null }) }, value);
@@ -125,16 +134,24 @@ export function podTable(items, filters) {
   };
 
   /** @param {PodSummary} item */
-  const verdict = ({ findings, waiting }) => {
-    const [first] = findings;
-    if (!first) return note(waiting ? waitingFor(waiting) : "Nothing found");
-    const codes = findings.map(({ code }) => h("code", {}, narrow("finding", code)));
-    return h(
-      "div",
-      { class: "led" },
-      glyph(first.severity, first.severity),
-      h("div", {}, first.summary, h("small", {}, codes)),
+  const verdict = ({ pod, findings, waiting, assessment }) => {
+    const [current, over] = [true, false].map((wanted) =>
+      findings.filter(({ id }) => assessment.current.includes(id) === wanted),
     );
+    const [past] = (over ?? []).filter(isTrouble).toSorted(byRecency);
+    const first = current?.find(isTrouble) ?? (waiting || past ? undefined : current?.[0]);
+    const codes = [...new Set(findings.map(({ code }) => code))].map((code) => h("code", {}, narrow("finding", code)));
+    const [gap] = assessment.gaps;
+    const state =
+      (waiting && waitingFor(waiting)) ||
+      (assessment.unexplainedEnd && "The evidence does not say why a run ended") ||
+      (gap && `No trouble is seen, but ${gapText(gap, asOf)}`) ||
+      (past && (pod.stage ? "Nothing is wrong now" : "Nothing went wrong at its end")) ||
+      "Nothing found";
+    const earlier = past && past.code !== first?.code && h("small", {}, `Over, ${when(past, asOf)}: ${past.summary}`);
+    const details = [earlier, codes.length > 0 && h("small", {}, codes)];
+    if (!first) return [note(state), details];
+    return h("div", { class: "led" }, glyph(first.severity, first.severity), h("div", {}, first.summary, details));
   };
 
   return table(

@@ -23,7 +23,11 @@ pub struct Args {
 
 pub(super) async fn run(source: &Source, args: &Args) -> Result<Exit> {
     let lookup = Lookup { source, selection: &args.selection };
-    let (histories, as_of) = source.histories(&lookup.pods(&lookup.subject().await?).await?).await?;
+    let pods = lookup.pods_to_read(&lookup.subject().await?).await?;
+    if pods.is_cut {
+        screen::note(words::cut_short(pods.items.len()));
+    }
+    let (histories, as_of) = source.histories(&pods.items).await?;
     let histories: Vec<_> = histories.iter().map(redacted).collect();
     let text = screen::safe_json(&recording::write(as_of, &histories)?);
     match args.file.as_ref().filter(|path| *path != "-") {

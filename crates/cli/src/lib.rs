@@ -11,6 +11,7 @@ mod list;
 mod lookup;
 mod manifest;
 mod options;
+mod recency;
 #[cfg(test)]
 mod reference;
 mod replay;
@@ -20,6 +21,7 @@ mod source;
 mod target;
 mod timeline;
 mod ui;
+mod verdict;
 mod watch;
 mod why;
 

@@ -1,18 +1,18 @@
-//! `list`: what is wrong now, a pod to a row.
+//! `list`: what is wrong now and then what is over, a pod to a row.
 
-use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
-use podvitals_model::timeline::{PodPage, PodSummary};
+use podvitals_model::timeline::{Finding, PodPage, PodSummary};
 use podvitals_model::{Severity, Span, Time};
 
 use super::exit::Exit;
 use super::lookup::{Lookup, Subject};
 use super::options::{self, Output, Selection};
+use super::recency::{self, Standing};
 use super::screen::{self, DIM, Line, Screen, words};
-use super::source::{Filter, Source};
+use super::source::{Filter, MOST_PODS, Source};
 
-pub(super) const MOST_PODS: usize = 20_000;
 /// How long trouble that is over still counts as now, without `--since`.
 const RECENT: Span = Span::secs(3600);
 
@@ -36,9 +36,9 @@ pub(super) async fn run(source: &Source, args: &Args) -> Result<Exit> {
     let subject = lookup.subject().await?;
     let (mut items, is_whole) = recent(&lookup, &subject, args.all).await?;
     let least = args.fail_on.unwrap_or(Severity::Warning).min(Severity::Warning);
-    items.retain(|summary| args.all || summary.waiting.is_some() || worst(summary) >= Some(least));
+    items.retain(|summary| args.all || recency::standing(summary).0 > Standing::Well || worst(summary) >= Some(least));
     let has_failed = args.fail_on.is_some() && items.iter().any(|summary| worst(summary) >= args.fail_on);
-    let page = PodPage { items, next: None };
+    let page = PodPage { items, next: None, as_of: source.now() };
     let printed = args.output.print(&page, |screen| draw(screen, &page.items, &lookup, args.output));
     // A closed pipe must not open the gate.
     if has_failed {
@@ -68,41 +68,38 @@ pub(super) fn period(lookup: &Lookup) -> Option<Span> {
     lookup.selection.since.or((!lookup.source.is_recording()).then_some(RECENT))
 }
 
-pub(super) fn worst(summary: &PodSummary) -> Option<Severity> {
+fn worst(summary: &PodSummary) -> Option<Severity> {
     summary.findings.iter().map(|finding| finding.severity).max()
 }
 
-/// The pods that have a finding or wait, the worst first.
+/// The pods that have a finding, wait, or were not fully seen, the worst first.
 pub(super) async fn troubled(lookup: &Lookup<'_>, subject: &Subject) -> Result<Vec<PodSummary>> {
     let (mut pods, _) = recent(lookup, subject, false).await?;
-    pods.retain(|summary| summary.waiting.is_some() || !summary.findings.is_empty());
+    pods.retain(|summary| recency::standing(summary).0 > Standing::Well || !summary.findings.is_empty());
     Ok(pods)
 }
 
-/// The pods of the period with the findings of the period, the worst first, and whether that is all of them.
+/// The pods of the period with the findings of the period, the worst first, and whether no finding was left unread.
 async fn recent(lookup: &Lookup<'_>, subject: &Subject, healthy_too: bool) -> Result<(Vec<PodSummary>, bool)> {
-    let (source, filter) = (lookup.source, lookup.filter(subject));
-    let since: Option<Time> = period(lookup).map(|span| source.now() - span);
-    // A pod can be stuck for days without any change, so the server's own `since` would hide it.
-    let mut pods = source
-        .list(&Filter { severity: (!healthy_too).then_some(Severity::Info), ..filter.clone() }, MOST_PODS)
-        .await?;
-    let is_whole = pods.len() < MOST_PODS;
+    let source = lookup.source;
+    let since = period(lookup).map(|span| source.now() - span);
+    // The server's `since` matches what is still so as well, however long ago it began.
+    let filter = Filter { since: since.filter(|_| !healthy_too), ..lookup.filter(subject) };
+    let mut pods = source.list(&filter, MOST_PODS).await?;
+    let mut is_whole = pods.len() < MOST_PODS;
     if !is_whole {
-        screen::note(format!("these are of the {MOST_PODS} most recently changed pods only"));
+        screen::note(format!(
+            "these are of the {MOST_PODS} most recently changed pods only, and as many with a finding"
+        ));
+        let found = source.list(&Filter { severity: Some(Severity::Info), ..filter }, MOST_PODS).await?;
+        is_whole = found.len() < MOST_PODS;
+        let known: BTreeSet<_> = found.iter().map(|summary| summary.pod.uid.clone()).collect();
+        pods.retain(|summary| !known.contains(&summary.pod.uid));
+        pods.extend(found);
     }
-    if !healthy_too {
-        // A wait has no finding at first.
-        let changing = source.list(&Filter { since: Some(source.now() - Span::secs(120)), ..filter }, 2000).await?;
-        pods.extend(changing.into_iter().filter(|summary| summary.findings.is_empty()));
-    }
-    for summary in &mut pods {
-        summary.findings.retain(|finding| finding.active || Some(finding.time) >= since);
-    }
-    pods.retain(|summary| {
-        summary.pod.stage.is_some() || Some(summary.updated) >= since || !summary.findings.is_empty()
-    });
-    pods.sort_by_key(|summary| Reverse((worst(summary), summary.pod.stage.is_some(), summary.updated)));
+    pods.retain(|summary| recency::was_there(summary, since));
+    pods.iter_mut().for_each(|summary| recency::narrow(summary, since));
+    pods.sort_by_cached_key(recency::order_of_pods);
     Ok((pods, is_whole))
 }
 
@@ -120,8 +117,7 @@ fn draw(screen: &mut Screen, pods: &[PodSummary], lookup: &Lookup, output: Outpu
         ("WHY", true),
     ];
     let row = |summary: &PodSummary| {
-        let (pod, first) = (&summary.pod, summary.findings.first());
-        let when = first.map(|finding| finding.time).or(summary.waiting.as_ref().map(|wait| wait.since));
+        let (pod, (_, first)) = (&summary.pod, recency::standing(summary));
         let cells = [
             Line::plain(&pod.namespace),
             Line::plain(if pod.name.is_empty() { words::workload(&pod.workload) } else { pod.name.to_string() }),
@@ -129,9 +125,10 @@ fn draw(screen: &mut Screen, pods: &[PodSummary], lookup: &Lookup, output: Outpu
             Line::plain(pod.node.as_deref().unwrap_or("-")),
             words::state(pod),
             Line::plain(summary.restarts),
-            Line::plain(words::age(now - when.unwrap_or(summary.updated))),
-            worst(summary).map_or(Line::of(DIM, "-"), |severity| Line::of(words::severity_style(severity), severity)),
-            why(summary, is_wide),
+            Line::plain(when(summary, first, now)),
+            first.map_or(Line::of(DIM, "-"), |first| Line::of(words::severity_style(first.severity), first.severity)),
+            why(summary, now)
+                .add(DIM, first.filter(|_| is_wide).map(|f| format!("  {}", f.summary)).unwrap_or_default()),
         ];
         cells.into_iter().zip(columns).filter(|(_, (_, is_shown))| *is_shown).map(|(cell, _)| cell).collect()
     };
@@ -141,12 +138,32 @@ fn draw(screen: &mut Screen, pods: &[PodSummary], lookup: &Lookup, output: Outpu
     }
 }
 
-fn why(summary: &PodSummary, is_wide: bool) -> Line {
-    let codes: Vec<&str> = summary.findings.iter().map(|finding| finding.code.into()).collect();
-    match (summary.findings.first(), &summary.waiting) {
-        (Some(first), _) if is_wide => Line::plain(codes.join(",")).add(DIM, format!("  {}", first.summary)),
-        (Some(_), _) => Line::plain(codes.join(",")),
-        (None, Some(wait)) => Line::plain(format!("waiting for {}", wait.on)),
-        (None, None) => Line::of(DIM, "-"),
+fn when(summary: &PodSummary, first: Option<&Finding>, now: Time) -> String {
+    match (first, &summary.waiting) {
+        (Some(first), _) => words::when(first, now),
+        (None, Some(wait)) => format!("now, for {}", words::age(wait.seconds)),
+        (None, None) if summary.assessment.gaps.iter().any(|gap| gap.end.is_none()) => "now".to_owned(),
+        (None, None) => words::ago(summary.assessment.unexplained_end.unwrap_or(summary.updated), now),
     }
+}
+
+/// What is so now or how it ended, then what is over, then what may have gone unseen.
+fn why(summary: &PodSummary, now: Time) -> Line {
+    let (mut current, mut over) = (Vec::<&str>::new(), Vec::<&str>::new());
+    for finding in &summary.findings {
+        let code = finding.code.into();
+        if !current.contains(&code) && !over.contains(&code) {
+            (if summary.is_current(finding) { &mut current } else { &mut over }).push(code);
+        }
+    }
+    let wait = summary.waiting.as_ref().filter(|_| recency::standing(summary).0 == Standing::Waiting);
+    let parts = [
+        wait.map(|wait| format!("waiting for {}", wait.on)),
+        (!current.is_empty()).then(|| current.join(",")),
+        (!over.is_empty()).then(|| format!("over: {}", over.join(","))),
+        summary.assessment.unexplained_end.map(|_| "a run ended, and the evidence does not say why".to_owned()),
+    ];
+    let gaps = summary.assessment.gaps.iter().map(|gap| format!("not seen: {}", words::gap(gap, now)));
+    let parts: Vec<_> = parts.into_iter().flatten().chain(gaps).collect();
+    if parts.is_empty() { Line::of(DIM, "-") } else { Line::plain(parts.join("; ")) }
 }

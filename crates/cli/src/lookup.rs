@@ -12,8 +12,9 @@ use podvitals_model::{Name, Time, Timeline};
 
 use super::exit::{Exit, Refusal, usage};
 use super::options::Selection;
+use super::recency;
 use super::screen::{self, words};
-use super::source::{Filter, MOST_HISTORIES, Source};
+use super::source::{Filter, MOST_HISTORIES, MOST_PODS, Pods, Source};
 use super::target::Target;
 
 /// How many pods are looked through for namesakes, and for names like a mistyped one.
@@ -115,18 +116,49 @@ impl Lookup<'_> {
 
     /// The subject's pods, without those that were over before `--since`. There is at least one.
     pub(super) async fn pods(&self, subject: &Subject) -> Result<Vec<PodSummary>> {
-        let mut pods = self.source.list(&self.filter(subject), MOST_HISTORIES).await?;
-        if pods.len() == MOST_HISTORIES {
-            screen::note(format!("this is of the {MOST_HISTORIES} most recently changed pods only"));
+        let (pods, ..) = self.split_by_since(subject).await?;
+        Ok(pods)
+    }
+
+    /// The pods whose histories an answer needs: those of [`Self::pods`], and all of a rollout that lasted as long.
+    pub(super) async fn pods_to_read(&self, subject: &Subject) -> Result<Pods> {
+        let (mut pods, earlier, is_whole) = self.split_by_since(subject).await?;
+        let workloads: BTreeSet<_> =
+            pods.iter().map(|PodSummary { pod, .. }| (&pod.namespace, &pod.workload)).collect();
+        let replaced = earlier.iter().map(|summary| &summary.pod).filter(|pod| pod.revision.is_some());
+        let rolled: BTreeSet<_> =
+            replaced.map(|pod| (&pod.namespace, &pod.workload)).filter(|key| workloads.contains(key)).collect();
+        let mut needed = BTreeSet::new();
+        for (namespace, workload) in rolled {
+            let rollouts = self.source.whole_report(namespace, workload).await?.rollouts.into_iter();
+            let lasting = rollouts.filter(|rollout| rollout.end.is_none() || rollout.end >= self.since());
+            let updates = lasting.filter(|rollout| rollout.previous.is_some());
+            needed.extend(updates.flat_map(|rollout| rollout.pods).map(|pod| pod.uid));
         }
-        pods.retain(|summary| match subject {
-            Subject::Pod { pod, .. } => summary.pod.uid == pod.uid,
-            _ => summary.pod.stage.is_some() || Some(summary.updated) >= self.since(),
-        });
+        pods.extend(earlier.into_iter().filter(|summary| needed.contains(&summary.pod.uid)));
+        let pods = Pods::live_first(pods, MOST_HISTORIES);
+        Ok(Pods { is_cut: pods.is_cut || !is_whole, ..pods })
+    }
+
+    /// The subject's pods that were there since `--since`, the others, and whether that is all.
+    async fn split_by_since(&self, subject: &Subject) -> Result<(Vec<PodSummary>, Vec<PodSummary>, bool)> {
+        let mut pods = self.source.list(&self.filter(subject), MOST_PODS).await?;
+        let is_whole = pods.len() < MOST_PODS;
+        if !is_whole {
+            screen::note(format!("this is of the {MOST_PODS} most recently changed pods only"));
+        }
+        let since = match subject {
+            Subject::Pod { pod, .. } => {
+                pods.retain(|summary| summary.pod.uid == pod.uid);
+                None
+            }
+            Subject::Workload { .. } | Subject::Group => self.since(),
+        };
+        let (pods, earlier): (Vec<_>, _) = pods.into_iter().partition(|summary| recency::was_there(summary, since));
         if pods.is_empty() {
             return Err(self.no_pods());
         }
-        Ok(pods)
+        Ok((pods, earlier, is_whole))
     }
 
     pub(super) fn no_pods(&self) -> anyhow::Error {
@@ -148,14 +180,26 @@ impl Lookup<'_> {
             }
             Subject::Group => return Err(usage("name a workload, such as deploy/web")),
         };
-        self.report_on(namespace, workload).await
+        let report = if self.is_narrowed() {
+            self.report_on(namespace, workload).await?
+        } else {
+            self.source.whole_report(&namespace, &workload).await?
+        };
+        if report.partial {
+            screen::note(words::cut_short(report.pods.len()));
+        }
+        Ok(report)
+    }
+
+    fn is_narrowed(&self) -> bool {
+        self.selection.selector.is_some() || self.selection.since.is_some()
     }
 
     pub(super) async fn report_on(&self, namespace: Name, workload: Workload) -> Result<WorkloadReport> {
-        if self.selection.selector.is_none() && self.selection.since.is_none() {
+        if !self.is_narrowed() {
             return self.source.report(&namespace, &workload).await;
         }
-        self.source.report_on(&self.pods(&Subject::Workload { namespace, workload }).await?).await
+        self.source.report_on(&self.pods_to_read(&Subject::Workload { namespace, workload }).await?).await
     }
 
     /// Without a target, a recording of one pod or one workload means that one.

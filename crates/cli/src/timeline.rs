@@ -3,15 +3,16 @@
 use anstyle::Style;
 use anyhow::Result;
 use podvitals_model::timeline::{Event, EventKind, Run, StageSpan};
-use podvitals_model::{Ending, Name, Signal, Span, Time, Timeline, Trigger};
+use podvitals_model::{Name, Signal, Span, Time, Timeline};
 
 use super::exit::{Exit, usage};
-use super::list;
 use super::lookup::{Lookup, Subject};
 use super::options::{Output, Selection};
+use super::recency;
 use super::screen::chart::Axis;
 use super::screen::{self, BOLD, DIM, Line, PLAIN, RED, Screen, YELLOW, words};
 use super::source::Source;
+use super::verdict::{self, caveats, outcome};
 
 /// How many of each container's attempts are drawn, and how many events are listed.
 const LATEST_ATTEMPTS: usize = 3;
@@ -53,7 +54,7 @@ pub(super) async fn run(source: &Source, args: &Args) -> Result<Exit> {
         many => {
             let pods = lookup.pods(&many).await?;
             let named = pods.into_iter().filter(|summary| !summary.pod.name.is_empty());
-            let pod = named.rev().max_by_key(list::worst).ok_or_else(|| lookup.no_pods())?.pod;
+            let pod = named.min_by_key(recency::order_of_pods).ok_or_else(|| lookup.no_pods())?.pod;
             screen::note(format!("of its pods this is {}, the latest of those in most trouble", pod.name));
             pod
         }
@@ -63,59 +64,20 @@ pub(super) async fn run(source: &Source, args: &Args) -> Result<Exit> {
     Ok(Exit::Answered)
 }
 
-/// How a run ended, as the words that follow its container's name.
-pub(super) fn outcome(run: &Run) -> String {
-    let code = run.exit_code.map(|code| format!(" {code}")).unwrap_or_default();
-    let ending = match run.ending {
-        None => return "is running".to_owned(),
-        Some(Ending::Exited) => format!("exited{code}"),
-        Some(Ending::Signaled) => format!("was ended by {}", run.signal.as_deref().unwrap_or("a signal")),
-        Some(Ending::GraceExpired) => "was killed at the end of its grace period".to_owned(),
-        Some(Ending::OomKilled) => "was killed for lack of memory".to_owned(),
-        Some(Ending::StartFailed) => return "could not be started".to_owned(),
-        Some(Ending::Lost) => return "is gone, and nobody saw how".to_owned(),
-    };
-    let end = run.end.unwrap_or(run.start);
-    match (run.trigger, &run.stop) {
-        (Trigger::None, _) | (_, None) => format!("{ending} after running for {}", end - run.start),
-        (trigger, Some(stop)) => {
-            format!("{ending}, {} after it was told to stop ({trigger})", (end - stop.requested).max(Span::ZERO))
-        }
-    }
-}
-
-/// What limits the trust that the timeline deserves.
-pub(super) fn caveats(timeline: &Timeline, output: Output) -> Vec<Line> {
-    let mut caveats = Vec::new();
-    let shown = output.most(2);
-    for gap in timeline.gaps.iter().rev().take(shown) {
-        let start = words::ago(gap.start, timeline.as_of);
-        let when = gap.end.map_or(format!("since {start}"), |end| format!("for {}, {start}", end - gap.start));
-        caveats.push(Line::of(YELLOW, "Gap: ").text(format!("{} {when}.", gap.reason)));
-    }
-    if timeline.gaps.len() > shown {
-        caveats.push(Line::of(DIM, format!("-o wide shows all {} gaps.", timeline.gaps.len())));
-    }
-    for elided in &timeline.elided {
-        let endings: Vec<_> = elided.endings.iter().map(|(ending, count)| format!("{count} {ending}")).collect();
-        caveats.push(Line::of(
-            DIM,
-            format!("Older runs of {} are kept only as counts: {}.", elided.container, endings.join(", ")),
-        ));
-    }
-    if let Some(offset) = timeline.pod.clock_offset_seconds {
-        let side = if offset > Span::ZERO { "ahead of" } else { "behind" };
-        let text = format!("the node's is {} {side} the hub's, and times here are the node's.", offset.abs());
-        caveats.push(Line::of(YELLOW, "Clock: ").text(text));
-    }
-    caveats
-}
-
 fn draw(screen: &mut Screen, timeline: &Timeline, since: Option<Time>, output: Output) {
     let now = timeline.as_of;
     screen.indented(0, words::pod_heading(&timeline.pod, now));
-    if let Some(finding) = timeline.findings.first() {
+    let (current, over) = recency::split(timeline, since);
+    let [first, first_over] = [&current, &over].map(|all| all.first().filter(|finding| recency::is_trouble(finding)));
+    if first.is_none() {
+        verdict::untroubled(screen, timeline, &over, since);
+    }
+    if let Some(finding) = current.first() {
         screen.hanging(words::mark(finding.severity), words::verdict(finding));
+    }
+    if let Some(finding) = first_over.filter(|over| first.is_none_or(|first| first.code != over.code)) {
+        let when = Line::of(DIM, format!("Over, {}: ", words::when(finding, now)));
+        screen.hanging(words::mark(finding.severity), when.join(words::verdict(finding)));
     }
     screen.gap();
 
@@ -135,15 +97,21 @@ fn draw(screen: &mut Screen, timeline: &Timeline, since: Option<Time>, output: O
     let events: Vec<_> = timeline.events.iter().filter(is_listed).collect();
 
     let edges = stages.iter().flat_map(|span| [span.start, span.end.unwrap_or(now)]);
-    let edges: Vec<_> = edges.map(|edge| since.map_or(edge, |since| edge.max(since))).collect();
+    let mut edges: Vec<_> = edges.map(|edge| since.map_or(edge, |since| edge.max(since))).collect();
     let origin = edges.iter().copied().min().unwrap_or(timeline.pod.created);
+    // Two hours of throttling change no stage, and would be lost in the cut of a month of `ready`.
+    let drawn = origin..edges.iter().copied().max().unwrap_or(origin);
+    let troubles = current.iter().chain(&over).filter(|finding| recency::is_trouble(finding));
+    edges.extend(
+        troubles.flat_map(|finding| [finding.time, finding.lasted_until()]).filter(|time| drawn.contains(time)),
+    );
     if !stages.is_empty() {
         let axis = Axis::new(edges, screen.chart_width() - LABEL - LENGTH - 1);
-        screen.line(Line::of(DIM, words::clock(origin)).pad(LABEL + LENGTH).join(axis.ruler()));
-        waterfall(screen, timeline, &axis, &stages, &events);
+        screen.line(Line::of(DIM, words::dated_clock(origin, origin, now)).pad(LABEL + LENGTH).join(axis.ruler()));
+        waterfall(screen, timeline, &axis, &stages, &events, origin);
     }
     screen.gap();
-    list_events(screen, &events[events.len().saturating_sub(output.most(LATEST_EVENTS))..], origin);
+    list_events(screen, &events[events.len().saturating_sub(output.most(LATEST_EVENTS))..], origin, now);
     screen.gap();
     let earlier =
         [(hidden.len(), "earlier attempt"), (events.len().saturating_sub(output.most(LATEST_EVENTS)), "earlier event")];
@@ -155,7 +123,14 @@ fn draw(screen: &mut Screen, timeline: &Timeline, since: Option<Time>, output: O
     caveats(timeline, output).into_iter().for_each(|caveat| screen.indented(0, caveat));
 }
 
-fn waterfall(screen: &mut Screen, timeline: &Timeline, axis: &Axis, stages: &[&StageSpan], events: &[&Event]) {
+fn waterfall(
+    screen: &mut Screen,
+    timeline: &Timeline,
+    axis: &Axis,
+    stages: &[&StageSpan],
+    events: &[&Event],
+    origin: Time,
+) {
     let mut lanes = vec![(&None, None)];
     for span in stages {
         if !lanes.contains(&(&span.container, span.attempt)) {
@@ -187,9 +162,10 @@ fn waterfall(screen: &mut Screen, timeline: &Timeline, axis: &Axis, stages: &[&S
             screen.line(Line::default().pad(LABEL + LENGTH).join(row.finish()));
         }
     }
-    if !timeline.gaps.is_empty() {
+    let gaps: Vec<_> = timeline.gaps.iter().filter(|gap| recency::gap_lasted(gap, Some(origin))).collect();
+    if !gaps.is_empty() {
         let mut row = axis.row();
-        timeline.gaps.iter().for_each(|gap| row.bar(gap.start, gap.end.unwrap_or(timeline.as_of), YELLOW, '?'));
+        gaps.iter().for_each(|gap| row.bar(gap.start, gap.end.unwrap_or(timeline.as_of), YELLOW, '?'));
         screen.line(Line::of(BOLD, "not seen").pad(LABEL + LENGTH).join(row.finish()));
     }
     let keys = MARKS.iter().zip(used).filter(|(_, used)| *used).map(|(key, _)| *key);
@@ -239,10 +215,10 @@ fn mark_of(event: &Event) -> Option<usize> {
     }
 }
 
-fn list_events(screen: &mut Screen, events: &[&Event], origin: Time) {
+fn list_events(screen: &mut Screen, events: &[&Event], origin: Time, now: Time) {
     let offset = |event: &Event| match event.time - origin {
         offset if offset.abs() < Span::secs(1000) => format!("{:+.3}s", offset.as_secs()),
-        _ => words::clock(event.time),
+        _ => words::dated_clock(event.time, origin, now),
     };
     let place = |event: &Event| {
         let stage = event.stage.map(|stage| stage.to_string()).unwrap_or_default();

@@ -1,19 +1,19 @@
-//! `watch`: what is wrong now, then each new finding as it comes.
+//! `watch`: what is wrong now and what is just over, then each new finding as it comes.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::Result;
 use podvitals_model::timeline::{Finding, Pod, PodSummary};
-use podvitals_model::{Code, PodUid, Severity, Span, Time};
+use podvitals_model::{Code, Name, PodUid, Severity, Span, Time};
 use serde::Serialize;
 
 use super::exit::{Exit, describe};
-use super::list;
 use super::lookup::Lookup;
 use super::options::{self, Connection, Output, Selection};
+use super::recency;
 use super::screen::{self, DIM, GREEN, Line, Screen, words};
-use super::source::{Filter, Source};
+use super::source::{Filter, MOST_PODS, Source};
 
 /// How far back the first answer goes, without `--since`.
 const BACKLOG: Span = Span::secs(300);
@@ -43,23 +43,27 @@ struct Change<'a> {
 }
 
 /// What has been shown of the pods in the latest answer.
-type Shown = BTreeMap<(PodUid, Code), (Pod, Finding)>;
+type Shown = BTreeMap<(PodUid, Code, Option<Name>), (Pod, Finding)>;
 
 pub(super) async fn run(connection: &Connection, args: &Args) -> Result<Exit> {
     let mut source = Source::connect(connection, &args.selection).await?;
     let lookup = Lookup { source: &source, selection: &args.selection };
-    let filter = Filter { severity: Some(args.severity), ..lookup.filter(&lookup.subject().await?) };
     let since = source.now() - args.selection.since.unwrap_or(BACKLOG);
-    let mut pods = Ok(source.list(&filter, list::MOST_PODS).await?);
+    let filter = Filter { severity: Some(args.severity), ..lookup.filter(&lookup.subject().await?) };
+    let mut pods = Ok(source.list(&filter, MOST_PODS).await?);
     screen::note(format!("watching pods {}; Ctrl-C ends it", lookup.place()));
-    let (mut shown, mut is_lost) = (Shown::new(), false);
+    let (mut shown, mut is_lost) = (None, false);
     loop {
         match pods {
             Ok(pods) => {
                 if std::mem::take(&mut is_lost) {
                     screen::note("back");
                 }
-                shown = show_changes(shown, pods, since, source.now(), args)?;
+                let latest = latest(pods, since, args.severity);
+                for change in changes(shown.as_ref(), &latest) {
+                    show(&change, source.now(), args.output)?;
+                }
+                shown = Some(latest);
             }
             Err(error) => {
                 if !std::mem::replace(&mut is_lost, true) {
@@ -70,36 +74,41 @@ pub(super) async fn run(connection: &Connection, args: &Args) -> Result<Exit> {
             }
         }
         tokio::time::sleep(Duration::from_secs_f64(args.interval.as_secs().max(0.1))).await;
-        pods = source.list(&filter, list::MOST_PODS).await;
+        pods = source.list(&filter, MOST_PODS).await;
     }
 }
 
-fn show_changes(mut before: Shown, pods: Vec<PodSummary>, since: Time, now: Time, args: &Args) -> Result<Shown> {
-    let mut current = Shown::new();
-    for summary in pods {
-        let matters =
-            |finding: &Finding| finding.severity >= args.severity && (finding.active || finding.time >= since);
-        for finding in summary.findings.into_iter().filter(matters) {
-            current.insert((summary.pod.uid.clone(), finding.code), (summary.pod.clone(), finding));
+/// The latest finding of each pod, code and container that is severe enough and lasted until `since`.
+fn latest(pods: Vec<PodSummary>, since: Time, least: Severity) -> Shown {
+    let mut latest = Shown::new();
+    for PodSummary { pod, mut findings, .. } in pods {
+        findings.retain(|finding| finding.severity >= least && recency::lasted(finding, Some(since)));
+        findings.sort_by_key(|finding| (finding.lasted_until(), finding.severity));
+        for finding in findings {
+            latest.insert((pod.uid.clone(), finding.code, finding.container.clone()), (pod.clone(), finding));
         }
     }
-    let is_news = |key, finding: &Finding| {
-        before.get(key).is_none_or(|(_, known)| known.id != finding.id || known.severity < finding.severity)
-    };
-    let mut news: Vec<_> =
-        current.iter().filter(|(key, (_, finding))| is_news(*key, finding)).map(|(_, news)| news).collect();
-    news.sort_by_key(|(_, finding)| finding.time);
-    for (pod, finding) in news {
-        show(&Change { change: "found", pod, finding }, finding.time, args.output)?;
-    }
-    before.retain(|key, (_, known)| known.active && current.get(key).is_none_or(|(_, finding)| !finding.active));
-    for (pod, finding) in before.values() {
-        show(&Change { change: "cleared", pod, finding }, now, args.output)?;
-    }
-    Ok(current)
+    latest
 }
 
-fn show(change: &Change, time: Time, output: Output) -> Result<()> {
+/// What to print, given what was shown before. The first answer begins with what is active.
+fn changes<'a>(before: Option<&'a Shown>, latest: &'a Shown) -> Vec<Change<'a>> {
+    let change = |change| move |(_, (pod, finding)): (_, &'a (Pod, Finding))| Change { change, pod, finding };
+    let found = latest.iter().filter(|(key, (_, finding))| {
+        let known = before.and_then(|before| before.get(key));
+        known.is_none_or(|(_, known)| known.id != finding.id || known.severity < finding.severity)
+    });
+    let mut changes: Vec<_> = found.map(change("found")).collect();
+    changes.sort_by_key(|Change { finding, .. }| (before.is_none() && !finding.active, finding.time));
+    let cleared = before
+        .into_iter()
+        .flatten()
+        .filter(|(key, (_, known))| known.active && latest.get(key).is_none_or(|(_, finding)| !finding.active));
+    changes.extend(cleared.map(change("cleared")));
+    changes
+}
+
+fn show(change: &Change, now: Time, output: Output) -> Result<()> {
     let Change { pod, finding, .. } = change;
     match output {
         Output::Json => return screen::print(&screen::safe_json(&(serde_json::to_string(change)? + "\n"))),
@@ -107,15 +116,46 @@ fn show(change: &Change, time: Time, output: Output) -> Result<()> {
         Output::Text | Output::Wide => {}
     }
     let name = if pod.name.is_empty() { words::workload(&pod.workload) } else { pod.name.to_string() };
-    let (clock, name) = (Line::of(DIM, words::clock(time) + " "), Line::plain(format!("{}/{name}: ", pod.namespace)));
+    let time = if change.change == "cleared" { now } else { finding.time };
+    let clock = words::dated_clock(time, time, now);
+    let (clock, name) = (Line::of(DIM, clock + " "), Line::plain(format!("{}/{name}: ", pod.namespace)));
     let mut screen = Screen::new();
     if change.change == "cleared" {
         screen.hanging(clock.add(GREEN.bold(), "✓ "), name.text(format!("{} is over", finding.code)));
     } else {
-        screen.hanging(clock.join(words::mark(finding.severity)), name.join(words::verdict(finding)));
+        let over = if finding.active { String::new() } else { format!("   over {}", words::when(finding, now)) };
+        screen.hanging(clock.join(words::mark(finding.severity)), name.join(words::verdict(finding)).add(DIM, over));
         if output == Output::Wide {
             screen.hanging(Line::default().pad(12).add(GREEN, "Fix: "), Line::plain(&finding.fix));
         }
     }
     screen.show()
+}
+
+#[cfg(test)]
+mod tests {
+    use podvitals_analysis::Analyze;
+    use podvitals_model::recording;
+
+    use super::*;
+
+    #[test]
+    fn it_begins_with_what_is_active_and_then_tells_each_change_once() {
+        let pod = recording::read(include_str!("../../../tests/old-pods/old-deaths-hide-unready.jsonl")).unwrap();
+        let summary = pod.pods[0].timeline(pod.as_of).summary();
+        let seen = |summary: &PodSummary, days: i64| {
+            latest(vec![summary.clone()], pod.as_of - Span::secs(days * 86_400), Severity::Warning)
+        };
+        let told = |before, latest: &Shown| -> Vec<_> {
+            changes(before, latest).iter().map(|change| format!("{} {}", change.change, change.finding.code)).collect()
+        };
+        let (today, month) = (seen(&summary, 1), seen(&summary, 31));
+        assert_eq!(told(None, &today), ["found not_ready"]);
+        assert_eq!(told(None, &month), ["found not_ready", "found oom_limit", "found exited_with_error"]);
+        assert!(told(Some(&today), &today).is_empty());
+
+        let mut recovered = summary.clone();
+        (recovered.findings[0].active, recovered.findings[0].end) = (false, Some(pod.as_of));
+        assert_eq!(told(Some(&today), &seen(&recovered, 1)), ["cleared not_ready"]);
+    }
 }

@@ -1,6 +1,6 @@
 //! The answer about one pod. The JSON form of these types is the HTTP API, so fields are only ever added.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::observation::{ContainerKind, Elided, Gap, OomScope, Phase, SignalResult, Workload};
 use crate::words;
@@ -39,6 +39,20 @@ answers! {
         pub events: Vec<Event>,
         /// What is or was wrong, the most telling first.
         pub findings: Vec<Finding>,
+        /// Which of those are current, and what may have gone unseen.
+        #[serde(default)]
+        pub assessment: Assessment,
+    }
+
+    /// What an answer about a pod begins with, and how far a lack of findings can be trusted.
+    #[derive(Default)]
+    pub struct Assessment {
+        /// The IDs of the findings that say how the pod is now, or how it ended. The rest are over.
+        pub current: BTreeSet<String>,
+        /// The latest gap of each reason that could hide trouble, the latest first.
+        pub gaps: Vec<Gap>,
+        /// When a run last ended with no finding or trigger to say why.
+        pub unexplained_end: Option<Time>,
     }
 
     /// A pod's identity and state.
@@ -300,8 +314,12 @@ answers! {
         pub restarts: u32,
         /// When something last happened to it.
         pub updated: Time,
-        /// Its most telling finding of each code, without the evidence.
+        /// Its latest finding of each code, container and severity, without the evidence. Each has the `count` of all
+        /// that it stands for. The current ones come first.
         pub findings: Vec<Finding>,
+        /// Which of those are current, and what may have gone unseen.
+        #[serde(default)]
+        pub assessment: Assessment,
     }
 
     /// One page of a list of pods, the most recently updated first.
@@ -311,6 +329,9 @@ answers! {
         /// The `continue` parameter that gets the next page; null on the last.
         #[serde(rename = "continue")]
         pub next: Option<String>,
+        /// The time that this answer is for.
+        #[serde(default)]
+        pub as_of: Time,
     }
 }
 
@@ -357,15 +378,40 @@ impl Finding {
     }
 }
 
+impl PodSummary {
+    /// Whether the finding says how the pod is now, or how it ended.
+    pub fn is_current(&self, finding: &Finding) -> bool {
+        finding.active || self.assessment.current.contains(&finding.id)
+    }
+}
+
 impl Timeline {
+    /// Whether the finding says how the pod is now, or how it ended. An answer begins with these.
+    pub fn is_current(&self, finding: &Finding) -> bool {
+        finding.active || self.assessment.current.contains(&finding.id)
+    }
+
     /// The pod as a row of a list.
     pub fn summary(&self) -> PodSummary {
         let mut findings: Vec<Finding> = Vec::new();
         for finding in &self.findings {
-            if findings.iter().all(|kept| kept.code != finding.code) {
-                findings.push(Finding { evidence: Vec::new(), ..finding.clone() });
+            let bare = |count| Finding { evidence: Vec::new(), count, ..finding.clone() };
+            // Severities stay apart, so that an old critical does not stand for a recent warning, nor the reverse.
+            let kind = (finding.code, &finding.container, finding.severity);
+            match findings.iter_mut().find(|kept| (kept.code, &kept.container, kept.severity) == kind) {
+                Some(kept) => {
+                    kept.count = kept.count.saturating_add(finding.count);
+                    if finding.lasted_until() > kept.lasted_until() {
+                        *kept = bare(kept.count);
+                    }
+                }
+                None => findings.push(bare(finding.count)),
             }
         }
+        let (mut findings, over): (Vec<_>, Vec<_>) = findings.into_iter().partition(|finding| self.is_current(finding));
+        let current = findings.iter().map(|finding| finding.id.clone()).collect();
+        findings.extend(over);
+        let Assessment { gaps, unexplained_end, .. } = self.assessment.clone();
         let restarts = |container: &Container| {
             self.runs.iter().filter(|run| run.container == container.name).map(|run| run.attempt).max()
         };
@@ -374,8 +420,9 @@ impl Timeline {
             pod: self.pod.clone(),
             waiting: self.waiting.clone(),
             restarts: self.containers.iter().filter_map(restarts).fold(0, u32::saturating_add),
-            updated: moments.max().unwrap_or(self.pod.created),
+            updated: moments.chain(gaps.iter().filter_map(|gap| gap.end)).max().unwrap_or(self.pod.created),
             findings,
+            assessment: Assessment { current, gaps, unexplained_end },
         }
     }
 

@@ -47,8 +47,9 @@ impl Store {
 pub(crate) fn index(db: &Connection, uid: &PodUid, timeline: &Timeline, finished: bool) -> Result<()> {
     let (pod, summary) = (&timeline.pod, timeline.summary());
     let severity = timeline.findings.iter().map(|finding| finding.severity).max();
+    let is_blind = summary.assessment.gaps.iter().any(|gap| gap.end.is_none());
     let worth = match (finished, severity > Some(Severity::Info)) {
-        (false, _) if timeline.waiting.is_some() || timeline.findings.iter().any(|found| found.active) => {
+        (false, _) if is_blind || timeline.waiting.is_some() || timeline.findings.iter().any(|found| found.active) => {
             Worth::Ongoing
         }
         (false, _) => Worth::Unfinished,

@@ -139,6 +139,7 @@ impl Query {
         self.finding.is_none_or(|code| findings().any(|finding| finding.code == code))
             && self.severity.is_none_or(|least| findings().any(|finding| finding.severity >= least))
             && (timeline.waiting.is_some()
+                || timeline.assessment.gaps.iter().any(|gap| gap.end.is_none())
                 || findings().next().is_some()
                 || self.covers(timeline, timeline.summary().updated))
     }

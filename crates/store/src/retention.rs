@@ -15,7 +15,7 @@ pub(crate) enum Worth {
     Healthy = 0,
     Troubled = 1,
     Unfinished = 2,
-    /// Unfinished, and it waits or has an active finding.
+    /// Unfinished, and it waits, has an active finding or is in a gap.
     Ongoing = 3,
 }
 

@@ -1,5 +1,6 @@
 //! From a history to its timeline.
 
+mod assessment;
 mod events;
 mod runs;
 mod stages;
@@ -27,10 +28,12 @@ pub(crate) fn timeline(history: &PodHistory, now: Time) -> Timeline {
         gaps: pod.facts.gaps.iter().map(|gap| Gap { end: gap.end.or(over(&pod, gap)), ..*gap }).collect(),
         findings: rules::check(&pod),
         events: Vec::new(),
+        assessment: timeline::Assessment::default(),
         waiting,
         stages,
     };
     timeline.events = events::of(&pod, &timeline);
+    timeline.assessment = assessment::of(&timeline);
     timeline
 }
 

@@ -12,7 +12,7 @@ use axum::{Extension, Json, Router};
 use podvitals_analysis::Analyze;
 use podvitals_analysis::workload;
 use podvitals_model::timeline::PodPage;
-use podvitals_model::{Fact, PodHistory, PodUid, Time, Timeline, recording};
+use podvitals_model::{Fact, PodHistory, PodUid, Time, recording};
 use podvitals_store::{Query, Store};
 use tokio::sync::Semaphore;
 
@@ -141,21 +141,16 @@ fn page(api: &Api, mut query: Query, limit: usize, now: Time) -> Result<PodPage,
         let is_last = found.len() <= limit;
         for (uid, cursor) in found {
             if items.len() == limit || passed_over == MAX_PASSED_OVER {
-                return Ok(PodPage { items, next: query.after.map(|after| after.to_string()) });
+                return Ok(PodPage { items, as_of: now, next: query.after.map(|after| after.to_string()) });
             }
             query.after = Some(cursor);
             match api.store.load(&uid)?.map(|history| history.timeline(now)).filter(|it| query.matches(it)) {
-                Some(mut timeline) => {
-                    // A summary has one finding of each code, which must be one that was asked for.
-                    let mut findings = std::mem::take(&mut timeline.findings);
-                    findings.sort_by_key(|finding| !query.covers(&timeline, finding.lasted_until()));
-                    items.push(Timeline { findings, ..timeline }.summary());
-                }
+                Some(timeline) => items.push(timeline.summary()),
                 None => passed_over += 1,
             }
         }
         if is_last {
-            return Ok(PodPage { items, next: None });
+            return Ok(PodPage { items, as_of: now, next: None });
         }
     }
 }

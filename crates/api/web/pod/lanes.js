@@ -4,27 +4,18 @@ import { byStart, flattened, stacked } from "../chart/model.js";
 import { spanning } from "../chart/range.js";
 import { h } from "../dom.js";
 import { count, instant, seconds, words } from "../format.js";
+import { GAP_REASONS } from "../recency.js";
 import { facts } from "../widgets.js";
 import { endOfLife, openingView } from "./moments.js";
 import { outcome, runFacts } from "./runs.js";
 
 /** @import { Item, Lane, Model, Row } from "../chart/model.js" */
-/** @import { Elided, Event, EventKind, Finding, Gap, GapReason, Run, StageSpan, Timeline } from "../schema.js" */
+/** @import { Elided, Event, EventKind, Finding, Gap, Run, StageSpan, Timeline } from "../schema.js" */
 
 /** A container's have a row of their own, so that they never take the room of a signal's label. */
 const ROUTINE = ["status", "exec", "exit"];
 /** From the least telling to the most. */
 const EVENT_ORDER = [...ROUTINE, "probe_failed", "deletion", "signal", "oom_kill"];
-
-/** @type {Record<GapReason, string>} */
-export const GAP_REASONS = {
-  agent_down: "the agent was down",
-  watch_down: "the API server was out of reach",
-  records_lost: "kernel records were lost",
-  clock_stepped: "the node's clock was stepped",
-  no_probe: "the probe was not loaded",
-  trimmed: "frequent repeats were dropped",
-};
 
 /**
  * @param {Timeline} timeline

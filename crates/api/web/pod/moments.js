@@ -2,6 +2,7 @@
 
 import { lengthOf } from "../chart/range.js";
 import { SECOND, instant } from "../format.js";
+import { byRecency, isTrouble } from "../recency.js";
 
 /** @import { Range } from "../chart/range.js" */
 /** @import { Finding, Run, Timeline } from "../schema.js" */
@@ -42,19 +43,24 @@ export function momentOf(timeline, finding) {
 
   const stop = stopOf(timeline, run);
   if (stop && time >= stop.start - SLACK) return stop;
-  const end = Math.min(run.end ? instant(run.end) : now, time + LEAD_UP);
+  const end = Math.min(
+    run.end ? instant(run.end) : now,
+    Math.max(time + LEAD_UP, instant(finding.end ?? finding.time)),
+  );
   const start = Math.max(instant(run.start), time - LEAD_UP);
   return { start: Math.min(start, time), end: Math.max(end, time) };
 }
 
 /**
- * The most telling finding's moment, else the last stop, else the start.
+ * The moment of what is wrong now, else of the latest finding, else the last stop, else the start.
  * @param {Timeline} timeline
  * @param {Range} life
  */
 export function openingView(timeline, life) {
-  const { findings, pod, runs } = timeline;
-  const [finding, stopped] = [findings[0], runs.findLast(({ stop }) => stop)];
+  const { findings, pod, runs, assessment, waiting } = timeline;
+  const current = findings.filter(({ id }) => assessment.current.includes(id));
+  const [past] = waiting ? [] : findings.toSorted(byRecency);
+  const [finding, stopped] = [current.find(isTrouble) ?? past ?? current[0], runs.findLast(({ stop }) => stop)];
   const start = pod.ready ? { start: life.start, end: instant(pod.ready) + SLACK } : undefined;
   const uneventful = stopped ? stopOf(timeline, stopped) : !timeline.waiting && start;
   const moment = finding ? (loopOf(timeline, finding) ?? momentOf(timeline, finding)) : uneventful;

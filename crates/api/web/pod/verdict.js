@@ -1,11 +1,11 @@
-// The answer at the top of a pod's page: what it waits for, and what is or was wrong.
+// The answer at the top of a pod's page: what is wrong now or how it ended, what it waits for, and what is over.
 
 import { h } from "../dom.js";
-import { banner, findingCard } from "../finding.js";
+import { banner, findingCard, overHeading } from "../finding.js";
 import { dateAndClock, instant } from "../format.js";
+import { GAP_REASONS, byRecency, gapText, isTrouble } from "../recency.js";
 import { podLink } from "../routes.js";
 import { note, waitingFor } from "../widgets.js";
-import { GAP_REASONS } from "./lanes.js";
 
 /** @import { Finding, Timeline } from "../schema.js" */
 
@@ -13,22 +13,45 @@ import { GAP_REASONS } from "./lanes.js";
 const LINKED_REPEATS = 3;
 
 /** @param {Timeline} timeline */
-export function verdict({ pod, waiting, findings, gaps }) {
-  const groups = [...Map.groupBy(findings, ({ code, container }) => `${code}/${container}`).values()];
-  const blindSpots = [...new Set(gaps.map(({ reason }) => GAP_REASONS[reason]))];
+export function verdict(timeline) {
+  const { pod, waiting, findings, gaps, asOf, assessment } = timeline;
+  const isCurrent = (/** @type {Finding} */ { id }) => assessment.current.includes(id);
+  const current = findings.filter(isCurrent).toSorted((a, b) => Number(isTrouble(b)) - Number(isTrouble(a)));
+  const over = findings.filter((finding) => !isCurrent(finding)).toSorted(byRecency);
+  const isTroubled = current.some(isTrouble);
+  const groups = [...Map.groupBy([...current, ...over], ({ code, container }) => `${code}/${container}`).values()];
+  /** @param {boolean} wanted */
+  const cards = (wanted) =>
+    groups.flatMap(([first, ...repeats], index) => {
+      if (!first || isCurrent(first) !== wanted) return [];
+      const times = repeats.reduce((sum, { count }) => sum + count, first.count);
+      return findingCard(first, { open: index === 0, asOf, times, links: links(pod.uid, first, repeats) });
+    });
+  const waits = waiting && banner("waiting", waitingFor(waiting), h("code", {}, waiting.stage));
+  const [past, blindSpots] = [cards(false), [...new Set(gaps.map(({ reason }) => GAP_REASONS[reason]))]];
   return h(
     "section",
     { "aria-label": "Verdict" },
-    groups.map(([first, ...repeats], index) => {
-      return (
-        first &&
-        findingCard(first, { open: index === 0, times: repeats.length + 1, links: links(pod.uid, first, repeats) })
-      );
-    }),
-    waiting && banner("waiting", waitingFor(waiting), h("code", {}, waiting.stage)),
-    !waiting && !findings.length && banner("healthy", "Nothing wrong was found."),
+    !isTroubled && (waits || allClear(timeline, over.some(isTrouble))),
+    cards(true),
+    isTroubled && waits,
+    past.length > 0 && [overHeading(), past],
     blindSpots.length > 0 && note(`This pod was not fully observed: for a time, ${blindSpots.join(", and ")}.`),
   );
+}
+
+/**
+ * @param {Timeline} timeline
+ * @param {boolean} hadTrouble
+ */
+function allClear({ pod, asOf, assessment }, hadTrouble) {
+  const [gap] = assessment.gaps;
+  if (assessment.unexplainedEnd) {
+    return banner("warning", "The evidence does not say why a run ended.", dateAndClock(assessment.unexplainedEnd));
+  }
+  if (gap) return banner("warning", `No trouble is seen, but ${gapText(gap, asOf)}.`);
+  if (!hadTrouble) return banner("healthy", "Nothing wrong was found.");
+  return banner("healthy", pod.stage ? "Nothing is wrong now." : "Nothing went wrong at its end.");
 }
 
 /**

@@ -58,12 +58,12 @@ export function workloadPage(namespace, workload) {
 }
 
 /** @param {WorkloadReport} report */
-function podsSection({ namespace, workload, pods }) {
+function podsSection({ namespace, workload, pods, asOf }) {
   const filters = { namespace, workload: `${workload.kind}/${workload.name}` };
   const rest = pods.length - MOST_PODS;
   return section(
     "Pods",
-    pods.length ? podTable(pods.slice(0, MOST_PODS), filters) : note("None has been created."),
+    pods.length ? podTable(pods.slice(0, MOST_PODS), filters, asOf) : note("None has been created."),
     rest > 0 && note(h("a", { href: listLink(filters) }, count(rest, "more pod"))),
   );
 }

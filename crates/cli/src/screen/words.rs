@@ -1,11 +1,15 @@
 //! How every command says the same things.
 
 use anstyle::Style;
-use podvitals_model::observation::Workload;
+use podvitals_model::observation::{Gap, Workload};
 use podvitals_model::timeline::{Finding, Pod, Wait};
 use podvitals_model::{Confidence, Severity, Span, Stage, Time};
 
 use super::{BLUE, BOLD, CYAN, DIM, GREEN, Line, MAGENTA, RED, Screen, YELLOW};
+
+const DAY: Span = Span::secs(86_400);
+/// What was over within this time is not said to have lasted.
+const MOMENT: Span = Span::secs(30);
 
 /// An age in its largest unit, as in `4m`.
 pub(crate) fn age(span: Span) -> String {
@@ -24,6 +28,62 @@ pub(crate) fn ago(time: Time, now: Time) -> String {
 /// The time of day in UTC.
 pub(crate) fn clock(time: Time) -> String {
     jiff::Timestamp::from(time).strftime("%H:%M:%SZ").to_string()
+}
+
+/// The same, with the date if `earliest`, the first time of the same answer, is a day or more ago.
+pub(crate) fn dated_clock(time: Time, earliest: Time, now: Time) -> String {
+    let date = (now - earliest >= DAY).then(|| jiff::Timestamp::from(time).strftime("%b %d ").to_string());
+    date.unwrap_or_default() + &clock(time)
+}
+
+/// When a finding was so: `now, for 20m`, `3d ago, for 2h`, or for a moment or the last of several, `3d ago`.
+pub(crate) fn when(finding: &Finding, now: Time) -> String {
+    let (is_moment, end) = (finding.code.traits().ends_run, finding.lasted_until());
+    match finding.active {
+        true if is_moment => ago(finding.time, now),
+        true => format!("now, for {}", age(now - finding.time)),
+        false if finding.count > 1 => ago(end, now),
+        false if is_moment => ago(finding.time, now),
+        false if end - finding.time < MOMENT => ago(end, now),
+        false => format!("{}, for {}", ago(end, now), age(end - finding.time)),
+    }
+}
+
+/// The same for the latest of `count` findings, as the words that follow "3 times,".
+pub(crate) fn latest(finding: &Finding, now: Time) -> String {
+    if finding.active && !finding.code.traits().ends_run {
+        return format!("this time for {}", age(now - finding.time));
+    }
+    format!("last {}", when(finding, now))
+}
+
+/// The same for any number of them.
+pub(crate) fn how_often(count: u32, finding: &Finding, now: Time) -> String {
+    if count > 1 { format!("{count} times, {}", latest(finding, now)) } else { when(finding, now) }
+}
+
+/// What was blind, and when.
+pub(crate) fn gap(gap: &Gap, now: Time) -> String {
+    let start = ago(gap.start, now);
+    let when = gap.end.map_or(format!("since {start}"), |end| format!("for {}, {start}", end - gap.start));
+    format!("{} {when}", gap.reason)
+}
+
+/// The line between what is so now and what is over.
+pub(crate) fn over_heading(screen: &mut Screen) {
+    screen.gap();
+    screen.line(Line::of(DIM, "Earlier, and over:"));
+}
+
+/// The verdict where no finding gives one. `is_sure` unless trouble may have gone unseen.
+pub(crate) fn no_finding(screen: &mut Screen, is_sure: bool, text: &str) {
+    let mark = if is_sure { Line::of(GREEN.bold(), "✓ ") } else { Line::of(YELLOW.bold(), "? ") };
+    screen.hanging(mark, Line::of(BOLD, text));
+}
+
+/// That an answer is of fewer pods than there are.
+pub(crate) fn cut_short(pods: usize) -> String {
+    format!("there are more pods than these {pods}: the live ones, and then the most recently changed")
 }
 
 pub(crate) fn count(number: usize, thing: &str) -> String {

@@ -27,8 +27,10 @@ use super::target::Target;
 const PAGE: usize = 500;
 /// Each agent takes a port-forward of its own. Past this, a cluster needs the hub.
 const MOST_AGENTS: usize = 50;
+/// How many pods one command lists.
+pub(super) const MOST_PODS: usize = 20_000;
 /// How many pods' histories one command fetches.
-pub(super) const MOST_HISTORIES: usize = 500;
+pub(super) const MOST_HISTORIES: usize = 5000;
 
 pub(super) struct Source {
     /// One hub or recording, or agents that each know one node.
@@ -37,6 +39,24 @@ pub(super) struct Source {
     recorded: Option<Time>,
     /// For what podvitals does not keep: logs, templates and nodes.
     cluster: Option<Cluster>,
+}
+
+/// The pods that an answer is made from.
+pub(super) struct Pods {
+    pub(super) items: Vec<PodSummary>,
+    /// There are more.
+    pub(super) is_cut: bool,
+}
+
+impl Pods {
+    /// At most `most` of them: the live ones, and then the most recently changed.
+    pub(super) fn live_first(mut items: Vec<PodSummary>, most: usize) -> Self {
+        let is_live = |summary: &PodSummary| summary.pod.stage.is_some() || summary.findings.iter().any(|f| f.active);
+        items.sort_by_key(|summary| Reverse((is_live(summary), summary.updated)));
+        let is_cut = items.len() > most;
+        items.truncate(most);
+        Self { items, is_cut }
+    }
 }
 
 impl Source {
@@ -116,21 +136,35 @@ impl Source {
         Ok((histories, as_of.unwrap_or_else(|| self.now())))
     }
 
+    /// The server's report, which it may cut short, or with several agents one made here.
     pub(super) async fn report(&self, namespace: &str, workload: &Workload) -> Result<WorkloadReport> {
         if let [only] = &self.endpoints[..] {
             let [namespace, kind, name] = [namespace, &workload.kind, &workload.name].map(segment);
             let report = only.json(&format!("/api/v1/workloads/{namespace}/{kind}/{name}")).await?;
             return report.with_context(|| format!("{} has no report on {kind}/{name}", only.name));
         }
+        self.report_from_pods(namespace, workload).await
+    }
+
+    /// A report with as many pods as can be had. A rollout that lacks some shows a dip that never was.
+    pub(super) async fn whole_report(&self, namespace: &str, workload: &Workload) -> Result<WorkloadReport> {
+        let report = self.report(namespace, workload).await?;
+        if report.partial && self.endpoints.len() == 1 && report.pods.len() < MOST_HISTORIES {
+            return self.report_from_pods(namespace, workload).await;
+        }
+        Ok(report)
+    }
+
+    async fn report_from_pods(&self, namespace: &str, workload: &Workload) -> Result<WorkloadReport> {
         let filter =
             Filter { namespace: Some(namespace.into()), workload: Some(workload.clone()), ..Filter::default() };
-        self.report_on(&self.list(&filter, MOST_HISTORIES).await?).await
+        self.report_on(&Pods::live_first(self.list(&filter, MOST_PODS).await?, MOST_HISTORIES)).await
     }
 
     /// The report on just these pods of a workload, made here.
-    pub(super) async fn report_on(&self, pods: &[PodSummary]) -> Result<WorkloadReport> {
-        let (histories, as_of) = self.histories(pods).await?;
-        Ok(workload::report(&histories, as_of).with_partial(pods.len() == MOST_HISTORIES))
+    pub(super) async fn report_on(&self, pods: &Pods) -> Result<WorkloadReport> {
+        let (histories, as_of) = self.histories(&pods.items).await?;
+        Ok(workload::report(&histories, as_of).with_partial(pods.is_cut))
     }
 }
 

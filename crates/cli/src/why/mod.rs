@@ -5,22 +5,23 @@ mod logs;
 mod pod;
 
 use anyhow::Result;
+use group::Group;
 use podvitals_analysis::incident;
+use podvitals_model::Span;
 use podvitals_model::incident::{Cause, Incident, PodName};
 use podvitals_model::timeline::{Finding, Pod, PodSummary};
-use podvitals_model::{Span, Time};
-use serde::Serialize;
+use podvitals_model::workload::WorkloadReport;
 
 use super::exit::Exit;
-use super::list;
 use super::lookup::{Lookup, Subject};
 use super::options::{Output, Selection};
 use super::screen::{BOLD, Line, words};
 use super::source::Source;
 use super::target::Target;
+use super::{list, recency};
 
 /// How long a pod's siblings get to add to the answer.
-const PATIENCE_FOR_CONTEXT: std::time::Duration = std::time::Duration::from_secs(5);
+const CONTEXT_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(5);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -34,26 +35,12 @@ pub struct Args {
     pub(super) tail: u16,
 }
 
-/// The answer about a node, a namespace or a selector.
-#[derive(Serialize)]
-struct Group {
-    pods: Vec<PodSummary>,
-    causes: Vec<Cause>,
-    incidents: Vec<Incident>,
-}
-
 pub(super) async fn run(source: &Source, args: &Args) -> Result<Exit> {
     let lookup = Lookup { source, selection: &args.selection };
     match lookup.subject().await? {
         Subject::Pod { pod, earlier } => of_pod(&lookup, args, &pod, earlier).await?,
         Subject::Workload { namespace, workload } => {
-            let mut report = lookup.report_on(namespace, workload).await?;
-            let since = lookup.since();
-            report.findings.retain(|finding| is_recent(finding, since));
-            report.causes.retain(|cause| is_recent(&cause.finding, since));
-            report.incidents.retain(|incident| Some(incident.end) >= since);
-            let logs = logs_of_first(source, &report.causes, args).await;
-            args.output.print(&report, |screen| group::draw_workload(screen, &report, logs.as_ref(), args.output))?;
+            of_workload(&lookup, args, lookup.report_on(namespace, workload).await?).await?;
         }
         Subject::Group => of_group(&lookup, args).await?,
     }
@@ -65,25 +52,44 @@ async fn logs_of_first(source: &Source, causes: &[Cause], args: &Args) -> Option
     logs::fetch(source, first.pods.first()?, &first.finding, args.tail).await
 }
 
-fn is_recent(finding: &Finding, since: Option<Time>) -> bool {
-    finding.active || Some(finding.time) >= since
+async fn of_workload(lookup: &Lookup<'_>, args: &Args, mut report: WorkloadReport) -> Result<()> {
+    let since = lookup.since();
+    report.pods.iter_mut().for_each(|summary| recency::narrow(summary, since));
+    report.findings.retain(|finding| recency::lasted(finding, since));
+    report.incidents.retain(|incident| Some(incident.end) >= since);
+    // A cause shows its gravest finding, and a lesser one may be all that the window has of it.
+    let recent = incident::causes(findings(&report.pods));
+    for mut cause in std::mem::take(&mut report.causes) {
+        let Some(within) = recent.iter().find(|other| group::is_of(other, &cause.finding)) else { continue };
+        if !recency::lasted(&cause.finding, since) {
+            cause = within.clone();
+            add_evidence(lookup.source, &mut cause).await?;
+        }
+        report.causes.push(cause);
+    }
+    group::sort(&mut report.causes, &report.pods);
+    let logs = logs_of_first(lookup.source, &report.causes, args).await;
+    args.output.print(&report, |screen| group::draw_workload(screen, &report, logs.as_ref(), args.output))
 }
 
 async fn of_pod(lookup: &Lookup<'_>, args: &Args, pod: &Pod, earlier: Vec<Pod>) -> Result<()> {
     let mut timeline = lookup.timeline(pod).await?;
-    timeline.findings.retain(|finding| is_recent(finding, lookup.since()));
     let mut context = pod::Context { earlier, ..pod::Context::default() };
     if args.output.is_text() {
         let name = PodName { namespace: pod.namespace.clone(), name: pod.name.clone(), uid: pod.uid.clone() };
-        if let Some(finding) = timeline.findings.iter().find(|finding| logs::would_help(finding)) {
+        let (current, over) = recency::split(&timeline, lookup.since());
+        if let Some(finding) = current.into_iter().chain(over).find(|finding| finding.code.traits().wants_logs) {
             context.logs = logs::fetch(lookup.source, &name, finding, args.tail).await;
         }
         if pod.deleted.is_some() || timeline.runs.iter().any(|run| run.end.is_some()) {
             // The answer stands without these, so a failure to get them is not one of the command.
-            _ = tokio::time::timeout(PATIENCE_FOR_CONTEXT, add_siblings(lookup.source, pod, &mut context)).await;
+            _ = tokio::time::timeout(CONTEXT_TIMEOUT, add_siblings(lookup.source, pod, &mut context)).await;
         }
+    } else {
+        let kept = timeline.findings.iter().filter(|f| timeline.is_current(f) || recency::lasted(f, lookup.since()));
+        timeline.findings = kept.cloned().collect();
     }
-    args.output.print(&timeline, |screen| pod::draw(screen, &timeline, &context, args.output))
+    args.output.print(&timeline, |screen| pod::draw(screen, &timeline, &context, lookup.since(), args.output))
 }
 
 /// Adds what only other pods can tell: why this one was deleted, and whether it died alone.
@@ -117,7 +123,9 @@ async fn of_group(lookup: &Lookup<'_>, args: &Args) -> Result<()> {
         return Err(lookup.no_pods());
     }
     let mut causes = incident::causes(findings(&pods));
-    for cause in causes.iter_mut().take(args.output.most(group::IN_FULL)) {
+    group::sort(&mut causes, &pods);
+    let in_full = causes.iter_mut().filter(|cause| args.output == Output::Wide || recency::is_trouble(&cause.finding));
+    for cause in in_full.take(args.output.most(group::IN_FULL)) {
         add_evidence(lookup.source, cause).await?;
     }
     let logs = logs_of_first(lookup.source, &causes, args).await;
@@ -140,7 +148,7 @@ async fn add_evidence(source: &Source, cause: &mut Cause) -> Result<()> {
     let Some(pod) = cause.pods.first() else { return Ok(()) };
     let mut findings = source.timeline(&pod.uid).await?.into_iter().flat_map(|timeline| timeline.findings);
     if let Some(whole) = findings.find(|finding| finding.id == cause.finding.id) {
-        cause.finding = whole;
+        cause.finding.evidence = whole.evidence;
     }
     Ok(())
 }

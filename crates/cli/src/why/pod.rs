@@ -3,11 +3,12 @@
 use podvitals_model::incident::Incident;
 use podvitals_model::timeline::{Finding, Pod, Run};
 use podvitals_model::workload::Deletion;
-use podvitals_model::{Ending, Severity, Span, Stage, Timeline, Trigger};
+use podvitals_model::{Span, Stage, Time, Timeline};
 
 use super::logs::Logs;
 use crate::options::Output;
-use crate::screen::{BOLD, DIM, GREEN, Line, Screen, YELLOW, words};
+use crate::screen::{BOLD, DIM, Line, Screen, YELLOW, words};
+use crate::{recency, verdict};
 
 /// What is known beside the timeline.
 #[derive(Default)]
@@ -18,29 +19,45 @@ pub(super) struct Context {
     pub(super) logs: Option<Logs>,
 }
 
-pub(super) fn draw(screen: &mut Screen, timeline: &Timeline, context: &Context, output: Output) {
-    screen.indented(0, words::pod_heading(&timeline.pod, timeline.as_of));
+/// How many findings are shown with their evidence and fix.
+const IN_FULL: usize = 2;
+
+pub(super) fn draw(screen: &mut Screen, timeline: &Timeline, context: &Context, since: Option<Time>, output: Output) {
+    let now = timeline.as_of;
+    screen.indented(0, words::pod_heading(&timeline.pod, now));
     screen.gap();
-    let folded = fold(&timeline.findings);
-    let is_troubled = timeline.findings.iter().any(|finding| finding.severity > Severity::Info);
-    match &timeline.waiting {
-        _ if is_troubled => {}
-        Some(wait) => screen.hanging(Line::of(YELLOW.bold(), "… "), words::wait(wait)),
-        None => all_clear(screen, timeline),
+    let (current, over) = recency::split(timeline, since);
+    let is_troubled = current.iter().any(|finding| recency::is_trouble(finding));
+    if !is_troubled {
+        verdict::untroubled(screen, timeline, &over, since);
+        last_runs(screen, timeline, over.is_empty());
     }
-    let mut explained = Vec::new();
-    for (index, repeats) in folded.iter().enumerate() {
-        let is_minor = is_troubled && repeats[0].severity == Severity::Info;
-        if output == Output::Wide || (index < 2 && !is_minor) {
-            screen.gap();
-            explained.extend(in_full(screen, timeline, repeats, context, output, &explained));
-            screen.gap();
-        } else {
-            screen.hanging(words::mark(repeats[0].severity), words::verdict(repeats[0]));
+    let was_ever_troubled = is_troubled || over.iter().any(|finding| recency::is_trouble(finding));
+    let folded = fold(current.iter().chain(&over).copied());
+    let (current, over) = folded.split_at(folded.partition_point(|repeats| timeline.is_current(repeats[0])));
+    let (mut explained, mut room) = (Vec::new(), IN_FULL);
+    for (part, is_over) in [(current, false), (over, true)] {
+        if is_over && !part.is_empty() {
+            words::over_heading(screen);
         }
-    }
-    if let Some(wait) = timeline.waiting.as_ref().filter(|_| is_troubled) {
-        screen.hanging(Line::of(YELLOW.bold(), "… "), words::wait_beside(wait, &timeline.findings));
+        for (index, repeats) in part.iter().enumerate() {
+            let finding = repeats[0];
+            let is_minor = was_ever_troubled && !recency::is_trouble(finding);
+            if output == Output::Wide || (room > 0 && !is_minor) {
+                if index > 0 || !is_over {
+                    screen.gap();
+                }
+                explained.extend(in_full(screen, timeline, repeats, context, output, &explained));
+                screen.gap();
+                room = room.saturating_sub(1);
+            } else {
+                let when = if is_over { format!("   {}", when(repeats, now)) } else { String::new() };
+                screen.hanging(words::mark(finding.severity), words::verdict(finding).text(when));
+            }
+        }
+        if let Some(wait) = timeline.waiting.as_ref().filter(|_| is_troubled && !is_over) {
+            screen.hanging(Line::of(YELLOW.bold(), "… "), words::wait_beside(wait, &timeline.findings));
+        }
     }
     screen.gap();
     for remark in remarks(timeline, context, &explained, output) {
@@ -49,7 +66,7 @@ pub(super) fn draw(screen: &mut Screen, timeline: &Timeline, context: &Context, 
 }
 
 /// The findings of each code and container, with the one to show first.
-fn fold(findings: &[Finding]) -> Vec<Vec<&Finding>> {
+fn fold<'a>(findings: impl Iterator<Item = &'a Finding>) -> Vec<Vec<&'a Finding>> {
     let mut folded: Vec<Vec<&Finding>> = Vec::new();
     for finding in findings {
         match folded.iter_mut().find(|same| (same[0].code, &same[0].container) == (finding.code, &finding.container)) {
@@ -58,6 +75,18 @@ fn fold(findings: &[Finding]) -> Vec<Vec<&Finding>> {
         }
     }
     folded
+}
+
+fn when(repeats: &[&Finding], now: Time) -> String {
+    let count = repeats.iter().map(|finding| finding.count).fold(0, u32::saturating_add);
+    let first = repeats.iter().map(|finding| finding.time).min();
+    let latest = repeats.iter().max_by_key(|finding| (finding.lasted_until(), finding.time));
+    match first.zip(latest).filter(|_| count > 1) {
+        Some((first, latest)) => {
+            format!("{count} times, first {} and {}", words::ago(first, now), words::latest(latest, now))
+        }
+        None => words::when(repeats[0], now),
+    }
 }
 
 /// Draws a finding, and gives the run whose disagreement with Kubernetes that covered.
@@ -72,13 +101,9 @@ fn in_full<'a>(
     let finding = repeats[0];
     screen.hanging(words::mark(finding.severity), words::verdict(finding));
     words::evidence(screen, &finding.evidence, output.most(8));
-    let times = || repeats.iter().map(|finding| finding.time);
-    let [first, latest] =
-        [times().min(), times().max()].map(|time| words::ago(time.unwrap_or(finding.time), timeline.as_of));
-    if repeats.len() > 1 {
-        words::remark(screen, "When", &format!("{} times, first {first} and last {latest}", repeats.len()));
-    } else if !finding.active && timeline.pod.deleted.is_none_or(|deleted| finding.time < deleted) {
-        words::remark(screen, "When", &latest);
+    // The heading has said when it was deleted.
+    if repeats.len() > 1 || timeline.pod.deleted.is_none_or(|deleted| finding.time < deleted) {
+        words::remark(screen, "When", &when(repeats, timeline.as_of));
     }
     let is_its =
         |run: &&Run| Some(&run.container) == finding.container.as_ref() && Some(run.attempt) == finding.attempt;
@@ -97,24 +122,20 @@ fn disagreement(run: &Run) -> Option<&str> {
     run.reported.as_ref()?.disagreement.as_deref()
 }
 
-fn all_clear(screen: &mut Screen, timeline: &Timeline) {
+/// How a pod with no current trouble started, and how its containers last ended.
+fn last_runs(screen: &mut Screen, timeline: &Timeline, is_all: bool) {
     let pod = &timeline.pod;
-    let is_unexplained = |run: &Run| run.trigger == Trigger::Unknown || run.ending == Some(Ending::Lost);
-    let (mark, verdict) = if timeline.runs.iter().any(is_unexplained) {
-        (Line::of(YELLOW.bold(), "? "), "The evidence does not say why a run ended")
-    } else if timeline.gaps.is_empty() {
-        (Line::of(GREEN.bold(), "✓ "), if pod.stage.is_some() { "Nothing is wrong" } else { "Nothing went wrong" })
-    } else {
-        (Line::of(GREEN.bold(), "✓ "), "Nothing wrong was seen")
-    };
-    screen.hanging(mark, Line::of(BOLD, verdict));
+    // The findings that follow say more of a pod that lives on.
+    if timeline.waiting.is_some() || (pod.stage.is_some() && !is_all) {
+        return;
+    }
     if let Some(ready) = pod.ready.filter(|_| pod.stage == Some(Stage::Ready)) {
         screen
             .indented(4, Line::plain(format!("ready {} after it was created", (ready - pod.created).max(Span::ZERO))));
     }
     for container in &timeline.containers {
         if let Some(run) = timeline.runs.iter().rfind(|run| run.container == container.name && run.end.is_some()) {
-            screen.indented(4, Line::plain(format!("{} {}", run.container, crate::timeline::outcome(run))));
+            screen.indented(4, Line::plain(format!("{} {}", run.container, verdict::outcome(run))));
         }
     }
 }
@@ -139,7 +160,7 @@ fn remarks(timeline: &Timeline, context: &Context, explained: &[&Run], output: O
             remarks.push(Line::plain(format!("{}, attempt {attempt}: {text}", container.name)));
         }
     }
-    remarks.extend(crate::timeline::caveats(timeline, output));
+    remarks.extend(verdict::caveats(timeline, output));
     if let Some(previous) = context.earlier.first() {
         let others = words::count(context.earlier.len(), "earlier pod");
         let created = words::ago(previous.created, now);

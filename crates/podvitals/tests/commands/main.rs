@@ -2,6 +2,8 @@
 
 mod answers;
 mod files;
+mod large;
+mod old_pods;
 mod plugin;
 mod run;
 mod terminal;

@@ -68,3 +68,21 @@ impl Outcome {
         assert!(self.status == status && self.stderr.contains(text), "expected {status} and {text:?}: {self:#?}");
     }
 }
+
+/// A recording's lines, the header first.
+pub(crate) fn lines(recording: &str) -> Vec<Value> {
+    recording.lines().map(|line| serde_json::from_str(line).expect("JSON")).collect()
+}
+
+/// The recording of these lines, with the header's count put right.
+pub(crate) fn joined(mut lines: Vec<Value>) -> String {
+    lines[0]["observations"] = (lines.len() - 1).into();
+    lines.iter().map(|line| format!("{line}\n")).collect()
+}
+
+/// The text has each part, in this order.
+#[track_caller]
+pub(crate) fn in_order(text: &str, parts: &[&str]) {
+    let rest = parts.iter().try_fold(text, |rest, part| Some(rest.split_once(part)?.1));
+    assert!(rest.is_some(), "expected {parts:?} in:\n{text}");
+}
