@@ -3,15 +3,15 @@
 use aya_ebpf::bindings::BPF_NOEXIST;
 use aya_ebpf::macros::map;
 use aya_ebpf::maps::HashMap;
-use podvitals_abi::{Container, MAX_CONTAINERS, Plain};
+use podvitals_abi::{BUDGET_PERIOD, Container, MAX_CONTAINERS, Plain, Spent};
 
 use crate::kernel::{Access, Cgroup, Task, count, setting};
 use crate::report::{self, Delivery};
 
 /// How many levels of cgroups, its own included, a container can have and still be seen.
 const MAX_NESTING: usize = 8;
-/// A container's first guests are part of its start. Later ones are nearly all probes, which are only summed.
-const URGENT_GUESTS: u64 = 8;
+/// A container's first exec sessions are part of its start. Later ones are nearly all probes, which are only summed.
+const URGENT_SESSIONS: u64 = 8;
 
 #[map]
 static CONTAINERS: HashMap<u64, Container> = HashMap::with_max_entries(MAX_CONTAINERS, 0);
@@ -74,6 +74,14 @@ pub fn spend(spent: &mut u8, budget: u8) -> bool {
 }
 
 impl Found {
+    /// Its budgets, refilled if that is due. Only an event that wants one pays for the check.
+    pub fn budgets(&mut self, now: u64) -> &mut Spent {
+        if now >= self.state.refilled + BUDGET_PERIOD {
+            (self.state.refilled, self.state.spent) = (now, Spent::ZERO);
+        }
+        &mut self.state.spent
+    }
+
     /// Counts an event that was over budget.
     pub fn skip(&mut self) {
         count(&mut self.state.counters.skipped);
@@ -84,14 +92,14 @@ impl Found {
         self.state.signalled != 0
     }
 
-    /// Counts a guest, and says how soon its exec is wanted.
-    pub fn admit_guest(&mut self) -> Delivery {
-        self.state.guests = self.state.guests.wrapping_add(1);
-        self.guest_delivery()
+    /// Counts an exec session, and says how soon its exec is wanted.
+    pub fn admit_session(&mut self) -> Delivery {
+        self.state.sessions = self.state.sessions.wrapping_add(1);
+        self.session_delivery()
     }
 
-    pub fn guest_delivery(&self) -> Delivery {
-        if self.state.guests > URGENT_GUESTS { Delivery::Soon } else { Delivery::Now }
+    pub fn session_delivery(&self) -> Delivery {
+        if self.state.sessions > URGENT_SESSIONS { Delivery::Soon } else { Delivery::Now }
     }
 
     /// Sends the records that were held back, now that they may explain an end.

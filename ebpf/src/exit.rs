@@ -7,7 +7,7 @@ use aya_ebpf::programs::BtfTracePointContext;
 use podvitals_abi::{Exit, Kind, Plain, Quota, Role};
 
 use crate::container::{self, Found, spend};
-use crate::kernel::{Struct, Task, Typed, count};
+use crate::kernel::{Struct, Task, Typed, count, now};
 use crate::report::{self, Delivery};
 use crate::{role, signal};
 
@@ -15,6 +15,8 @@ const FAILURES: u8 = 4;
 const CRASHES: u8 = 4;
 const STOP_EXITS: u8 = 8;
 const CLEANUP_EXITS: u8 = 4;
+/// A child that has lived this many nanoseconds is more likely a worker than one of a script's commands.
+const WORKER_AGE: u64 = 5_000_000_000;
 const EEXIST: i32 = 17;
 
 /// The start and the ID of the threaded processes that ended last.
@@ -45,10 +47,10 @@ fn on_exit(thread: Task<Typed>) -> Option<()> {
             container.release_held();
             true
         }
-        Role::Guest => true,
+        Role::ExecSession => true,
         Role::Runtime if status != 0 => true,
         Role::Child if status != 0 || container.is_stopping() => admits_child(process, status, &mut container),
-        Role::Child | Role::GuestChild | Role::Runtime => return None,
+        Role::Child | Role::ExecChild | Role::Runtime => return None,
     };
     if !in_budget {
         container.skip();
@@ -64,7 +66,8 @@ fn on_exit(thread: Task<Typed>) -> Option<()> {
         status: status.into(),
     };
     if in_budget {
-        let delivery = if role == Role::Guest && status == 0 { container.guest_delivery() } else { Delivery::Now };
+        let delivery =
+            if role == Role::ExecSession && status == 0 { container.session_delivery() } else { Delivery::Now };
         delivery.send(&record);
     }
     if role == Role::Child && status != 0 {
@@ -86,16 +89,29 @@ fn is_repeat(process: Task<Typed>, container: &mut Found) -> Option<bool> {
 
 /// Whether a child's exit is within a budget. Each sort has its own, so that routine failures hide no crash.
 fn admits_child(process: Task<Typed>, status: u32, container: &mut Found) -> bool {
-    let (stopping, state) = (container.is_stopping(), &mut *container.state);
     if signal::is_crash(status & 0x7f) {
-        count(&mut state.counters.child_crashes);
-        spend(&mut state.spent.crashes, CRASHES)
-    } else if !stopping {
-        spend(&mut state.spent.failures, FAILURES)
-    } else if process.started() < state.signalled {
-        spend(&mut state.spent.stop_exits, STOP_EXITS)
+        count(&mut container.state.counters.child_crashes);
+        return spend(&mut container.budgets(now()).crashes, CRASHES);
+    }
+    let started = process.started();
+    if container.is_stopping() {
+        let state = &mut *container.state;
+        let is_admitted = if started < state.signalled {
+            spend(&mut state.spent_in_stop.exits, STOP_EXITS)
+        } else {
+            spend(&mut state.spent_in_stop.cleanup_exits, CLEANUP_EXITS)
+        };
+        // Not every signal from the host ends a container, so a failure can still draw on what time refills.
+        if is_admitted || status == 0 {
+            return is_admitted;
+        }
+    }
+    let time = now();
+    let spent = container.budgets(time);
+    if time >= started + WORKER_AGE {
+        spend(&mut spent.worker_failures, FAILURES)
     } else {
-        spend(&mut state.spent.cleanup_exits, CLEANUP_EXITS)
+        spend(&mut spent.failures, FAILURES)
     }
 }
 

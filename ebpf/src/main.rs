@@ -1,4 +1,4 @@
-//! The probe. Each hook finds its event's container, and returns at once if there is none. It only observes.
+//! The eBPF programs. Each hook finds its event's container, and returns at once if there is none. It only observes.
 //!
 //! Hooks return `Option<()>`, so that `?` can give up on an event wherever the kernel has a null pointer.
 
@@ -10,11 +10,11 @@ mod cgroup;
 mod container;
 mod exec;
 mod exit;
-mod guests;
 mod kernel;
 mod oom;
 mod report;
 mod role;
+mod sessions;
 mod signal;
 mod throttle;
 

@@ -6,8 +6,8 @@
 use podvitals_abi::Role;
 
 use crate::container::{self, Found};
-use crate::guests;
 use crate::kernel::{Access, Task};
+use crate::sessions;
 
 /// How many ancestors are looked at, for a process in a session of its own.
 const MAX_ANCESTORS: usize = 8;
@@ -21,20 +21,24 @@ pub fn of<A: Access>(process: Task<A>, container: &Found) -> Option<Role> {
         Some(Role::Init)
     } else if session == init {
         Some(Role::Child)
-    } else if guests::contains(session) {
-        Some(if pid == session { Role::Guest } else { Role::GuestChild })
+    } else if sessions::contains(session) {
+        Some(if pid == session { Role::ExecSession } else { Role::ExecChild })
     } else if was_put_in(process, container)? {
-        Some(if pid == session && process.started() < container.state.adopted { Role::Guest } else { Role::Runtime })
+        Some(if pid == session && process.started() < container.state.adopted {
+            Role::ExecSession
+        } else {
+            Role::Runtime
+        })
     } else {
         by_ancestry(process, container)
     }
 }
 
-/// Makes a process that has just started a program the container's init or a guest, if it is the runtime's doing.
+/// Makes a process that has just exec'd the container's init or an exec session, if it is the runtime's doing.
 pub fn admit<A: Access>(process: Task<A>, container: &mut Found) -> Option<Role> {
     let pid = process.pid();
     // The runtime's helper execs itself too, but before it has a session.
-    if process.session()? != pid || pid == container.state.init_pid || guests::contains(pid) {
+    if process.session()? != pid || pid == container.state.init_pid || sessions::contains(pid) {
         return None;
     }
     let parent = process.parent()?;
@@ -42,18 +46,18 @@ pub fn admit<A: Access>(process: Task<A>, container: &mut Found) -> Option<Role>
         return None;
     }
     if container.state.init_pid == 0 {
-        crown(process, container);
+        set_init(process, container);
         return Some(Role::Init);
     }
-    guests::add(pid);
-    Some(Role::Guest)
+    sessions::add(pid);
+    Some(Role::ExecSession)
 }
 
 /// Notes the exit of a leader, after which its session says less.
 pub fn retire<A: Access>(process: Task<A>, role: Role, container: &mut Found) {
     let (pid, state) = (process.pid(), &mut *container.state);
     match role {
-        Role::Guest => guests::remove(pid),
+        Role::ExecSession => sessions::remove(pid),
         Role::Child if process.session() == Some(pid) => {
             state.child_sessions[state.next_child_session as usize % state.child_sessions.len()] = pid;
             state.next_child_session = state.next_child_session.wrapping_add(1);
@@ -81,12 +85,12 @@ pub fn find_init<A: Access>(task: Task<A>, container: &mut Found) -> Option<()> 
         eldest = parent;
     }
     if eldest.session()? == eldest.pid() && !has_runtime_name(eldest) {
-        crown(eldest, container);
+        set_init(eldest, container);
     }
     Some(())
 }
 
-fn crown<A: Access>(process: Task<A>, container: &mut Found) {
+fn set_init<A: Access>(process: Task<A>, container: &mut Found) {
     container.state.init_started = process.started();
     container.state.init_pid = process.pid();
 }
@@ -114,26 +118,26 @@ fn was_put_in<A: Access>(process: Task<A>, container: &Found) -> Option<bool> {
     Some(parent.level()? < process.level()? || parent.session()? == process.session()? || has_runtime_name(process))
 }
 
-/// The role of a descendant whose session is neither init's nor a running guest's.
+/// The role of a descendant whose session is neither init's nor a running exec session's.
 fn by_ancestry<A: Access>(process: Task<A>, container: &Found) -> Option<Role> {
     let state = &*container.state;
     let mut top = process;
     for _ in 0..MAX_ANCESTORS {
         let parent = top.parent()?;
         if parent.started() <= state.init_started {
-            // A guest from before the adoption is in no table, but its parent gives it away.
+            // An exec session from before the adoption is in no table, but its parent gives it away.
             if parent.pid() != state.init_pid && parent.level()? < top.level()? {
-                return Some(Role::GuestChild);
+                return Some(Role::ExecChild);
             }
             break;
         }
         top = parent;
     }
     let session = top.session()?;
-    // A guest is out of its table as soon as it exits, and may be reaped much later.
+    // An exec session is out of its table as soon as it exits, and may be reaped much later.
     let is_led = || top.pid() == session || top.session_leader().and_then(Task::is_over) == Some(false);
-    // An orphan of a session that has lost its leader is a guest's, unless a child was seen to lead it.
+    // An orphan of a session that has lost its leader is an exec session's, unless a child was seen to lead it.
     let is_own = session == state.init_pid
-        || !guests::contains(session) && (is_led() || state.child_sessions.iter().any(|own| *own == session));
-    Some(if is_own { Role::Child } else { Role::GuestChild })
+        || !sessions::contains(session) && (is_led() || state.child_sessions.iter().any(|own| *own == session));
+    Some(if is_own { Role::Child } else { Role::ExecChild })
 }

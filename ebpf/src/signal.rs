@@ -3,7 +3,7 @@
 use aya_ebpf::EbpfContext;
 use aya_ebpf::macros::btf_tracepoint;
 use aya_ebpf::programs::BtfTracePointContext;
-use podvitals_abi::{Comm, Fate, Field, Kind, Origin, Plain, Role, Signal, Spent};
+use podvitals_abi::{BUDGET_PERIOD, Comm, Field, Kind, Origin, Plain, Role, Signal, SignalResult, Spent, SpentInStop};
 
 use crate::container::{self, Found, spend};
 use crate::kernel::{Access, Handler, Probed, Struct, Task, Typed};
@@ -68,7 +68,7 @@ fn signal_generate(context: BtfTracePointContext) {
     }
 }
 
-fn on_signal(context: &BtfTracePointContext, number: u32, thread: Task<Typed>, result: u32) -> Option<()> {
+fn on_signal(context: &BtfTracePointContext, number: u32, thread: Task<Typed>, traced: u32) -> Option<()> {
     let cgroup = thread.cgroup()?;
     if !container::is_deep_enough(cgroup.level()) || is_routine(context, number, thread) {
         return None;
@@ -76,8 +76,8 @@ fn on_signal(context: &BtfTracePointContext, number: u32, thread: Task<Typed>, r
     let mut container = container::around(cgroup)?;
     role::find_init(thread, &mut container);
     let is_init = thread.pid() == container.state.init_pid;
-    let fate = fate(thread, number, result)?;
-    let is_fatal = fate == Fate::Default && bit(number) & HARMLESS == 0;
+    let result = result_of(thread, number, traced)?;
+    let is_fatal = result == SignalResult::Default && bit(number) & HARMLESS == 0;
     let is_notable = is_fatal || bit(number) & (NOTABLE | container.state.stop_signals) != 0;
     if !is_notable && !is_init {
         return None;
@@ -101,7 +101,7 @@ fn on_signal(context: &BtfTracePointContext, number: u32, thread: Task<Typed>, r
         sender_pid: if from_process { context.tgid() } else { 0 },
         number: number as u8,
         origin: origin as u8,
-        fate: fate as u8,
+        result: result as u8,
         ..Signal::ZERO
     };
     if number == KILL {
@@ -114,7 +114,7 @@ fn on_signal(context: &BtfTracePointContext, number: u32, thread: Task<Typed>, r
         (Role::Init, _) if is_fatal => report::send(&record),
         (Role::Init | Role::Child, _) => send_within_budget(&record, role, origin, &mut container),
         // This is how a runtime enforces a probe's timeout.
-        (Role::Guest, Origin::Host) if number == KILL => report::send(&record),
+        (Role::ExecSession, Origin::Host) if number == KILL => report::send(&record),
         _ => {}
     }
     Some(())
@@ -122,26 +122,28 @@ fn on_signal(context: &BtfTracePointContext, number: u32, thread: Task<Typed>, r
 
 /// A process's own timers, broken pipes and calls between threads, unless they kill it. These need no lookup.
 fn is_routine(context: &BtfTracePointContext, number: u32, thread: Task<Typed>) -> bool {
-    let is_survived =
-        || thread.doom().is_none() && (bit(number) & DUMPS == 0 || thread.handler(number) == Some(Handler::Function));
+    let is_survived = || {
+        thread.group_exit_status().is_none()
+            && (bit(number) & DUMPS == 0 || thread.handler(number) == Some(Handler::Function))
+    };
     bit(number) & NOTABLE == 0 && context.tgid() == thread.pid() && is_survived()
 }
 
 /// What became of a signal, or nothing if its target was already on its way out.
-fn fate(thread: Task<Typed>, number: u32, result: u32) -> Option<Fate> {
+fn result_of(thread: Task<Typed>, number: u32, traced: u32) -> Option<SignalResult> {
     if thread.is_over()? {
         return None;
     }
     // A fatal signal has doomed its target by the time that it is traced.
-    if let Some(status) = thread.doom() {
-        return (status == number && result != DISCARDED && result != ALREADY_PENDING).then_some(Fate::Default);
+    if let Some(status) = thread.group_exit_status() {
+        return (status == number && traced != DISCARDED && traced != ALREADY_PENDING).then_some(SignalResult::Default);
     }
     Some(match thread.handler(number)? {
-        Handler::Function => Fate::Caught,
-        Handler::Default if result == DISCARDED => Fate::Dropped,
-        _ if thread.blocked() & bit(number) != 0 => Fate::Awaited,
-        Handler::Ignore => Fate::Ignored,
-        Handler::Default => Fate::Default,
+        Handler::Function => SignalResult::Caught,
+        Handler::Default if traced == DISCARDED => SignalResult::Dropped,
+        _ if thread.blocked() & bit(number) != 0 => SignalResult::Awaited,
+        Handler::Ignore => SignalResult::Ignored,
+        Handler::Default => SignalResult::Default,
     })
 }
 
@@ -171,7 +173,7 @@ fn describe_sender<A: Access>(sender: Task<A>, container: &Found) -> Option<(Ori
         Some(other) if other.id != container.id => Origin::OtherContainer,
         Some(_) => match role::of(process, container)? {
             Role::Init | Role::Child => Origin::Container,
-            Role::Guest | Role::GuestChild | Role::Runtime => Origin::Guest,
+            Role::ExecSession | Role::ExecChild | Role::Runtime => Origin::ExecSession,
         },
     };
     Some((origin, process.name()))
@@ -199,28 +201,31 @@ fn handles(process: Task<Typed>, stop_signals: u64) -> u64 {
 /// What follows a signal from the host matters most, so every budget starts afresh.
 fn begin_stop(record: &mut Signal, container: &mut Found) {
     container.release_held();
-    record.begins_stop = (!container.is_stopping()).into();
+    record.begins_stop =
+        (!container.is_stopping() || record.header.time >= container.state.signalled + BUDGET_PERIOD).into();
     container.state.signalled = record.header.time;
     container.state.stop_signals |= bit(record.number.into());
-    container.state.spent = Spent::ZERO;
+    (container.state.spent, container.state.spent_in_stop) = (Spent::ZERO, SpentInStop::ZERO);
     report::send(record);
 }
 
 fn send_within_budget(record: &Signal, role: Role, origin: Origin, container: &mut Found) {
-    let (stopping, state) = (container.is_stopping(), &mut *container.state);
+    let (stopping, has_ended) = (container.is_stopping(), container.state.ended != 0);
     // Where no namespace ends with init, the runtime kills what is left.
     let is_sweep = origin == Origin::Teardown
-        || origin == Origin::Host && u32::from(record.number) == KILL && (stopping || state.ended != 0);
+        || origin == Origin::Host && u32::from(record.number) == KILL && (stopping || has_ended);
     let (index, each) = (usize::from(record.number % 32), if stopping { EACH_IN_A_STOP } else { EACH });
+    let spent = container.budgets(record.header.time);
     let allowed = match role {
-        Role::Init => spend(&mut state.spent.init_signals[index], EACH),
-        _ if is_sweep && record.handles != 0 => spend(&mut state.spent.swept_ready, SWEPT_READY),
-        _ if is_sweep => spend(&mut state.spent.swept, SWEPT),
-        _ => spend(&mut state.spent.child_signals[index], each),
+        Role::Init => spend(&mut spent.init_signals[index], EACH),
+        _ if is_sweep && record.handles != 0 => spend(&mut spent.swept_ready, SWEPT_READY),
+        _ if is_sweep => spend(&mut spent.swept, SWEPT),
+        _ => spend(&mut spent.child_signals[index], each),
     };
     if allowed {
         return report::send(record);
     }
-    *(if role == Role::Init { &mut state.held.init_signal } else { &mut state.held.child_signal }) = *record;
+    let held = &mut container.state.held;
+    *(if role == Role::Init { &mut held.init_signal } else { &mut held.child_signal }) = *record;
     container.skip();
 }

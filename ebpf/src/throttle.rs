@@ -1,4 +1,4 @@
-//! When containers are throttled. How much is for `cpu.stat` to say, which the loader reads while an episode lasts.
+//! When containers and pods are throttled. For how much, the loader reads cgroup files while an episode lasts.
 
 use aya_ebpf::macros::{fentry, map};
 use aya_ebpf::maps::HashMap;
@@ -8,9 +8,10 @@ use podvitals_abi::{Field, Header, Kind, MAX_CONTAINERS, THROTTLE_QUIET};
 use crate::kernel::{Cgroup, Struct, Typed, now};
 use crate::report;
 
-/// When each container's CPU cgroup was last let run again. The loader adds and removes the keys.
+/// When the CPU cgroup of each container and pod was last let run again. The loader adds and removes the keys.
+/// A pod has a sandbox, so there are half as many pods as containers at most.
 #[map]
-static THROTTLED: HashMap<u64, u64> = HashMap::with_max_entries(MAX_CONTAINERS, 0);
+static THROTTLED: HashMap<u64, u64> = HashMap::with_max_entries(MAX_CONTAINERS * 3 / 2, 0);
 
 /// Its twin, `throttle_cfs_rq`, also runs when nothing gets throttled.
 #[fentry]

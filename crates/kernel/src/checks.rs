@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use crate::cgroup::{Tree, Version};
-use crate::probe::{BTF_PATH, check_capabilities};
+use crate::tracer::{BTF_PATH, check_capabilities};
 use crate::{Config, Health, HookStatus, Method, ProbeError, ProbeMode, Source};
 
 /// One finding about the node.

@@ -15,6 +15,9 @@ pub enum Error {
     /// The ring buffer cannot be waited on.
     #[error("cannot wait for the probe's records: {0}")]
     Wait(io::Error),
+    /// The source's thread cannot be started, or has died.
+    #[error("the thread that reads the kernel's records does not run: {0}")]
+    Thread(io::Error),
 }
 
 /// Why the probe did not load.

@@ -50,7 +50,7 @@ pub enum DropReason {
     OverBudget,
     /// A table of containers or processes was full.
     TableFull,
-    /// The kernel skipped a hook, because it had interrupted another run of it. Every pod gets a gap.
+    /// The kernel skipped a hook, because it had interrupted another run of it. Every pod gets a gap in what it sees.
     HookBusy,
 }
 

@@ -1,4 +1,4 @@
-//! The probe and cgroup files as a source of observations. Internal to podvitals: its API may change in any release.
+//! eBPF and cgroup files as a source of observations. Internal to podvitals: its API may change in any release.
 //!
 //! ```no_run
 //! # async fn wire(config: podvitals_kernel::Config) -> Result<(), podvitals_kernel::Error> {
@@ -12,15 +12,20 @@
 mod cgroup;
 mod checks;
 mod clock;
+mod collectors;
 mod config;
 mod container;
+mod context;
+mod coverage;
 mod error;
+mod followed;
 mod health;
 mod names;
-mod probe;
+mod outbox;
 mod record;
 mod source;
 mod system;
+mod tracer;
 mod tracker;
 
 pub use checks::{Check, Outcome, check_node};

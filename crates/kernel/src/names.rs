@@ -1,7 +1,8 @@
 //! Containers' names, from the links that kubelet makes to their logs just after it starts them.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::thread::{self, JoinHandle};
 use std::time::SystemTime;
 
 use podvitals_model::{ContainerId, Name};
@@ -14,11 +15,13 @@ pub(crate) struct Links {
     listed: Option<SystemTime>,
     /// Whether it had that time at the listing before, too. Until then a link made in the same tick could hide.
     is_settled: bool,
+    /// A listing can wait for the disk, so it has a thread of its own. There is one at a time.
+    listing: Option<JoinHandle<Vec<(ContainerId, Name)>>>,
 }
 
 impl Links {
     pub(crate) fn new(directory: PathBuf) -> Self {
-        Self { directory, listed: None, is_settled: false }
+        Self { directory, listed: None, is_settled: false, listing: None }
     }
 
     /// Has the next call list the directory, changed or not.
@@ -26,14 +29,35 @@ impl Links {
         self.is_settled = false;
     }
 
-    /// Every link's container and name, or nothing if the directory is as it was.
-    pub(crate) fn if_changed(&mut self) -> impl Iterator<Item = (ContainerId, Name)> + use<> {
+    /// Every link's container and name, waiting for them.
+    pub(crate) fn list(&self) -> Vec<(ContainerId, Name)> {
+        list(&self.directory)
+    }
+
+    pub(crate) fn is_listing(&self) -> bool {
+        self.listing.is_some()
+    }
+
+    /// Returns the listing that has come since the last call, if any, and begins another if the directory has changed.
+    pub(crate) fn poll(&mut self) -> Vec<(ContainerId, Name)> {
+        if self.is_listing() {
+            let finished = self.listing.take_if(|listing| listing.is_finished());
+            return finished.and_then(|listing| listing.join().ok()).unwrap_or_default();
+        }
         let modified = fs::metadata(&self.directory).and_then(|directory| directory.modified()).ok();
         let is_same = modified == self.listed;
-        let entries = if is_same && self.is_settled { None } else { fs::read_dir(&self.directory).ok() };
-        (self.listed, self.is_settled) = (modified, is_same);
-        entries.into_iter().flatten().flatten().take(MAX_LINKS).filter_map(|link| parse(link.file_name().to_str()?))
+        if !is_same || !self.is_settled {
+            let directory = self.directory.clone();
+            self.listing = thread::Builder::new().name("links".into()).spawn(move || list(&directory)).ok();
+            (self.listed, self.is_settled) = (modified, is_same && self.is_listing());
+        }
+        Vec::new()
     }
+}
+
+fn list(directory: &Path) -> Vec<(ContainerId, Name)> {
+    let links = fs::read_dir(directory).into_iter().flatten().flatten().take(MAX_LINKS);
+    links.filter_map(|link| parse(link.file_name().to_str()?)).collect()
 }
 
 /// Reads `POD_NAMESPACE_CONTAINER-ID.log`. Kubelet cuts off the end of a name that is too long for a file.
@@ -46,6 +70,14 @@ fn parse(link: &str) -> Option<(ContainerId, Name)> {
 mod tests {
     use super::*;
 
+    fn next(links: &mut Links) -> Vec<(ContainerId, Name)> {
+        let mut found = links.poll();
+        while links.is_listing() {
+            found = links.poll();
+        }
+        found
+    }
+
     #[test]
     fn a_quiet_directory_is_not_listed_again() {
         let directory = tempfile::tempdir().unwrap();
@@ -54,9 +86,9 @@ mod tests {
         }
         let mut links = Links::new(directory.path().to_owned());
         let expected = [(ContainerId::from(0xaaaa_aaaa_aaaa_aaaa), Name::new("log-shipper"))];
-        assert_eq!(links.if_changed().collect::<Vec<_>>(), expected);
-        assert_eq!([links.if_changed().count(), links.if_changed().count()], [1, 0]);
+        assert_eq!(next(&mut links), expected);
+        assert_eq!([next(&mut links).len(), next(&mut links).len()], [1, 0]);
         links.forget();
-        assert_eq!(links.if_changed().count(), 1);
+        assert_eq!(next(&mut links).len(), 1);
     }
 }

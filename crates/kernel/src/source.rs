@@ -1,21 +1,27 @@
-//! The source's loop.
+//! The source's thread and its loop.
 
 use std::future::pending;
+use std::thread::{self, JoinHandle};
+use std::{io, mem};
 
+use podvitals_abi::Hook;
 use podvitals_model::Observation;
-use strum::IntoEnumIterator;
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 use tokio::sync::mpsc::Sender;
+use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep_until};
 
-use crate::cgroup::{Tree, Version};
+use crate::cgroup::Tree;
 use crate::clock::Clock;
-use crate::probe::{Hook, Probe, Records};
-use crate::tracker::{Context, Tracker};
+use crate::context::Context;
+use crate::coverage;
+use crate::outbox::Outbox;
+use crate::tracer::{Records, Tracer};
+use crate::tracker::Tracker;
 use crate::{Config, Error, Health, ProbeMode};
 
-/// How many records are taken between sends, and so between chances for the rest of the agent to run.
+/// How many records are taken between sends.
 const BATCH: usize = 256;
 /// A container is at least below its pod and below all pods, unless kubelet and the runtime disagree on the driver.
 const USUAL_LEVEL: u32 = 3;
@@ -27,21 +33,21 @@ pub struct Source {
 }
 
 impl Source {
-    /// Loads the probe and adopts the containers that exist. It blocks meanwhile, and needs no runtime.
+    /// Loads the eBPF programs and adopts the containers that exist. It blocks meanwhile, and needs no runtime.
     ///
-    /// If the probe does not load, the source runs on cgroup files, and [`Health::probe_error`] says why.
+    /// If they do not load, the source runs on cgroup files, and [`Health::probe_error`] says why.
     pub fn start(config: Config) -> Result<Self, Error> {
         let tree = Tree::open(&config.cgroup_root)?;
         let shallowest_level = tree.scan().iter().map(|found| found.cgroup.level()).fold(USUAL_LEVEL, u32::min);
-        let (probe, records, probe_error) = match Probe::load(&config, tree.version(), shallowest_level) {
-            Ok((probe, records)) => (Some(probe), Some(records), None),
+        let (tracer, records, probe_error) = match Tracer::load(&config, tree.version(), shallowest_level) {
+            Ok((tracer, records)) => (Some(tracer), Some(records), None),
             Err(error) if config.probe == ProbeMode::Required => return Err(error.into()),
             Err(error) => (None, None, Some(error)),
         };
-        let is_attached = |hook| probe.as_ref().is_some_and(|probe| probe.has(hook));
-        let hooks = Hook::iter().map(|hook| hook.status(is_attached(hook), tree.version() == Version::V2));
-        let health = Health::new(hooks.collect(), probe_error);
-        let context = Context { config, probe, clock: Clock::new(), health, observations: Vec::new() };
+        let hooks = tracer.as_ref().map(Tracer::attached).unwrap_or_default().to_vec();
+        let statuses = Hook::ALL.iter().map(|hook| coverage::status(*hook, &hooks, tree.version()));
+        let health = Health::new(statuses.collect(), probe_error);
+        let context = Context { config, tracer, hooks, clock: Clock::new(), health, observations: Vec::new() };
         Ok(Self { tracker: Tracker::new(tree, context), records })
     }
 
@@ -50,28 +56,53 @@ impl Source {
         self.tracker.context.health.clone()
     }
 
-    /// Sends observations until the receiver is dropped. Dropping the future, which is `Send`, unloads the probe.
+    /// Sends observations until the receiver is dropped. Dropping the future, which is `Send`, unloads the programs.
     ///
-    /// While the channel is full, records wait in the ring buffer. What does not fit there becomes a gap.
+    /// The work is done on a thread of its own, which goes on while the caller's is held up. What the channel has no
+    /// room for waits in a queue, and then in the ring buffer. What does not fit there is counted, and becomes a gap.
     pub async fn run(self, observations: Sender<Observation>) -> Result<(), Error> {
+        let (mut report, outcome) = oneshot::channel();
+        let work = move || {
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+            let result = runtime
+                .map_err(Error::Thread)
+                .and_then(|runtime| runtime.block_on(self.follow(Outbox::new(observations), report.closed())));
+            report.send(result).ok();
+        };
+        let thread = thread::Builder::new().name("kernel".into()).spawn(work).map_err(Error::Thread)?;
+        let mut worker = Worker { outcome, thread: Some(thread) };
+        (&mut worker.outcome).await.map_err(|_| Error::Thread(io::Error::other("it panicked")))?
+    }
+
+    async fn follow(self, mut outbox: Outbox, stop: impl Future<Output = ()>) -> Result<(), Error> {
         let Self { mut tracker, records } = self;
         let mut records = records.map(register).transpose()?;
-        let (mut ticked, mut is_caught_up) = (Instant::now(), false);
-        loop {
-            for observation in std::mem::take(&mut tracker.context.observations) {
-                if observations.send(observation).await.is_err() {
-                    return Ok(());
-                }
+        let (mut ticked, mut is_caught_up, sender) = (Instant::now(), false, outbox.sender.clone());
+        let stop = async {
+            tokio::select! {
+                () = stop => {}
+                () = sender.closed() => {}
             }
+        };
+        tokio::pin!(stop);
+        loop {
+            let now = Instant::now();
+            outbox.send(mem::take(&mut tracker.context.observations), now);
             let next_tick = ticked + tracker.tick_interval();
-            if is_caught_up && !tracker.has_vanished() {
-                tokio::select! {
-                    ready = readable(records.as_ref()) => ready?,
-                    () = sleep_until(next_tick) => {}
-                    () = observations.closed() => return Ok(()),
-                }
-            } else {
-                tokio::task::yield_now().await;
+            let is_early = !outbox.is_empty() && now < outbox.next_turn;
+            let has_room = !outbox.is_full();
+            let has_work = has_room && (!is_caught_up || tracker.has_vanished());
+            tokio::select! {
+                biased;
+                () = &mut stop => return Ok(()),
+                () = tokio::task::yield_now(), if has_work => {}
+                ready = readable(records.as_ref()), if has_room => ready?,
+                () = sleep_until(if is_early { outbox.next_turn } else { next_tick }), if has_room || is_early => {}
+                _ = sender.reserve(), if !outbox.is_empty() && !is_early => {}
+            }
+            if !has_room {
+                is_caught_up = false;
+                continue;
             }
             is_caught_up = records.as_mut().is_none_or(|records| drain(records.get_mut(), &mut tracker));
             if is_caught_up {
@@ -82,6 +113,19 @@ impl Source {
                 ticked = Instant::now();
             }
         }
+    }
+}
+
+/// The source's thread, which is stopped and waited for when this is dropped.
+struct Worker {
+    outcome: oneshot::Receiver<Result<(), Error>>,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        self.outcome.close();
+        self.thread.take().map(JoinHandle::join);
     }
 }
 

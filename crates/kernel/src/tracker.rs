@@ -3,17 +3,21 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
-use podvitals_abi::{self as abi, Header, Kind, Losses, MAX_CONTAINERS, Plain};
-use podvitals_model::observation::{Gap, GapReason};
-use podvitals_model::{Fact, Observation, PodUid, Time};
+use podvitals_abi::{self as abi, Header, Hook, Kind, MAX_CONTAINERS};
+use podvitals_model::observation::Gap;
+use podvitals_model::{ContainerId, Fact, Name, Observation, PodUid, Time};
 
+use crate::DropReason;
 use crate::cgroup::{Located, Owner, Tree};
-use crate::clock::{Clock, SECOND};
+use crate::clock::SECOND;
+use crate::collectors::{Recipient, recipient};
 use crate::container::Container;
+use crate::context::Context;
+use crate::coverage::Coverage;
+use crate::followed::Followed;
 use crate::names::Links;
-use crate::probe::{Hook, Probe};
-use crate::record::{self, Arguments};
-use crate::{Config, DropReason, Health};
+use crate::record::{self, read};
+use crate::tracer::Tracer;
 
 const BUSY_TICK: Duration = Duration::from_millis(250);
 const IDLE_TICK: Duration = Duration::from_secs(1);
@@ -21,42 +25,18 @@ const IDLE_TICK: Duration = Duration::from_secs(1);
 const NAMING_TIME: u64 = 10 * SECOND;
 const MAX_NAMELESS: usize = 256;
 
-/// What containers share.
-pub(crate) struct Context {
-    pub(crate) config: Config,
-    pub(crate) probe: Option<Probe>,
-    pub(crate) clock: Clock,
-    pub(crate) health: Health,
-    /// Waiting to be sent.
-    pub(crate) observations: Vec<Observation>,
-}
-
-impl Context {
-    pub(crate) fn has(&self, hook: Hook) -> bool {
-        self.probe.as_ref().is_some_and(|probe| probe.has(hook))
-    }
-
-    pub(crate) fn count_drops(&self, reason: DropReason, count: u64) {
-        self.health.count_drops(reason, count);
-    }
-}
-
 pub(crate) struct Tracker {
     pub(crate) context: Context,
     tree: Tree,
     links: Links,
-    containers: BTreeMap<u64, Box<Container>>,
+    containers: BTreeMap<u64, Box<Followed>>,
     /// Containers that went before they had a name, with when.
     nameless: VecDeque<(u64, Owner)>,
-    /// The probe's counts at the last tick, and when that was.
-    losses: Losses,
-    skipped_runs: u64,
+    coverage: Coverage,
+    /// When the last tick was, and the last scan.
     ticked: u64,
-    /// A gap that lasts as long as this run, for want of a hook.
-    standing_gap: Option<Gap>,
-    /// The last tick before a loss that has yet to be reported.
-    losing_since: Option<u64>,
-    /// The pods of the containers released since then, or since the last tick.
+    scanned: u64,
+    /// The pods of the containers released since the last tick, or since a loss that has yet to be reported.
     departed: BTreeSet<PodUid>,
     /// The cgroups that the last scan did not find. Their last records may have come during that scan.
     vanished: BTreeSet<u64>,
@@ -66,57 +46,36 @@ impl Tracker {
     /// Adopts the containers that there are.
     pub(crate) fn new(tree: Tree, mut context: Context) -> Self {
         let now = context.clock.now();
-        let reason = match context.probe {
-            None => Some(GapReason::NoProbe),
-            Some(_) if [Hook::Exec, Hook::Exit, Hook::Signal].iter().all(|hook| context.has(*hook)) => None,
-            Some(_) => Some(GapReason::RecordsLost),
-        };
         let mut tracker = Self {
             tree,
             links: Links::new(context.config.container_logs.clone()),
             containers: BTreeMap::new(),
             nameless: VecDeque::new(),
-            losses: Losses::ZERO,
-            skipped_runs: 0,
+            coverage: Coverage::new(context.clock.wall(now), &context.hooks),
             ticked: now,
-            standing_gap: reason.map(|reason| Gap {
-                start: context.clock.wall(now),
-                end: None,
-                reason,
-                collector: None,
-            }),
-            losing_since: None,
+            scanned: now,
             departed: BTreeSet::new(),
             vanished: BTreeSet::new(),
             context,
         };
         tracker.scan(now, false);
-        tracker.find_names(now);
+        tracker.name(tracker.links.list());
         tracker
     }
 
     pub(crate) fn on_record(&mut self, bytes: &[u8]) -> Option<()> {
         let header = read::<Header>(bytes)?;
-        match Kind::from_code(header.kind)? {
-            Kind::Created => self.on_created(&read(bytes)?),
-            Kind::Removed => self.release(header.cgroup, header.time),
-            Kind::Throttled => {
-                let mut containers = self.containers.values_mut();
-                containers.find(|container| container.watched_cpu == Some(header.cgroup))?.on_throttled(header.time);
-            }
-            Kind::Exec => {
-                let whole = read::<abi::ExecWithArguments>(bytes);
-                let arguments = whole.as_ref().map(Arguments::of);
-                self.containers.get_mut(&header.cgroup)?.on_exec(&read(bytes)?, arguments, &mut self.context);
-            }
-            Kind::Exit => self.containers.get_mut(&header.cgroup)?.on_exit(&read(bytes)?, &mut self.context)?,
-            Kind::Signal => self.containers.get_mut(&header.cgroup)?.on_signal(&read(bytes)?, &mut self.context)?,
-            Kind::KernelKill => {
-                self.containers.get_mut(&header.cgroup)?.on_kernel_kill(read(bytes)?, &mut self.context)
-            }
-            Kind::Victim => {
-                let pid = read::<abi::Victim>(bytes)?.pid;
-                self.containers.get_mut(&header.cgroup)?.on_victim(pid, &mut self.context);
+        let kind = Kind::from_code(header.kind)?;
+        match recipient(kind) {
+            Recipient::Follow => self.on_created(&read(bytes)?),
+            Recipient::Release => self.release(header.cgroup, header.time),
+            Recipient::Container => self.containers.get_mut(&header.cgroup)?.on_record(kind, bytes, &mut self.context),
+            Recipient::Watchers => {
+                for followed in self.containers.values_mut() {
+                    if followed.watches(header.cgroup) {
+                        followed.on_record(kind, bytes, &mut self.context);
+                    }
+                }
             }
         }
         Some(())
@@ -136,45 +95,39 @@ impl Tracker {
     }
 
     /// How long after the last tick the next is due.
-    pub(crate) fn tick_interval(&self) -> Duration {
-        let is_busy = self.containers.values().any(|container| container.is_busy(self.ticked));
-        if is_busy || self.losing_since.is_some() { BUSY_TICK } else { IDLE_TICK }
+    pub(crate) fn tick_interval(&mut self) -> Duration {
+        let is_busy = self.containers.values_mut().any(|followed| followed.is_busy(self.ticked));
+        if is_busy || self.links.is_listing() || self.coverage.is_losing() { BUSY_TICK } else { IDLE_TICK }
     }
 
     /// Does what goes by time. `is_caught_up` says that the ring buffer has just been emptied.
     pub(crate) fn tick(&mut self, is_caught_up: bool) {
         let now = self.context.clock.now();
         let is_polling = !self.context.has(Hook::CgroupCreate) || !self.context.has(Hook::CgroupRemove);
-        if self.count_losses() {
-            self.losing_since.get_or_insert(self.ticked);
-        }
-        if self.losing_since.is_none() {
+        self.coverage.count_losses(self.ticked, &mut self.context);
+        if !self.coverage.is_losing() {
             self.departed.clear();
         }
         // What was lost came after all that waits, which may tell of more pods, or of those that seem gone.
-        if is_caught_up && (is_polling || self.losing_since.is_some()) {
-            self.scan(now, self.losing_since.is_none());
+        if is_caught_up && (is_polling || self.coverage.is_losing()) {
+            self.scan(now, !self.coverage.is_losing());
             self.report_loss(now);
         }
         if let Some(gap) = self.context.clock.take_step() {
             self.tell_every_pod(gap, self.context.clock.wall(now));
         }
-        self.find_names(now);
-        for container in self.containers.values_mut() {
-            // The OOM killer's word on a kill may be among the records that wait.
-            if is_caught_up {
-                container.settle_kills(now, &mut self.context);
-            }
-            container.tick(now, &mut self.context);
-        }
+        self.nameless.retain(|(released, _)| now < released + NAMING_TIME);
+        let links = self.links.poll();
+        self.name(links);
+        self.containers.values_mut().for_each(|followed| followed.tick(now, is_caught_up, &mut self.context));
         self.ticked = now;
     }
 
     fn on_created(&mut self, record: &abi::Created) {
         let Header { time, cgroup, .. } = record.header;
-        match (self.tree.locate(cgroup, &record::text(&record.path)), &mut self.context.probe) {
+        match (self.tree.locate(cgroup, &record::text(&record.path)), &mut self.context.tracer) {
             (Some(located), _) => self.follow(located, time, true),
-            (None, Some(probe)) => probe.forget(cgroup),
+            (None, Some(tracer)) => tracer.forget(cgroup),
             (None, None) => {}
         }
     }
@@ -183,35 +136,36 @@ impl Tracker {
         if self.containers.contains_key(&located.id) {
             return;
         }
-        if let Some(gap) = self.standing_gap
-            && self.containers.values().all(|container| container.owner.pod != located.owner.pod)
-        {
-            self.context.observations.push(Observation::of_pod(gap.start, located.owner.pod.clone(), Fact::Gap(gap)));
+        let pod = &located.owner.pod;
+        if self.containers.values().all(|followed| followed.container.owner.pod != *pod) {
+            self.context.observations.extend(self.coverage.standing().iter().map(|gap| observe(gap.start, pod, *gap)));
         }
         self.links.forget();
-        self.containers.insert(located.id, Container::new(located, time, is_new, &mut self.context).into());
+        let container = Container::new(located, time, is_new);
+        self.containers.insert(container.id, Followed::new(container, &mut self.context).into());
     }
 
     fn release(&mut self, cgroup: u64, time: u64) {
-        let Some(mut container) = self.containers.remove(&cgroup) else {
-            return self.context.probe.iter_mut().for_each(|probe| probe.forget(cgroup));
-        };
-        container.release(time, &mut self.context);
-        if self.departed.len() < MAX_CONTAINERS as usize {
-            self.departed.insert(container.owner.pod.clone());
-        }
-        if !container.is_named {
-            if self.nameless.len() == MAX_NAMELESS {
-                self.nameless.pop_front();
+        if let Some(mut followed) = self.containers.remove(&cgroup) {
+            followed.release(time, &mut self.context);
+            let owner = followed.container.owner;
+            if self.departed.len() < MAX_CONTAINERS as usize {
+                self.departed.insert(owner.pod.clone());
             }
-            self.nameless.push_back((time, container.owner));
+            if !followed.is_named {
+                if self.nameless.len() == MAX_NAMELESS {
+                    self.nameless.pop_front();
+                }
+                self.nameless.push_back((time, owner));
+            }
         }
+        self.context.tracer.iter_mut().for_each(|tracer| tracer.forget(cgroup));
     }
 
     /// Makes what is followed agree with the tree. Polling takes what it finds for new, having looked a moment ago.
     fn scan(&mut self, now: u64, is_polling: bool) {
         // Listed first, so that a container made during the scan is not taken for gone.
-        let mut gone: BTreeSet<_> = self.context.probe.iter().flat_map(Probe::followed).collect();
+        let mut gone: BTreeSet<_> = self.context.tracer.iter().flat_map(Tracer::followed).collect();
         gone.extend(self.containers.keys());
         for located in self.tree.scan() {
             gone.remove(&located.id);
@@ -219,23 +173,28 @@ impl Tracker {
                 continue;
             }
             let has_room = self.containers.len() < MAX_CONTAINERS as usize;
-            if has_room && self.context.probe.as_mut().is_none_or(|probe| probe.adopt(located.id, now)) {
+            if has_room && self.context.tracer.as_mut().is_none_or(|tracer| tracer.adopt(located.id, now)) {
+                if is_polling && !self.context.has(Hook::CgroupCreate) {
+                    let (start, found) = (self.context.clock.wall(self.scanned), self.context.clock.wall(now));
+                    let gaps = self.coverage.until_found(start, found).into_iter();
+                    self.context.observations.extend(gaps.map(|gap| observe(found, &located.owner.pod, gap)));
+                }
                 self.follow(located, now, is_polling);
             } else {
-                self.context.count_drops(DropReason::TableFull, 1);
+                self.context.health.count_drops(DropReason::TableFull, 1);
             }
         }
-        self.vanished = gone;
+        (self.vanished, self.scanned) = (gone, now);
     }
 
-    fn find_names(&mut self, now: u64) {
-        self.nameless.retain(|(released, _)| now < released + NAMING_TIME);
-        for (id, name) in self.links.if_changed() {
+    fn name(&mut self, links: Vec<(ContainerId, Name)>) {
+        for (id, name) in links {
             let mut containers = self.containers.values_mut();
-            if let Some(container) = containers.find(|container| !container.is_named && container.owner.container == id)
+            if let Some(followed) =
+                containers.find(|followed| !followed.is_named && followed.container.owner.container == id)
             {
-                container.is_named = true;
-                container.emit(container.since, Fact::Named(name), &mut self.context);
+                followed.is_named = true;
+                followed.container.emit(followed.container.since, Fact::Named(name), &mut self.context);
             } else if let Some(index) = self.nameless.iter().position(|(_, owner)| owner.container == id)
                 && let Some((released, owner)) = self.nameless.remove(index)
             {
@@ -245,71 +204,68 @@ impl Tracker {
         }
     }
 
-    /// Returns whether anything was lost since the last tick.
-    fn count_losses(&mut self) -> bool {
-        let Some(probe) = &mut self.context.probe else { return false };
-        probe.flush_log();
-        let (before, now) = (self.losses, probe.losses().unwrap_or(self.losses));
-        let skipped = probe.skipped_runs().saturating_sub(self.skipped_runs);
-        (self.losses, self.skipped_runs) = (now, self.skipped_runs + skipped);
-        self.context.count_drops(DropReason::HookBusy, skipped);
-        self.context.count_drops(DropReason::RingFull, now.ring_full - before.ring_full);
-        self.context.count_drops(DropReason::TableFull, now.table_full - before.table_full);
-        now.ring_full > before.ring_full || now.table_full > before.table_full || skipped > 0
-    }
-
     /// Nothing says whose records were lost, so every pod gets the gap.
     fn report_loss(&mut self, now: u64) {
-        let Some(since) = self.losing_since.take() else { return };
-        let (start, end) = (self.context.clock.wall(since), self.context.clock.wall(now));
-        self.tell_every_pod(Gap { start, end: Some(end), reason: GapReason::RecordsLost, collector: None }, end);
+        for gap in self.coverage.take_gaps(now, &self.context) {
+            self.tell_every_pod(gap, self.context.clock.wall(now));
+        }
         self.departed.clear();
     }
 
     fn tell_every_pod(&mut self, gap: Gap, time: Time) {
-        let present = self.containers.values().map(|container| &container.owner.pod);
-        let pods: BTreeSet<_> = present.chain(&self.departed).cloned().collect();
-        self.context.observations.extend(pods.into_iter().map(|pod| Observation::of_pod(time, pod, Fact::Gap(gap))));
+        let present = self.containers.values().map(|followed| &followed.container.owner.pod);
+        let pods: BTreeSet<_> = present.chain(&self.departed).collect();
+        self.context.observations.extend(pods.into_iter().map(|pod| observe(time, pod, gap)));
     }
 }
 
-fn read<T: Plain>(bytes: &[u8]) -> Option<T> {
-    Some(T::read(bytes)?.0)
+fn observe(time: Time, pod: &PodUid, gap: Gap) -> Observation {
+    Observation::of_pod(time, pod.clone(), Fact::Gap(gap))
 }
 
 #[cfg(test)]
 mod tests {
     use std::fs;
 
-    use podvitals_model::CommandKey;
+    use podvitals_model::observation::Collector;
 
     use super::*;
-    use crate::ProbeMode;
     use crate::cgroup::mount_with_a_container;
+
+    #[test]
+    fn a_container_that_only_a_scan_finds_has_gaps_until_then() {
+        let (mount, directory) = mount_with_a_container();
+        let hooks: Vec<_> =
+            Hook::ALL.iter().copied().filter(|hook| ![Hook::CgroupCreate, Hook::Exit].contains(hook)).collect();
+        let mut tracker = Tracker::new(Tree::open(mount.path()).unwrap(), Context::pretending(mount.path(), &hooks));
+        fs::create_dir(directory.with_file_name("d".repeat(64))).unwrap();
+        tracker.tick(true);
+        let gaps = tracker.context.observations.iter().filter_map(|observation| {
+            let Fact::Gap(gap) = observation.fact else { return None };
+            Some((gap.collector.unwrap(), gap.end.is_some()))
+        });
+        let expected =
+            [(Collector::Exit, false), (Collector::Exec, true), (Collector::Signal, true), (Collector::Oom, true)];
+        assert_eq!(gaps.collect::<Vec<_>>(), expected);
+    }
 
     #[test]
     fn an_exit_that_comes_during_a_scan_is_read_before_the_release() {
         let (mount, directory) = mount_with_a_container();
-        let config = Config {
-            cgroup_root: mount.path().into(),
-            container_logs: mount.path().into(),
-            command_key: CommandKey([0; 16]),
-            capture_args: false,
-            probe: ProbeMode::Off,
-        };
-        let (clock, health) = (Clock::new(), Health::new(Vec::new(), None));
-        let context = Context { config, probe: None, clock, health, observations: Vec::new() };
+        let context = Context::pretending(mount.path(), &[]);
         let mut tracker = Tracker::new(Tree::open(mount.path()).unwrap(), context);
         let cgroup = *tracker.containers.keys().next().unwrap();
 
         fs::remove_dir(directory).unwrap();
         tracker.tick(true);
         assert!(tracker.has_vanished());
-        let mut exit = abi::Exit::ZERO;
-        exit.header = Header { kind: Kind::Exit as u64, time: tracker.context.clock.now(), cgroup };
-        exit.process.role = abi::Role::Init as u64;
-        let container = tracker.containers.get_mut(&cgroup).expect("it is still followed");
-        container.on_exit(&exit, &mut tracker.context);
+        let mut exit = [0; size_of::<abi::Exit>()];
+        let role = std::mem::offset_of!(abi::Exit, process.role);
+        exit[..24].copy_from_slice(
+            [Kind::Exit as u64, tracker.context.clock.now(), cgroup].map(u64::to_ne_bytes).as_flattened(),
+        );
+        exit[role..role + 8].copy_from_slice(&(abi::Role::Init as u64).to_ne_bytes());
+        tracker.on_record(&exit).expect("it is still followed");
         tracker.release_vanished();
 
         let mut seen = tracker.context.observations;

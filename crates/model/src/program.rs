@@ -2,8 +2,18 @@
 
 /// Whether it passes no signal on unless its script does.
 pub fn is_shell(name: &str) -> bool {
-    let is_script = name.ends_with(".sh") || name.ends_with(".bash") || name.ends_with("entrypoint");
-    is_script || matches!(name, "sh" | "bash" | "dash" | "ash" | "zsh" | "ksh" | "mksh" | "busybox")
+    name.ends_with(".sh") || name.ends_with(".bash") || is_shell_itself(name)
+}
+
+/// The same for a program of which it may be known what the kernel loaded to run it.
+pub fn runs_in_shell(program: &str, loaded: Option<&str>) -> bool {
+    // An emulator of another architecture is loaded in place of a shell as of anything else.
+    let telling = loaded.filter(|loaded| !loaded.starts_with("qemu-") && *loaded != "rosetta");
+    telling.map_or_else(|| is_shell(program), is_shell_itself)
+}
+
+fn is_shell_itself(name: &str) -> bool {
+    matches!(name, "sh" | "bash" | "dash" | "ash" | "zsh" | "ksh" | "mksh" | "busybox")
 }
 
 /// Whether it is a part of a container runtime, through which kubelet sends its signals.
@@ -17,6 +27,14 @@ pub fn is_runtime(name: &str) -> bool {
 /// Whether it is a runtime, or a RuntimeClass, that runs containers under a kernel of their own.
 pub fn is_sandboxing(name: &str) -> bool {
     ["gvisor", "runsc", "kata", "firecracker"].iter().any(|known| name.contains(known))
+}
+
+/// Whether it is one of the processes that such a runtime keeps on the node for a pod. An ordinary container can run
+/// most of them too.
+pub fn is_sandbox_process(name: &str) -> bool {
+    // The kernel keeps 15 bytes of a name. gVisor starts its own through /proc/self/exe.
+    const STARTS: [&str; 6] = ["qemu-", "cloud-hyperviso", "virtiofsd", "stratovirt", "jailer", "containerd-shim"];
+    name == "exe" || is_sandboxing(name) || STARTS.iter().any(|start| name.starts_with(start))
 }
 
 /// Whether a child is meant to keep running, so that its failure is a fault and not a script's business.

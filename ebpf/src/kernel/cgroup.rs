@@ -2,7 +2,7 @@
 
 use podvitals_abi::{ABSENT, Field};
 
-use super::{Access, Struct, read_string, setting};
+use super::access::{Access, Struct, read_string, setting};
 
 #[derive(Clone, Copy)]
 pub struct Cgroup<A>(pub Struct<A>);

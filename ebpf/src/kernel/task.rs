@@ -3,7 +3,8 @@
 use aya_ebpf::helpers::{bpf_get_current_task, bpf_get_current_task_btf};
 use podvitals_abi::{ABSENT, Comm, Field, Process, Quota, Role};
 
-use super::{Access, Cgroup, Probed, Struct, Typed, offset, require, setting};
+use super::access::{Access, Probed, Struct, Typed, offset, require, setting};
+use super::cgroup::Cgroup;
 
 /// `PF_EXITING`.
 const THREAD_EXITING: u32 = 0x4;
@@ -111,7 +112,14 @@ impl<A: Access> Task<A> {
     pub fn quota(self) -> Option<Quota> {
         require(Field::QuotaThrottled)?;
         let quota = self.0.follow(Field::TaskQuota)?;
+        let above = |quota: Struct<A>| require(Field::QuotaParent).and_then(|()| quota.follow(Field::QuotaParent));
+        let mut throttled_above = [0; 2];
+        if let Some(parent) = above(quota) {
+            throttled_above[0] = parent.get(Field::QuotaThrottled);
+            throttled_above[1] = above(parent).map_or(0, |grandparent| grandparent.get(Field::QuotaThrottled));
+        }
         Some(Quota {
+            throttled_above,
             throttled: quota.get(Field::QuotaThrottled),
             periods: quota.get(Field::QuotaPeriods),
             throttled_periods: quota.get(Field::QuotaThrottledPeriods),
@@ -132,14 +140,14 @@ impl<A: Access> Task<A> {
     }
 
     /// The wait status that its whole process is bound to end with, once there is one.
-    pub fn doom(self) -> Option<u32> {
+    pub fn group_exit_status(self) -> Option<u32> {
         let group = self.group()?;
         (group.get::<u32>(Field::GroupFlags) & GROUP_EXITING != 0).then(|| group.get(Field::GroupExitCode))
     }
 
     /// The wait status of a leader whose process is over.
     pub fn status(self) -> u32 {
-        self.doom().unwrap_or_else(|| self.0.get(Field::TaskExitCode))
+        self.group_exit_status().unwrap_or_else(|| self.0.get(Field::TaskExitCode))
     }
 
     pub fn handler(self, signal: u32) -> Option<Handler> {

@@ -50,8 +50,14 @@ impl Agent {
         Self { health, observations, running: Some((stop, thread)) }
     }
 
-    /// Holds the agent's only thread still at its next observation, for as long as `meanwhile` takes.
+    /// Holds the source's thread still, so that records stay in the ring buffer for as long as `meanwhile` takes.
     pub(crate) fn stall<T>(&self, meanwhile: impl FnOnce() -> T) -> T {
+        let _paused = system::Paused::new(node::poll(|| node::idle_thread("kernel")).expect("the source's thread"));
+        meanwhile()
+    }
+
+    /// Holds the receiver's thread still at its next observation, as a slow disk does.
+    pub(crate) fn stall_receiver<T>(&self, meanwhile: impl FnOnce() -> T) -> T {
         let _held = self.observations.lock().unwrap();
         meanwhile()
     }

@@ -7,7 +7,7 @@ use std::{env, fs, thread};
 
 pub(crate) const CGROUPS: &str = "/sys/fs/cgroup";
 pub(crate) const LOGS: &str = "/var/log/containers";
-const PATIENCE: Duration = Duration::from_secs(90);
+const TIME_LIMIT: Duration = Duration::from_secs(90);
 
 pub(crate) fn is_v1() -> bool {
     env::var("CGROUP").is_ok_and(|version| version == "v1")
@@ -51,12 +51,21 @@ pub(crate) fn bpf_total(pid: u32, id: &str, key: &str) -> u64 {
     each.values().sum()
 }
 
+/// The ID of this process's thread of that name, if it is waiting for events.
+pub(crate) fn idle_thread(name: &str) -> Option<u32> {
+    fs::read_dir("/proc/self/task").unwrap().flatten().find_map(|thread| {
+        let read = |file| fs::read_to_string(thread.path().join(file)).unwrap_or_default();
+        let is_it = read("comm").trim() == name && read("stat").contains(") S ");
+        is_it.then(|| thread.file_name().to_str()?.parse().ok())?
+    })
+}
+
 /// Asks until there is an answer, or gives up.
 pub(crate) fn poll<T>(mut ask: impl FnMut() -> Option<T>) -> Option<T> {
     let began = Instant::now();
     loop {
         match ask() {
-            None if began.elapsed() < PATIENCE => thread::sleep(Duration::from_millis(20)),
+            None if began.elapsed() < TIME_LIMIT => thread::sleep(Duration::from_millis(20)),
             answer => return answer,
         }
     }

@@ -126,7 +126,7 @@ impl Container {
         symlink("/nowhere", format!("{LOGS}/web-0_shop_{name}-{:0<64}.log", self.id.to_string())).unwrap();
     }
 
-    /// Puts a process in: the first is its init, and the others are guests.
+    /// Puts a process in: the first is its init, and the others are exec sessions.
     pub(crate) fn start(&self, pids: Pids, command: &[&str]) -> Process {
         self.try_start(pids, command).unwrap()
     }

@@ -7,7 +7,9 @@ use std::io::{self, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
-use std::ptr;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::time::Duration;
+use std::{ptr, thread};
 
 /// Makes a system call and insists that it works.
 macro_rules! call {
@@ -34,6 +36,35 @@ pub(crate) fn catch_signal(signal: i32) {
     // SAFETY: the handler is safe to run at any moment.
     let previous = unsafe { libc::signal(signal, nothing as extern "C" fn(i32) as libc::sighandler_t) };
     assert_ne!(previous, libc::SIG_ERR);
+}
+
+/// Keeps one of this process's threads in a signal handler until it is dropped.
+pub(crate) struct Paused(());
+
+static IS_PAUSED: AtomicBool = AtomicBool::new(false);
+
+impl Paused {
+    pub(crate) fn new(thread: u32) -> Self {
+        extern "C" fn pause(_: i32) {
+            IS_PAUSED.store(true, SeqCst);
+            while IS_PAUSED.load(SeqCst) {
+                thread::sleep(Duration::from_millis(20));
+            }
+        }
+        // SAFETY: the handler only sleeps.
+        unsafe { libc::signal(libc::SIGUSR2, pause as extern "C" fn(i32) as libc::sighandler_t) };
+        call!(syscall(libc::SYS_tgkill, std::process::id(), thread, libc::SIGUSR2));
+        while !IS_PAUSED.load(SeqCst) {
+            thread::sleep(Duration::from_millis(1));
+        }
+        Self(())
+    }
+}
+
+impl Drop for Paused {
+    fn drop(&mut self) {
+        IS_PAUSED.store(false, SeqCst);
+    }
 }
 
 pub(crate) fn adopt_orphans() {

@@ -54,8 +54,14 @@ impl PodScript {
     pub fn start(mut self) -> Self {
         self = self.wait(1);
         self.since = self.time;
-        let exec =
-            Exec { process: self.init(), program: "web".into(), digest: None, arguments: None, score_adjust: None };
+        let exec = Exec {
+            process: self.init(),
+            program: "web".into(),
+            loaded: None,
+            digest: None,
+            arguments: None,
+            score_adjust: None,
+        };
         self = self.kernel(Fact::Created).kernel(Fact::Named("app".into())).kernel(Fact::Exec(exec.into()));
         let running = json!({"running": {"startedAt": self.time}});
         self.pod["status"]["phase"] = "Running".into();

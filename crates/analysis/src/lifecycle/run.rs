@@ -32,8 +32,7 @@ pub(crate) struct Run<'a> {
 
 /// Tells runs from sandboxes, and gives each run its start, end and attempt.
 pub(super) fn gather<'a>(pod: &Pod<'a>, by_id: FactsById<'a>) -> (Vec<Run<'a>>, Vec<RunFacts<'a>>) {
-    let has_own_kernel = pod.spec.runtime_class.as_deref().is_some_and(program::is_sandboxing)
-        || by_id.0.iter().any(|(_, facts)| facts.init_exec().is_some_and(|exec| exec.program.starts_with("runsc")));
+    let has_own_kernel = pod.spec.runtime_class.as_deref().is_some_and(program::is_sandboxing) || is_sandboxed(&by_id);
     let (mut runs, mut sandboxes) = (Vec::new(), Vec::new());
     for (id, facts) in by_id.0 {
         match facts.name {
@@ -59,6 +58,25 @@ pub(super) fn gather<'a>(pod: &Pod<'a>, by_id: FactsById<'a>) -> (Vec<Run<'a>>, 
         }
     }
     (runs, sandboxes)
+}
+
+/// Whether the pod's cgroups hold gVisor's or Kata's processes in place of its own.
+fn is_sandboxed(by_id: &FactsById) -> bool {
+    let mut is_shown = false;
+    for (_, facts) in &by_id.0 {
+        let targets = facts.signals.iter().map(|signal| &signal.fact.target);
+        let mut others = facts.exits.iter().map(|exit| &exit.fact.process).chain(targets);
+        let first = facts.init_exec().map(|exec| &exec.fact.program);
+        let init = first.or_else(|| others.find(|process| process.role == Role::Init).map(|init| &init.name));
+        if init.is_some_and(|init| !program::is_sandbox_process(init)) {
+            return false;
+        }
+        // A container's own command can be QEMU or virtiofsd, as in KubeVirt, but the sandbox's cannot.
+        let is_gvisor = |init: &Name| init.starts_with("runsc") || *init == "exe" && facts.created.is_some();
+        is_shown |= if facts.name.is_none() { init.is_some() } else { first.is_some_and(is_gvisor) };
+        is_shown |= facts.signals.iter().any(|signal| signal.is_from_runtime() && signal.sender.starts_with("runsc"));
+    }
+    is_shown
 }
 
 impl<'a> RunFacts<'a> {
@@ -133,11 +151,11 @@ impl<'a> Run<'a> {
     /// Whether its first process is a shell. One that runs a script is named after that, cut to 15 bytes.
     pub(crate) fn init_is_shell(&self) -> bool {
         let exec = self.facts.execs.iter().rfind(|exec| exec.process.role == Role::Init);
-        self.init()
-            .map(|init| &init.name)
-            .into_iter()
-            .chain(exec.map(|exec| &exec.fact.program))
-            .any(|name| program::is_shell(name))
+        let by_exec = exec.is_some_and(|exec| program::runs_in_shell(&exec.program, exec.loaded.as_deref()));
+        // A name other than that of its last exec comes of an exec that was not seen.
+        let is_settled =
+            |init: &Process| exec.is_some_and(|exec| exec.loaded.is_some() && exec.process.name == init.name);
+        by_exec || self.init().is_some_and(|init| !is_settled(init) && program::is_shell(&init.name))
     }
 
     /// What an exec started. A program that runs itself anew through /proc/self/exe gives its name only afterwards.

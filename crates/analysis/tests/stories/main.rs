@@ -8,6 +8,7 @@ mod counting;
 mod dying;
 mod formats;
 mod probing;
+mod programs;
 mod reference;
 mod stopping;
 mod story;

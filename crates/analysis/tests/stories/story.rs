@@ -124,7 +124,14 @@ impl Story {
 
     pub(crate) fn run(&mut self, process: &Process, digest: Option<Digest>) -> &mut Self {
         let (process, program) = (process.clone(), process.name.clone());
-        self.trace(Fact::Exec(Box::new(Exec { process, program, digest, arguments: None, score_adjust: None })))
+        self.trace(Fact::Exec(Box::new(Exec {
+            process,
+            program,
+            loaded: None,
+            digest,
+            arguments: None,
+            score_adjust: None,
+        })))
     }
 
     pub(crate) fn child(&mut self, name: &str) -> Process {

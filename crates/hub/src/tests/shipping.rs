@@ -171,8 +171,14 @@ async fn pods_that_went_with_their_agents_store_do_not_run_for_ever() {
 
 fn crash(run: u64, time: Time) -> Vec<Observation> {
     let process = Process { pid: 100, inner_pid: 1, name: "job".into(), role: Role::Init, started: time };
-    let exec =
-        Exec { process: process.clone(), program: "job".into(), digest: None, arguments: None, score_adjust: None };
+    let exec = Exec {
+        process: process.clone(),
+        program: "job".into(),
+        loaded: None,
+        digest: None,
+        arguments: None,
+        score_adjust: None,
+    };
     let exit = Exit { process, status: WaitStatus::Exited(3), parent: "containerd-shim".into(), session: None };
     let facts =
         [Fact::Created, Fact::Named("app".into()), Fact::Exec(exec.into()), Fact::Exit(exit.into()), Fact::Released];

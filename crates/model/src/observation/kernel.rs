@@ -38,13 +38,16 @@ facts! {
 
     /// A program started.
     ///
-    /// Reported for `Init` (its first few), for the first `Child` of each name (a few), and for an `ExecSession`'s first
-    /// exec unless the same command has just run. Never for the runtime's own helpers.
+    /// Reported for `Init` (its first few), for the first `Child` of each name (a few), and for an `ExecSession`'s
+    /// first exec unless the same command has just run. Never for the runtime's own helpers.
     pub struct Exec {
         /// Who started it.
         pub process: Process,
         /// The file's name, without its directory.
         pub program: Name,
+        /// The name of the file that the kernel loaded: a script's interpreter, and otherwise the program itself.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub loaded: Option<Name>,
         /// An exec session's command line.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub digest: Option<Digest>,
@@ -196,7 +199,7 @@ facts! {
     pub struct Throttled {
         /// When it ended, or was cut into a new episode.
         pub end: Time,
-        /// Time spent throttled, summed over CPUs as in `cpu.stat`.
+        /// Time spent throttled at its own quota or its pod's, summed over CPUs.
         pub throttled: Span,
     }
 
@@ -210,11 +213,11 @@ facts! {
         pub cpu: Span,
         /// The most CPU that it used between two samples, in millicores.
         pub cpu_peak: u32,
-        /// CPU quota periods in which it ran.
+        /// Periods of its CPU quota, or of its pod's, in which it ran.
         pub periods: u64,
         /// Those in which it was throttled.
         pub throttled_periods: u64,
-        /// Time spent throttled, summed over CPUs.
+        /// Time spent throttled at its own quota or its pod's, summed over CPUs.
         pub throttled: Span,
         /// Bytes in use at the latest sample, without reclaimable cache.
         pub memory: u64,

@@ -65,8 +65,10 @@ impl Running {
 
     /// Lets it deal with all that has happened.
     pub(super) fn settle(&self) {
-        let is_running =
-            |child: &Child| fs::read_to_string(format!("/proc/{}/stat", child.id())).unwrap().contains(") R ");
+        let is_running = |child: &Child| {
+            let mut threads = fs::read_dir(format!("/proc/{}/task", child.id())).unwrap().flatten();
+            threads.any(|thread| fs::read_to_string(thread.path().join("stat")).unwrap().contains(") R "))
+        };
         while self.0.iter().any(is_running) {
             thread::yield_now();
         }

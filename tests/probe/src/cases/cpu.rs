@@ -1,17 +1,23 @@
 //! Throttling, against `cpu.stat`.
 
 use std::thread::sleep;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use libc::SIGKILL;
+use podvitals_model::observation::Role;
 use podvitals_model::{Fact, Observation, Span, Time};
 
-use super::{Case, cases};
+use super::case::{Case, cases};
 use crate::agent::Agent;
 use crate::node;
-use crate::runtime::{Container, Pids};
+use crate::runtime::{Container, Pids, Pod};
 
-pub(super) const CASES: &[Case] = cases![episodes_add_up_to_cpu_stat, a_throttled_run_that_is_gone_before_it_is_read];
+pub(super) const CASES: &[Case] = cases![
+    episodes_add_up_to_cpu_stat,
+    a_throttled_run_that_is_gone_before_it_is_read,
+    a_wait_at_two_equal_quotas_is_counted_whole_and_once,
+    a_pods_limit_holds_back_its_busy_container_and_not_its_idle_one
+];
 
 const SPIN: &str = "while :; do :; done";
 
@@ -67,6 +73,55 @@ pub(super) fn episodes_add_up_to_cpu_stat(agent: &Agent) {
     let waits =
         story.pick(|fact| if let Fact::Exit(exit) = fact { Some(exit.session.as_ref()?.throttled) } else { None });
     assert!(waits.len() == 2 && waits.iter().all(|wait| *wait > Span::millis(400)), "{waits:?}");
+}
+
+/// Spins for three seconds at 100m, and checks that most of that is reported as throttled.
+fn spin_at_100m(agent: &Agent, container: &Container, limit: impl Fn(u64)) {
+    let init = container.script(Pids::Own, "echo; read x").ready();
+    let spinner = container.script(Pids::Of(init.pid()), &format!("echo; {SPIN}")).ready();
+    agent.wait_for(container, |fact| matches!(fact, Fact::Exec(exec) if exec.digest.is_some()));
+    let began = Instant::now();
+    limit(100);
+    sleep(Duration::from_secs(3));
+    spinner.kill(SIGKILL).wait();
+    init.proceed().wait();
+    let took = Span::from(began.elapsed().as_secs_f64());
+    // The last of the pressure is only in the files.
+    agent.wait_for(container, |fact| matches!(fact, Fact::Exit(exit) if exit.process.role == Role::Init));
+    let story = agent.finish(container);
+
+    let (summed, totals): (Span, _) = (episodes(&story.0).iter().map(|episode| episode.2).sum(), story.totals());
+    println!("    throttled {summed} of {took}, in {} of {} periods", totals.throttled_periods, totals.periods);
+    assert!(summed == totals.throttled && summed > took * 0.55 && summed < took, "{totals:?}");
+    assert!(totals.throttled_periods * 2 > totals.periods && Span::millis(80) * (totals.periods as f64) < took);
+    let waits =
+        story.pick(|fact| if let Fact::Exit(exit) = fact { Some(exit.session.as_ref()?.throttled) } else { None });
+    assert!(matches!(waits[..], [wait] if wait > took * 0.35 && wait < took), "{waits:?}");
+    assert_eq!(totals.pressure.map(|pressure| pressure.cpu > took * 0.3), (!node::is_v1()).then_some(true));
+}
+
+/// As kubelet sets them for a pod of one container.
+fn a_wait_at_two_equal_quotas_is_counted_whole_and_once(agent: &Agent) {
+    let pod = Pod::new();
+    let container = pod.container();
+    spin_at_100m(agent, &container, |millicores| {
+        pod.cgroup.limit_cpu(millicores);
+        container.cgroup.limit_cpu(millicores);
+    });
+    println!("    the pod's cpu.stat has {}", Span::nanos(pod.cgroup.throttled() as i64));
+}
+
+pub(super) fn a_pods_limit_holds_back_its_busy_container_and_not_its_idle_one(agent: &Agent) {
+    let pod = Pod::new();
+    let (busy, idle) = (pod.container(), pod.container());
+    let sidecar = idle.script(Pids::Own, "echo; read x").ready();
+    // Until its start has been sampled, it is not known to have been idle.
+    sleep(Duration::from_millis(1500));
+    spin_at_100m(agent, &busy, |millicores| pod.cgroup.limit_cpu(millicores));
+    pod.cgroup.limit_cpu(2000);
+    sidecar.proceed().wait();
+    let totals = agent.finish(&idle).totals();
+    assert!(totals.throttled < Span::millis(100) && totals.throttled_periods <= 1, "{totals:?}");
 }
 
 fn a_throttled_run_that_is_gone_before_it_is_read(agent: &Agent) {

@@ -4,7 +4,8 @@ use podvitals_kernel::{Config, Error, Method, Outcome, ProbeError, ProbeMode, So
 use podvitals_model::Fact;
 use podvitals_model::observation::{GapReason, OomScope, Role};
 
-use super::{IDLE, cpu, memory};
+use super::case::{IDLE, cases};
+use super::{cpu, memory};
 use crate::agent::{Agent, config};
 use crate::node::{is_v1, shell};
 use crate::runtime::{Container, Pids};
@@ -14,7 +15,7 @@ type Case = (&'static str, fn());
 
 /// Each starts a source of its own. Lockdown cannot be undone, so it is last.
 pub(super) const CASES: &[Case] =
-    super::cases![without_fentry_files_tell_the_same, without_btf_files_tell_something, a_refusal_names_its_cause];
+    cases![without_fentry_files_tell_the_same, without_btf_files_tell_something, a_refusal_names_its_cause];
 
 fn without_fentry_files_tell_the_same() {
     let agent = Agent::start(Config { capture_args: true, ..config(ProbeMode::NoFentry) });
@@ -22,6 +23,7 @@ fn without_fentry_files_tell_the_same() {
     assert!(hooks.iter().any(|status| status.hook == "throttle" && status.method == Method::CgroupFiles), "{hooks:?}");
     memory::each_limit_is_named(&agent);
     cpu::episodes_add_up_to_cpu_stat(&agent);
+    cpu::a_pods_limit_holds_back_its_busy_container_and_not_its_idle_one(&agent);
 
     let container = Container::new();
     container.start(Pids::Own, &["true", "--asked", "for"]).wait();

@@ -8,7 +8,7 @@ use podvitals_kernel::DropReason;
 use podvitals_model::observation::GapReason;
 use podvitals_model::{Fact, Span, Time};
 
-use super::{Case, IDLE, cases};
+use super::case::{Case, IDLE, cases};
 use crate::agent::Agent;
 use crate::node::{self, is_v1};
 use crate::runtime::{Container, Pids};
@@ -18,8 +18,9 @@ pub(super) const CASES: &[Case] = cases![
     a_container_that_is_gone_before_it_is_read_is_whole,
     zombies_are_counted_where_the_files_tell,
     a_flooding_neighbour_costs_others_nothing,
+    the_ring_is_drained_while_the_receiver_is_held_up,
     an_overflow_is_counted_and_shown_as_a_gap,
-    a_guest_that_finds_its_row_full_is_counted,
+    an_exec_session_that_finds_its_row_full_is_counted,
     times_follow_a_stepped_clock,
 ];
 
@@ -80,6 +81,21 @@ fn a_flooding_neighbour_costs_others_nothing(agent: &Agent) {
     println!("    the kernel skipped {skipped} runs of a hook");
 }
 
+/// More than the ring holds, and less than it and the queue together.
+fn the_ring_is_drained_while_the_receiver_is_held_up(agent: &Agent) {
+    let container = Container::new();
+    let init = container.script(Pids::Own, "exec /init act await-term").ready();
+    agent.stall_receiver(|| {
+        for _ in 0..12 {
+            (0..1000).for_each(|_| system::kill(init.pid(), SIGWINCH));
+            node::poll(|| node::idle_thread("kernel")).expect("the source rests");
+        }
+    });
+    init.kill(SIGKILL).wait();
+    assert_eq!(agent.finish(&container).lines_with("SIGWINCH").len(), 12_000);
+    assert_eq!(agent.dropped(DropReason::RingFull), 0);
+}
+
 /// Only the host can do it: its signals to an init have no budget.
 fn an_overflow_is_counted_and_shown_as_a_gap(agent: &Agent) {
     const SIGNALS: u64 = 12_000;
@@ -108,8 +124,8 @@ fn an_overflow_is_counted_and_shown_as_a_gap(agent: &Agent) {
     assert!(seen < SIGNALS && (SIGNALS..SIGNALS + 20).contains(&(seen + lost)), "{seen} seen and {lost} lost");
 }
 
-/// Guests whose IDs are a multiple of 4,096 apart share a row of eight places.
-fn a_guest_that_finds_its_row_full_is_counted(agent: &Agent) {
+/// Exec sessions whose IDs are a multiple of 4,096 apart share a row of eight places.
+fn an_exec_session_that_finds_its_row_full_is_counted(agent: &Agent) {
     fs::write("/proc/sys/kernel/pid_max", "1000000").unwrap();
     let container = Container::new();
     let init = container.script(Pids::Own, IDLE).ready();
@@ -118,20 +134,20 @@ fn a_guest_that_finds_its_row_full_is_counted(agent: &Agent) {
         let attempt = || {
             // The thread that starts it takes an ID too.
             fs::write("/proc/sys/kernel/ns_last_pid", (pid - 2).to_string()).unwrap();
-            let guest = container.script(Pids::Of(init.pid()), &format!("{IDLE}; exit {n}")).ready();
-            if guest.pid() == pid {
-                return Some(guest);
+            let session = container.script(Pids::Of(init.pid()), &format!("{IDLE}; exit {n}")).ready();
+            if session.pid() == pid {
+                return Some(session);
             }
-            guest.kill(SIGKILL).wait();
+            session.kill(SIGKILL).wait();
             None
         };
-        node::poll(attempt).expect("a guest with that ID")
+        node::poll(attempt).expect("an exec session with that ID")
     };
-    let mut guests: Vec<_> = (1..=8).map(start).collect();
-    guests.remove(2).proceed().wait();
-    guests.extend([9, 10].map(start));
-    for guest in guests {
-        guest.proceed().wait();
+    let mut sessions: Vec<_> = (1..=8).map(start).collect();
+    sessions.remove(2).proceed().wait();
+    sessions.extend([9, 10].map(start));
+    for session in sessions {
+        session.proceed().wait();
     }
     init.proceed().wait();
     let expected = [3, 1, 2, 4, 5, 6, 7, 8, 9].map(|n| format!("ExecSession sh exits {n}"));

@@ -6,7 +6,7 @@ use podvitals_kernel::Method;
 use podvitals_model::Fact;
 use podvitals_model::observation::{OomKill, OomScope, Role};
 
-use super::{Case, cases};
+use super::case::{Case, cases};
 use crate::agent::{Agent, Story};
 use crate::node::{is_v1, shell};
 use crate::runtime::{Cgroup, Container, Pids, Pod};

@@ -1,11 +1,13 @@
 //! The cases, and the running of them.
 
+mod budgets;
+mod case;
 mod cpu;
 mod fallbacks;
 mod faults;
-mod guests;
 mod memory;
 mod roles;
+mod sessions;
 mod signals;
 
 use std::env;
@@ -18,16 +20,6 @@ use podvitals_model::Fact;
 
 use crate::agent::{Agent, config};
 use crate::{node, system};
-
-/// A shell with no handlers, which says that it is ready and exits when told to proceed.
-const IDLE: &str = "echo; read x";
-
-type Case = (&'static str, fn(&Agent));
-
-macro_rules! cases {
-    ($($case:ident),* $(,)?) => { &[$((stringify!($case), $case)),*] };
-}
-use cases;
 
 pub(crate) fn run() -> ExitCode {
     tracing_subscriber::fmt().init();
@@ -44,8 +36,13 @@ pub(crate) fn run() -> ExitCode {
     });
     tally.case("the_source_is_small", || faults::the_source_is_small(&agent));
     tally.case("roles_hold_in_adopted_containers", || already_running.check(&agent, &Fact::Adopted));
-    for (name, case) in [roles::CASES, signals::CASES, guests::CASES, memory::CASES, cpu::CASES, faults::CASES].concat()
-    {
+    // A minute has to pass for it, which the other cases fill. Those that lose records or step the clock come after.
+    let spent = budgets::Spent::start();
+    for (name, case) in [roles::CASES, signals::CASES, sessions::CASES, memory::CASES, cpu::CASES].concat() {
+        tally.case(name, || case(&agent));
+    }
+    tally.case("budgets_refill_with_time", || spent.check(&agent));
+    for (name, case) in faults::CASES {
         tally.case(name, || case(&agent));
     }
     drop(agent);

@@ -5,7 +5,7 @@ use std::fs;
 use libc::SIGKILL;
 use podvitals_model::Fact;
 
-use super::{Case, IDLE, cases};
+use super::case::{Case, IDLE, cases};
 use crate::agent::Agent;
 use crate::node;
 use crate::runtime::{Container, Pids, Pod, Process};
@@ -41,7 +41,7 @@ impl Running {
         Self { containers: [Pids::Own, Pids::Of(sandbox.pid()), Pids::Host].map(start).into(), sandbox }
     }
 
-    /// Runs a guest in each, lets each end, and checks what was seen after `first`.
+    /// Runs an exec session in each, lets each end, and checks what was seen after `first`.
     pub(super) fn check(self, agent: &Agent, first: &Fact) {
         for (container, init, pids) in self.containers {
             container.run_helper();
@@ -52,7 +52,7 @@ impl Running {
             assert_eq!(story.facts().next(), Some(first));
             // The child's own exec may come at any time.
             let lines: Vec<_> = story.lines().into_iter().filter(|line| line != "Child runs sleep").collect();
-            let from_guest =
+            let from_session =
                 lines.iter().skip_while(|line| !line.starts_with("ExecSession")).take(5).collect::<Vec<_>>();
             let expected = [
                 "ExecSession runs sh",
@@ -61,7 +61,7 @@ impl Running {
                 "Child false exits 1",
                 "Init sh exits 7",
             ];
-            assert_eq!(from_guest, expected);
+            assert_eq!(from_session, expected);
             assert_eq!(story.lines_with("runs true"), [""; 0], "the runtime's helper");
             assert_eq!(story.lines_with("Init runs").len(), usize::from(*first == Fact::Created));
             assert!(!story.lines_with("to Child sh: Default").is_empty(), "{lines:#?}");
@@ -90,7 +90,7 @@ fn orphans_keep_their_side(agent: &Agent) {
     // One daemon leads its session, and the other has outlived its leader.
     let script = "(/bin/setsid /bin/ash -c 'echo; sleep 99; :' &); /bin/setsid /bin/sh -c '/init act await-term &'; echo; read x";
     let init = container.script(Pids::Own, script).ready().ready().ready();
-    // The guest's daemon starts when the guest has exited, and before it is reaped.
+    // The exec session's daemon starts when the exec session has exited, and before it is reaped.
     let daemon = "(/bin/usleep 200000; exec /bin/busybox sh -c 'trap : TERM; echo; sleep 99; :') &";
     container.script(Pids::Of(init.pid()), daemon).ready().wait();
     init.proceed().wait();
@@ -124,7 +124,7 @@ fn a_threaded_process_exits_once(agent: &Agent) {
     assert_eq!(agent.finish(&container).lines_with("exits"), [child, child, child, "Init init exits 3"]);
 }
 
-/// A guest leaves its table at its exit, so a second exit would be taken for the runtime's.
+/// An exec session leaves its table at its exit, so a second exit would be taken for the runtime's.
 fn threads_that_race_to_exit_are_one_exit(agent: &Agent) {
     const ROUNDS: u32 = 40;
     let container = Container::new();
@@ -144,9 +144,9 @@ fn a_reused_pid_is_another_process(agent: &Agent) {
     let reused = node::poll(|| {
         let container = Container::new();
         let init = container.script(Pids::Own, "echo; read x; /bin/setsid /bin/false; exit 0").ready();
-        let guest = container.start(Pids::Of(init.pid()), &["true"]);
-        let pid = guest.pid();
-        guest.wait();
+        let session = container.start(Pids::Of(init.pid()), &["true"]);
+        let pid = session.pid();
+        session.wait();
         fs::write("/proc/sys/kernel/ns_last_pid", (pid - 1).to_string()).unwrap();
         init.proceed().wait();
         let story = agent.finish(&container);

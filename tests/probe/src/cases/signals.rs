@@ -3,7 +3,7 @@
 use libc::{SIGKILL, SIGTERM, SIGWINCH};
 use podvitals_model::{Fact, Signal};
 
-use super::{Case, IDLE, cases};
+use super::case::{Case, IDLE, cases};
 use crate::agent::Agent;
 use crate::runtime::{Container, Pids, Pod};
 

@@ -11,6 +11,8 @@ const PERIOD: u64 = 100 * MILLISECOND;
 /// The quiet that closes an episode doubles after this many, up to 32 s, so that a day of brief ones makes few.
 const EPISODES_PER_DOUBLING: u32 = 16;
 const MAX_DOUBLINGS: u32 = 5;
+/// So long without any throttling undoes those doublings.
+const CALM: u64 = 600 * SECOND;
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct Episode {
@@ -38,13 +40,13 @@ impl Episodes {
         self.open.is_some()
     }
 
-    /// The probe saw a throttling end at `time`, and the counter has been read since.
+    /// The hook saw a throttling end at `time`, and the counter has been read since.
     pub(super) fn begin(&mut self, time: u64, total: u64) {
         let start = time.saturating_sub(total.saturating_sub(self.total).min(PERIOD)).max(self.last_end);
         self.open.get_or_insert(Episode { start, end: time.max(start), throttled: 0 });
     }
 
-    /// Takes a reading, with the end of the latest throttling if the probe knows it. Returns an episode that is due.
+    /// Takes a reading, with the end of the latest throttling if the hook knows it. Returns an episode that is due.
     pub(super) fn update(&mut self, now: u64, total: u64, latest: Option<u64>) -> Option<Episode> {
         if total > self.total {
             let start = self.read.max(self.last_end);
@@ -55,6 +57,9 @@ impl Episodes {
         }
         self.read = self.read.max(now);
         let open = self.open.as_ref()?;
+        if open.start >= self.last_end + CALM {
+            self.closed = 0;
+        }
         let quiet = THROTTLE_QUIET << (self.closed / EPISODES_PER_DOUBLING).min(MAX_DOUBLINGS);
         if now >= open.end + quiet {
             (self.length, self.closed) = (FIRST_LENGTH, self.closed.saturating_add(1));
@@ -73,7 +78,7 @@ impl Episodes {
         self.cut()
     }
 
-    /// The next episode stays open: the probe speaks up only after a quiet time.
+    /// The next episode stays open: the hook speaks up only after a quiet time.
     fn cut(&mut self) -> Option<Episode> {
         let end = self.open.as_ref()?.end;
         let episode = self.take();
@@ -114,6 +119,12 @@ mod tests {
     #[test]
     fn a_quiet_second_closes_an_episode() {
         assert_eq!(play(20, |second| matches!(second, 3 | 10..=12)), [(2, 3), (9, 11), (11, 12)]);
+    }
+
+    #[test]
+    fn episodes_are_fine_again_after_a_calm() {
+        let episodes = play(5000, |second| second < 3000 && second % 3 == 0 || matches!(second, 4000 | 4005));
+        assert!(episodes.ends_with(&[(3999, 4000), (4004, 4005)]), "{episodes:?}");
     }
 
     #[test]

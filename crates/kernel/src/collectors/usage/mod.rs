@@ -1,10 +1,15 @@
 //! Sums and peaks of what a container uses, from samples of its cgroup.
 
-use podvitals_abi::Quota;
-use podvitals_model::observation::Totals;
+mod files;
+mod pressure;
 
-use crate::cgroup::{Cgroup, Cpu};
+use podvitals_model::observation::Totals;
+use pressure::Stalls;
+
+use super::collect::{Collect, Tick};
 use crate::clock::{MILLISECOND, span};
+use crate::container::Container;
+use crate::context::Context;
 
 /// Over less than a few quota periods, even a container that is held to its limit can seem far above it.
 const LEAST_PEAK_WINDOW: u64 = 450 * MILLISECOND;
@@ -13,10 +18,9 @@ const LEAST_ZOMBIE_TIME: u64 = 200 * MILLISECOND;
 
 #[derive(Default)]
 pub(super) struct Usage {
-    /// The counters when the sums began.
-    baseline: Cpu,
-    /// Their latest values, which outlive the cgroup.
-    cpu: Cpu,
+    /// The CPU time used when the sums began, and by the latest sample.
+    baseline: u64,
+    used: u64,
     /// When the window for the next peak began, and the CPU time used by then.
     window: (u64, u64),
     cpu_peak: u32,
@@ -28,49 +32,31 @@ pub(super) struct Usage {
     zombies_at: u64,
     /// The CPU time used when memory and zombies were last read.
     read_at: u64,
+    stalls: Stalls,
 }
 
 impl Usage {
-    pub(super) fn new(now: u64, baseline: Cpu) -> Self {
-        Self { baseline, cpu: baseline, window: (now, baseline.used), ..Self::default() }
+    pub(super) fn new(container: &Container) -> Self {
+        let (used, stalls) = (container.cpu.used, Stalls::new(container));
+        Self { baseline: used, used, window: (container.since, used), stalls, ..Self::default() }
     }
 
-    /// The counter of throttled time.
-    pub(super) fn throttled(&self) -> u64 {
-        self.cpu.throttled
-    }
-
-    pub(super) fn has_quota(&self) -> bool {
-        self.cpu.periods > 0
-    }
-
-    pub(super) fn read_cpu(&mut self, cgroup: &Cgroup) {
-        if let Some(cpu) = cgroup.cpu() {
-            self.raise(cpu);
-        }
-    }
-
-    /// Takes the probe's reading, for when the files are gone.
-    pub(super) fn take_quota(&mut self, quota: Quota) {
-        let (periods, throttled_periods) = (quota.periods.into(), quota.throttled_periods.into());
-        self.raise(Cpu { used: 0, periods, throttled_periods, throttled: quota.throttled });
-    }
-
-    /// Reads the rest, just after the CPU.
-    pub(super) fn sample(&mut self, now: u64, cgroup: &Cgroup) {
+    fn read(&mut self, now: u64, container: &Container) {
+        let cgroup = &container.cgroup;
+        self.used = container.cpu.used;
         let elapsed = now.saturating_sub(self.window.0);
         if elapsed >= LEAST_PEAK_WINDOW {
-            let millicores = (self.cpu.used - self.window.1).saturating_mul(1000) / elapsed;
+            let millicores = (self.used - self.window.1).saturating_mul(1000) / elapsed;
             self.cpu_peak = self.cpu_peak.max(millicores.try_into().unwrap_or(u32::MAX));
-            self.window = (now, self.cpu.used);
+            self.window = (now, self.used);
         }
         // What has not run has neither grown nor forked. Half of a node's containers are sandboxes, which never do.
-        let has_rested = self.cpu.used != 0 && self.cpu.used == self.read_at;
-        // A guest's zombie is reaped from outside.
+        let has_rested = self.used != 0 && self.used == self.read_at;
+        // An exec session's zombie is reaped from outside.
         if (!has_rested || self.zombies[1] > 0)
             && let Some((memory, held)) = cgroup.memory()
         {
-            (self.memory, self.read_at) = (held, self.cpu.used);
+            (self.memory, self.read_at) = (held, self.used);
             self.raise_peaks(held, memory.shmem);
             self.note_zombies(now, cgroup.zombies().unwrap_or(0));
         }
@@ -88,29 +74,31 @@ impl Usage {
         (self.memory_peak, self.shmem_peak) = (self.memory_peak.max(memory), self.shmem_peak.max(shmem));
     }
 
-    pub(super) fn totals(&self) -> Totals {
-        Totals {
-            cpu: span(self.cpu.used - self.baseline.used),
-            cpu_peak: self.cpu_peak,
-            periods: self.cpu.periods - self.baseline.periods,
-            throttled_periods: self.cpu.throttled_periods - self.baseline.throttled_periods,
-            throttled: span(self.cpu.throttled - self.baseline.throttled),
-            memory: self.memory,
-            memory_peak: self.memory_peak,
-            shmem_peak: self.shmem_peak,
-            zombies: self.zombies[0].min(self.zombies[1]).try_into().unwrap_or(u32::MAX),
-            ..Totals::default()
+    fn zombies(&self) -> u32 {
+        self.zombies[0].min(self.zombies[1]).try_into().unwrap_or(u32::MAX)
+    }
+}
+
+impl Collect for Usage {
+    fn tick(&mut self, tick: Tick, container: &mut Container, _: &mut Context) {
+        if tick.has_sampled {
+            self.stalls.read_if_due(tick.now, container);
         }
     }
 
-    /// Counters never fall, so the differences above cannot underflow.
-    fn raise(&mut self, cpu: Cpu) {
-        self.cpu = Cpu {
-            used: self.cpu.used.max(cpu.used),
-            periods: self.cpu.periods.max(cpu.periods),
-            throttled_periods: self.cpu.throttled_periods.max(cpu.throttled_periods),
-            throttled: self.cpu.throttled.max(cpu.throttled),
-        };
+    /// The files tell of the present, however old the record is that asks for them.
+    fn sample(&mut self, _: u64, container: &Container, context: &mut Context) {
+        self.read(context.clock.now(), container);
+    }
+
+    fn flush(&mut self, now: u64, container: &Container, _: &mut Context) {
+        self.stalls.read(now, container);
+    }
+
+    fn add_to(&self, totals: &mut Totals) {
+        (totals.cpu, totals.cpu_peak) = (span(self.used - self.baseline), self.cpu_peak);
+        (totals.memory, totals.memory_peak, totals.shmem_peak) = (self.memory, self.memory_peak, self.shmem_peak);
+        (totals.zombies, totals.pressure) = (self.zombies(), self.stalls.pressure());
     }
 }
 
@@ -126,16 +114,17 @@ mod tests {
     fn a_container_at_rest_is_read_again_only_for_its_zombies() {
         let (mount, directory) = mount_with_a_container();
         fs::write(directory.join("cgroup.threads"), "7\n").unwrap();
-        let (cgroup, mut usage) = (Tree::open(mount.path()).unwrap().scan().remove(0).cgroup, Usage::default());
+        let mut container = Container::new(Tree::open(mount.path()).unwrap().scan().remove(0), 0, true);
+        let mut usage = Usage::default();
         let mut now = 0;
         let mut sample = |used: u64, memory: u64, tasks: u64| {
             fs::write(directory.join("cpu.stat"), format!("usage_usec {used}\n")).unwrap();
             fs::write(directory.join("memory.stat"), format!("anon {memory}\n")).unwrap();
             fs::write(directory.join("pids.current"), tasks.to_string()).unwrap();
-            usage.read_cpu(&cgroup);
+            container.read_cpu();
             now += SECOND;
-            usage.sample(now, &cgroup);
-            (usage.totals().memory, usage.totals().zombies)
+            usage.read(now, &container);
+            (usage.memory, usage.zombies())
         };
         assert_eq!([sample(0, 10, 1), sample(0, 20, 1)], [(10, 0), (20, 0)], "with no account of CPU time");
         assert_eq!([sample(1, 30, 1), sample(1, 99, 1), sample(2, 40, 1)], [(30, 0), (30, 0), (40, 0)]);
@@ -147,7 +136,7 @@ mod tests {
         let mut usage = Usage::default();
         let counts = [(1000, 3), (2000, 3), (3000, 40), (3005, 40), (4000, 40)].map(|(millis, count)| {
             usage.note_zombies(millis * MILLISECOND, count);
-            usage.totals().zombies
+            usage.zombies()
         });
         assert_eq!(counts, [0, 3, 3, 3, 40]);
     }

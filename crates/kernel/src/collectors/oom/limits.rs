@@ -4,9 +4,10 @@ use std::iter;
 
 use podvitals_model::observation::OomScope;
 
-use super::Place;
-use crate::cgroup::{Cgroup, OomCounts};
+use super::files::OomCounts;
+use crate::cgroup::Cgroup;
 use crate::clock::SECOND;
+use crate::container::Container;
 
 /// Kills this close together, with no new OOM between, are one group's.
 const GROUP: u64 = SECOND;
@@ -28,24 +29,24 @@ struct Reading {
 }
 
 impl Limits {
-    pub(super) fn new(place: &Place, is_new: bool) -> Self {
-        let mut reading = Reading::of(place);
-        if is_new {
+    pub(super) fn new(container: &Container) -> Self {
+        let mut reading = Reading::of(container);
+        if container.is_new {
             reading.own = Some(OomCounts::default());
         }
         Self { readings: [reading; 2], latest: None }
     }
 
     /// Forgets OOMs that killed elsewhere, and keeps the limit for when the cgroup is gone.
-    pub(super) fn refresh(&mut self, place: &Place) {
-        let reading = Reading::of(place);
+    pub(super) fn refresh(&mut self, container: &Container) {
+        let reading = Reading::of(container);
         if reading.own.is_some() {
             self.readings = [self.readings[1], reading];
         }
     }
 
-    pub(super) fn explain(&mut self, time: u64, place: &Place) -> Verdict {
-        let (before, mut now) = (self.readings[0], Reading::of(place));
+    pub(super) fn explain(&mut self, time: u64, container: &Container) -> Verdict {
+        let (before, mut now) = (self.readings[0], Reading::of(container));
         let rose =
             |pick: fn(&Reading) -> Option<u64>| pick(&before).zip(pick(&now)).is_some_and(|(old, new)| new > old);
         let own_limit = now.own_limit.or(self.readings[1].own_limit);
@@ -54,7 +55,7 @@ impl Limits {
         } else if rose(|reading| Some(reading.own?.within)) {
             (OomScope::Nested, None)
         } else if rose(|reading| Some(reading.pod?.here)) {
-            (OomScope::Pod, place.pod().and_then(|pod| pod.memory_limit()))
+            (OomScope::Pod, container.pod().and_then(|pod| pod.memory_limit()))
         } else if now.own.is_none() && rose(|reading| Some(reading.pod?.within)) {
             (OomScope::Container, own_limit)
         } else if now.above > before.above {
@@ -74,13 +75,13 @@ impl Limits {
 }
 
 impl Reading {
-    fn of(place: &Place) -> Self {
-        let inner = place.inner.as_ref().and_then(Cgroup::oom_counts).map_or(0, |inner| inner.here);
-        let above = iter::successors(place.pod().as_ref().unwrap_or(&place.cgroup).parent(), Cgroup::parent);
+    fn of(container: &Container) -> Self {
+        let inner = container.inner.as_ref().and_then(Cgroup::oom_counts).map_or(0, |inner| inner.here);
+        let above = iter::successors(container.pod().as_ref().unwrap_or(&container.cgroup).parent(), Cgroup::parent);
         Self {
-            own: place.cgroup.oom_counts().map(|own| OomCounts { here: own.here + inner, ..own }),
-            own_limit: place.limited().memory_limit(),
-            pod: place.pod().and_then(|pod| pod.oom_counts()),
+            own: container.cgroup.oom_counts().map(|own| OomCounts { here: own.here + inner, ..own }),
+            own_limit: container.limited().memory_limit(),
+            pod: container.pod().and_then(|pod| pod.oom_counts()),
             above: above.filter_map(|cgroup| cgroup.oom_counts()).map(|counts| counts.here).sum(),
         }
     }

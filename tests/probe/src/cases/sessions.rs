@@ -3,15 +3,18 @@
 use libc::SIGKILL;
 use podvitals_model::{Fact, Span};
 
-use super::{Case, IDLE, cases};
+use super::case::{Case, IDLE, cases};
 use crate::agent::{Agent, KEY};
 use crate::node::shell;
 use crate::runtime::{Container, Pids};
 
-pub(super) const CASES: &[Case] =
-    cases![a_guest_has_the_digest_of_its_command, repeats_are_summed, a_late_guest_is_seen_with_no_other_record];
+pub(super) const CASES: &[Case] = cases![
+    an_exec_session_has_the_digest_of_its_command,
+    repeats_are_summed,
+    a_late_session_is_seen_with_no_other_record
+];
 
-fn a_guest_has_the_digest_of_its_command(agent: &Agent) {
+fn an_exec_session_has_the_digest_of_its_command(agent: &Agent) {
     shell(r"printf '#!/bin/env sh\nexec /bin/true\n' >/bin/check; chmod +x /bin/check");
     let (container, long) = (Container::new(), "x".repeat(3000));
     let init = container.script(Pids::Own, IDLE).ready();
@@ -25,6 +28,8 @@ fn a_guest_has_the_digest_of_its_command(agent: &Agent) {
         agent.finish(&container).pick(|fact| if let Fact::Exec(exec) = fact { Some(exec.clone()) } else { None });
     let digests: Vec<_> = execs.iter().filter_map(|exec| exec.digest).collect();
     assert_eq!(digests, commands.map(|command| KEY.of_command(command)));
+    let loaded: Vec<_> = execs.iter().map(|exec| (exec.program.as_str(), exec.loaded.as_deref().unwrap())).collect();
+    assert_eq!(loaded, [("sh", "sh"), ("true", "true"), ("true", "true"), ("check", "env"), ("sh", "sh")]);
     assert!(execs.iter().all(|exec| exec.arguments.is_none()));
 }
 
@@ -52,8 +57,8 @@ fn repeats_are_summed(agent: &Agent) {
     assert!(command.took >= Span::millis(250) && command.slowest >= Span::millis(50), "{command:?}");
 }
 
-/// After its first few, a container's guests do not wake the source.
-fn a_late_guest_is_seen_with_no_other_record(agent: &Agent) {
+/// After its first few, a container's exec sessions do not wake the source.
+fn a_late_session_is_seen_with_no_other_record(agent: &Agent) {
     let container = Container::new();
     let init = container.script(Pids::Own, IDLE).ready();
     (0..12).for_each(|_| assert!(container.start(Pids::Of(init.pid()), &["true"]).wait().success()));

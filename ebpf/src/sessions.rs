@@ -1,7 +1,7 @@
-//! The guests that are running. Each leaves at its exit, before its ID can be used again.
+//! The exec sessions that are running. Each leaves at its exit, before its ID can be used again.
 //!
 //! A hash map would be a third of what an exec probe costs in these hooks. So an ID picks a row of an array, and takes
-//! a free place there. That needs no lock: processes that start at the same instant have IDs far less than `ROWS` apart.
+//! a free place there. That needs no lock: processes that start at one instant have IDs far less than `ROWS` apart.
 
 use aya_ebpf::macros::map;
 use aya_ebpf::maps::Array;
@@ -12,7 +12,7 @@ const ROWS: u32 = 4096;
 const FREE: u32 = 0;
 
 #[map]
-static GUESTS: Array<[u32; 8]> = Array::with_max_entries(ROWS, 0);
+static SESSIONS: Array<[u32; 8]> = Array::with_max_entries(ROWS, 0);
 
 pub fn add(pid: u32) {
     if !replace(pid, FREE, pid) {
@@ -36,5 +36,5 @@ fn replace(pid: u32, old: u32, new: u32) -> bool {
 
 fn row(pid: u32) -> Option<&'static mut [u32; 8]> {
     // SAFETY: the map's memory is never freed, and hooks on other CPUs write only the places of other IDs.
-    GUESTS.get_ptr_mut(pid % ROWS).map(|row| unsafe { &mut *row })
+    SESSIONS.get_ptr_mut(pid % ROWS).map(|row| unsafe { &mut *row })
 }

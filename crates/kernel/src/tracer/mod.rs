@@ -1,4 +1,4 @@
-//! Loads the probe and speaks to its maps. Nothing is pinned, so it leaves the kernel with the process.
+//! Loads the eBPF programs and speaks to their maps. Nothing is pinned, so they leave the kernel with the process.
 
 mod btf;
 mod hooks;
@@ -6,16 +6,16 @@ mod logger;
 mod privileges;
 mod skips;
 
+use std::collections::BTreeMap;
+
 use aya::maps::{Array, HashMap, Map, MapData, MapError, RingBuf};
-use aya::{Btf, Ebpf, EbpfLoader};
+use aya::{Ebpf, EbpfLoader};
 use aya_log::EbpfLogger;
 pub(crate) use btf::PATH as BTF_PATH;
-pub(crate) use hooks::Hook;
-use podvitals_abi::{ABSENT, Container, Counters, Losses, Plain, Settings};
+use podvitals_abi::{ABSENT, Container, Counters, Hook, Losses, Plain, Settings};
 pub(crate) use privileges::check_capabilities;
 use privileges::explain;
 use skips::Skips;
-use strum::IntoEnumIterator;
 
 use crate::cgroup::Version;
 use crate::system::{map_large_blocks, trim_heap};
@@ -28,7 +28,7 @@ const LOG_BYTES: u32 = 4096;
 /// `BPF_NOEXIST`.
 const ONLY_IF_NEW: u64 = 1;
 
-/// Lets aya copy what the probe shares.
+/// Lets aya copy what the programs share.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
 struct Shared<T>(T);
@@ -39,18 +39,20 @@ unsafe impl<T: Plain> aya::Pod for Shared<T> {}
 
 pub(crate) type Records = RingBuf<MapData>;
 
-pub(crate) struct Probe {
+pub(crate) struct Tracer {
     /// Holds the programs attached.
     _object: Ebpf,
     attached: Vec<Hook>,
     containers: HashMap<MapData, u64, Shared<Container>>,
     throttled: HashMap<MapData, u64, u64>,
+    /// How many containers want each key of `throttled`. Those of a pod share its cgroup.
+    watchers: BTreeMap<u64, u32>,
     losses: Array<MapData, Shared<Losses>>,
-    skips: Skips,
+    skips: Vec<(Hook, Skips)>,
     log: EbpfLogger<logger::ToTracing>,
 }
 
-impl Probe {
+impl Tracer {
     /// Attaches every hook that will. It is an error if none of the hooks on processes does.
     pub(crate) fn load(
         config: &Config,
@@ -78,12 +80,15 @@ impl Probe {
             .load(OBJECT)
             .map_err(|error| explain(&error))?;
         trim_heap();
-        let attached = attach(&mut object, mode)?;
+        let attached = hooks::attach_all(&mut object, mode)?;
         let records = take_map(&mut object, "RECORDS")?;
         // The other hooks run under a lock, or lose only detail.
-        let programs = [Hook::Exec, Hook::Exit].into_iter().filter_map(|hook| object.program(hook.target())?.fd().ok());
-        let probe = Self {
-            skips: Skips::of(programs),
+        let skips = [Hook::Exec, Hook::Exit]
+            .into_iter()
+            .filter_map(|hook| Some((hook, Skips::of(object.program(hook.target())?.fd().ok()?)?)));
+        let tracer = Self {
+            skips: skips.collect(),
+            watchers: BTreeMap::new(),
             attached,
             containers: take_map(&mut object, "CONTAINERS")?,
             throttled: take_map(&mut object, "THROTTLED")?,
@@ -91,14 +96,14 @@ impl Probe {
             log: EbpfLogger::init_with_logger(&mut object, logger::ToTracing).map_err(|error| explain(&error))?,
             _object: object,
         };
-        Ok((probe, records))
+        Ok((tracer, records))
     }
 
-    pub(crate) fn has(&self, hook: Hook) -> bool {
-        self.attached.contains(&hook)
+    pub(crate) fn attached(&self) -> &[Hook] {
+        &self.attached
     }
 
-    /// Follows a container that is there already, unless the probe does. Returns whether it does now.
+    /// Follows a container that is there already, unless it does already. Returns whether it does now.
     pub(crate) fn adopt(&mut self, cgroup: u64, now: u64) -> bool {
         let state = Shared(Container { adopted: now, ..Container::ZERO });
         self.containers.insert(cgroup, state, ONLY_IF_NEW).is_ok() || self.counters(cgroup).is_some()
@@ -120,11 +125,19 @@ impl Probe {
 
     /// Asks to hear when a cgroup of the CPU controller is throttled. Returns whether that will be told.
     pub(crate) fn watch_throttling(&mut self, cgroup: u64) -> bool {
-        self.has(Hook::Throttle) && self.throttled.insert(cgroup, 0, 0).is_ok()
+        let is_watched = self.watchers.contains_key(&cgroup)
+            || self.attached.contains(&Hook::Throttle) && self.throttled.insert(cgroup, 0, 0).is_ok();
+        if is_watched {
+            *self.watchers.entry(cgroup).or_default() += 1;
+        }
+        is_watched
     }
 
     pub(crate) fn unwatch_throttling(&mut self, cgroup: u64) {
-        self.throttled.remove(&cgroup).ok();
+        match self.watchers.remove(&cgroup) {
+            Some(count @ 2..) => drop(self.watchers.insert(cgroup, count - 1)),
+            _ => drop(self.throttled.remove(&cgroup)),
+        }
     }
 
     pub(crate) fn last_throttled(&self, cgroup: u64) -> Option<u64> {
@@ -135,9 +148,9 @@ impl Probe {
         Some(self.losses.get(&0, 0).ok()?.0)
     }
 
-    /// How many execs and exits the kernel has not shown to it.
-    pub(crate) fn skipped_runs(&self) -> u64 {
-        self.skips.count()
+    /// How many runs of each hook the kernel has skipped since the last call.
+    pub(crate) fn take_skips(&mut self) -> impl Iterator<Item = (Hook, u64)> {
+        self.skips.iter_mut().map(|(hook, skips)| (*hook, skips.take()))
     }
 
     pub(crate) fn flush_log(&mut self) {
@@ -161,27 +174,6 @@ fn settings(config: &Config, version: Version, shallowest_level: u32) -> Result<
         capture_arguments,
         has_typed_current,
     })
-}
-
-fn attach(object: &mut Ebpf, mode: ProbeMode) -> Result<Vec<Hook>, ProbeError> {
-    let btf = Btf::from_sys_fs().map_err(|error| ProbeError::NoBtf(error.to_string()))?;
-    let (mut attached, mut failed) = (Vec::new(), Vec::new());
-    for hook in Hook::iter() {
-        if hook.is_wanted(mode, &attached) {
-            match hook.attach(object, &btf) {
-                Ok(()) => attached.push(hook),
-                Err(error) => failed.push((hook, error)),
-            }
-        }
-    }
-    let sees_processes = attached.iter().any(|hook| matches!(hook, Hook::Exec | Hook::Exit | Hook::Signal));
-    for (hook, error) in failed {
-        if !sees_processes {
-            return Err(error);
-        }
-        tracing::warn!(hook = <&str>::from(hook), %error, "a hook did not attach; the others go on");
-    }
-    Ok(attached)
 }
 
 fn take_map<M: TryFrom<Map, Error = MapError>>(object: &mut Ebpf, name: &str) -> Result<M, ProbeError> {

@@ -1,0 +1,259 @@
+//! What each collector declares: its hooks, records and budgets, and the kernel's fields that it reads.
+
+use crate::common::{Attachment, Comm, Header, Process, Quota};
+
+/// How much of a command line is read: enough for an interpreter, a script's path, and what a digest covers.
+pub const ARGUMENT_BYTES: usize = 768;
+
+// The cgroups' hooks are last: a container is followed only once all that it does can be seen.
+hooks! {
+    /// A program starts.
+    Exec = "exec", Tracepoint "sched_process_exec";
+    /// A thread ends.
+    Exit = "exit", Tracepoint "sched_process_exit";
+    /// A signal is sent.
+    Signal = "signal", Tracepoint "signal_generate";
+    /// The OOM killer marks the victim that the signal's hook has described.
+    OomKill = "oom_kill", Tracepoint "mark_victim", needs Signal;
+    /// The OOM killer has chosen.
+    OomScope = "oom_scope", Fentry "oom_kill_process";
+    /// A throttled cgroup may run again.
+    Throttle = "throttle", Fentry "unthrottle_cfs_rq";
+    /// A cgroup is removed.
+    CgroupRemove = "cgroup_remove", Tracepoint "cgroup_rmdir";
+    /// A cgroup is made.
+    CgroupCreate = "cgroup_create", Tracepoint "cgroup_mkdir";
+}
+
+codes! {
+    /// Which record follows its [`Header`].
+    enum Kind {
+        /// A [`Created`].
+        Created = 1,
+        /// The container's cgroup was removed.
+        Removed = 2,
+        /// An [`Exec`] or, if it is longer, an [`ExecWithArguments`].
+        Exec = 3,
+        /// An [`Exit`].
+        Exit = 4,
+        /// A [`Signal`].
+        Signal = 5,
+        /// A [`KernelKill`].
+        KernelKill = 6,
+        /// A [`Victim`].
+        Victim = 7,
+        /// The cgroup, which is of the CPU controller, was throttled after a quiet time.
+        Throttled = 8,
+    }
+
+    /// What is known of the limit behind a kill.
+    enum Limit {
+        /// Nothing.
+        Unseen = 1,
+        /// It was the node's memory.
+        Node = 2,
+        /// It was a cgroup's.
+        Cgroup = 3,
+    }
+}
+
+plain! {
+    /// A cgroup was made that is named like a container's.
+    struct Created {
+        /// Its header.
+        header: Header,
+        /// Its path from the hierarchy's true root, up to a NUL.
+        path: [u8; 1024],
+    }
+
+    /// A program started.
+    struct Exec {
+        /// Its header.
+        header: Header,
+        /// Who started it.
+        process: Process,
+        /// The container's quota at the time.
+        quota: Quota,
+        /// Its `oom_score_adj`.
+        score_adjust: i64,
+        /// The file's path, up to a NUL.
+        path: [u8; 256],
+        /// The path of the interpreter that the kernel loaded in its place, up to a NUL. Empty if there was none.
+        interpreter: [u8; 128],
+    }
+
+    /// A program started, and its command line matters.
+    struct ExecWithArguments {
+        /// The exec.
+        exec: Exec,
+        /// The size of the whole command line.
+        length: u64,
+        /// As much of it as fits, each word ending in NUL.
+        arguments: [u8; ARGUMENT_BYTES],
+    }
+
+    /// A process ended.
+    struct Exit {
+        /// Its header.
+        header: Header,
+        /// Who ended.
+        process: Process,
+        /// The container's quota at the time, since its files may be gone before they can be read.
+        quota: Quota,
+        /// Its parent's name.
+        parent: Comm,
+        /// As `wait` gives it.
+        status: u64,
+    }
+
+    /// A signal was sent.
+    struct Signal {
+        /// Its header.
+        header: Header,
+        /// To whom.
+        target: Process,
+        /// With SIGKILL, the stop signals that the target was ready for.
+        handles: u64,
+        /// The sender's name, unless it was the kernel.
+        sender: Comm,
+        /// The sender's ID, or 0.
+        sender_pid: u32,
+        /// Which signal.
+        number: u8,
+        /// An [`Origin`](crate::Origin).
+        origin: u8,
+        /// A [`SignalResult`](crate::SignalResult).
+        result: u8,
+        /// Whether this signal from the host to the container's init is the first in a while.
+        begins_stop: u8,
+    }
+
+    /// The kernel sent SIGKILL. It was the OOM killer if a [`Victim`] follows.
+    struct KernelKill {
+        /// The signal.
+        signal: Signal,
+        /// The target's resident pages: anonymous, file and shared. All 0 if unknown.
+        resident: [u64; 3],
+        /// A [`Limit`].
+        limit: u64,
+        /// That limit in pages.
+        limit_pages: u64,
+        /// How many levels below the container's cgroup the limit was set; negative if above.
+        limit_depth: i32,
+        /// The target's `oom_score_adj`.
+        score_adjust: i32,
+    }
+
+    /// The OOM killer owned up to a [`KernelKill`].
+    struct Victim {
+        /// Its header.
+        header: Header,
+        /// Whom it killed.
+        pid: u64,
+    }
+}
+
+plain! {
+    /// How much of each budget a container has used. Time refills them, and so does a stop.
+    #[repr(align(8))]
+    struct Spent {
+        /// Signals to its init, by number modulo 32.
+        init_signals: [u8; 32],
+        /// Signals to children, likewise.
+        child_signals: [u8; 32],
+        /// Execs by its init.
+        init_execs: u8,
+        /// Programs that children started, beyond those that there is room to remember.
+        further_programs: u8,
+        /// Children that failed soon after their start.
+        failures: u8,
+        /// Children that failed later, as workers do.
+        worker_failures: u8,
+        /// Children that crashed.
+        crashes: u8,
+        /// Children killed at the end that were ready for a stop signal.
+        swept_ready: u8,
+        /// Other children killed at the end.
+        swept: u8,
+        /// Padding.
+        unused: [u8; 1],
+    }
+
+    /// The same for what is only of interest in a stop. Each signal from the host to its init refills these.
+    #[repr(align(8))]
+    struct SpentInStop {
+        /// Execs by children.
+        execs: u8,
+        /// Exits of children that were there before it.
+        exits: u8,
+        /// Exits of children that it started.
+        cleanup_exits: u8,
+        /// Padding.
+        unused: [u8; 5],
+    }
+}
+
+fields! {
+    required {
+        TaskFlags = "task_struct.flags",
+        TaskProcessId = "task_struct.tgid",
+        TaskName = "task_struct.comm",
+        TaskStarted = "task_struct.start_boottime",
+        TaskLeader = "task_struct.group_leader",
+        TaskParent = "task_struct.real_parent",
+        TaskPid = "task_struct.thread_pid",
+        TaskPidLink = "task_struct.pid_links",
+        TaskExitCode = "task_struct.exit_code",
+        TaskMemory = "task_struct.mm",
+        TaskGroup = "task_struct.signal",
+        TaskHandlers = "task_struct.sighand",
+        TaskBlocked = "task_struct.blocked",
+        TaskBlockedBeforeWait = "task_struct.real_blocked",
+        TaskCgroups = "task_struct.cgroups",
+        TaskCgroupsLink = "task_struct.cg_list",
+        GroupFlags = "signal_struct.flags",
+        GroupLive = "signal_struct.live",
+        GroupThreads = "signal_struct.nr_threads",
+        GroupExitCode = "signal_struct.group_exit_code",
+        GroupScoreAdjust = "signal_struct.oom_score_adj",
+        GroupSession = "signal_struct.pids.PIDTYPE_SID",
+        FirstHandler = "sighand_struct.action.0.sa.sa_handler",
+        SecondHandler = "sighand_struct.action.1.sa.sa_handler",
+        SignalCode = "kernel_siginfo.si_code",
+        PidLevel = "pid.level",
+        PidOwner = "pid.tasks.PIDTYPE_PID",
+        PidNumber = "pid.numbers.0.nr",
+        PidNextNumber = "pid.numbers.1.nr",
+        ArgumentsStart = "mm_struct.arg_start",
+        ArgumentsEnd = "mm_struct.arg_end",
+        ExecPath = "linux_binprm.filename",
+        ExecInterpreter = "linux_binprm.interp",
+        CgroupsUnified = "css_set.dfl_cgrp",
+        CgroupsTasks = "css_set.tasks",
+        StateCgroup = "cgroup_subsys_state.cgroup",
+        CgroupParent = "cgroup.self.parent",
+        CgroupLevel = "cgroup.level",
+        CgroupNode = "cgroup.kn",
+        CgroupRoot = "cgroup.root",
+        RootHierarchy = "cgroup_root.hierarchy_id",
+        RootControllers = "cgroup_root.subsys_mask",
+        NodeId = "kernfs_node.id",
+        NodeName = "kernfs_node.name",
+    }
+    optional {
+        CgroupsMemory = "css_set.subsys.memory_cgrp_id",
+        ResidentAnon = "mm_struct.rss_stat.MM_ANONPAGES.count|mm_struct.rss_stat.count.MM_ANONPAGES",
+        ResidentFile = "mm_struct.rss_stat.MM_FILEPAGES.count|mm_struct.rss_stat.count.MM_FILEPAGES",
+        ResidentShmem = "mm_struct.rss_stat.MM_SHMEMPAGES.count|mm_struct.rss_stat.count.MM_SHMEMPAGES",
+        OomLimited = "oom_control.memcg",
+        OomPages = "oom_control.totalpages",
+        LimitedCgroup = "mem_cgroup.css.cgroup",
+        TaskQuota = "task_struct.sched_task_group",
+        QueueQuota = "cfs_rq.tg",
+        QuotaParent = "task_group.parent",
+        QuotaCgroup = "task_group.css.cgroup",
+        QuotaPeriods = "task_group.cfs_bandwidth.nr_periods",
+        QuotaThrottledPeriods = "task_group.cfs_bandwidth.nr_throttled",
+        QuotaThrottled = "task_group.cfs_bandwidth.throttled_time",
+    }
+}
