@@ -81,6 +81,14 @@ pub struct Args {
     hub: crate::ship::Options,
 }
 
+struct Host(Metrics);
+
+impl http::Host for Host {
+    fn count_panic(&self) {
+        self.0.add(Metric::EventsDropped, &[metrics::INTERNAL_ERROR], 1);
+    }
+}
+
 /// Runs until SIGTERM or SIGINT.
 pub fn run(args: Args) -> Result<()> {
     logging::init();
@@ -117,11 +125,9 @@ async fn serve(args: Args) -> Result<()> {
     let reporter = Reporter { metrics: metrics.clone(), exporter: exporter.clone(), log: Box::new(std::io::stdout()) };
     let mut tracker = Tracker::new(store.clone(), reporter, args.exclude_namespace, now());
     let mut shipper = crate::ship::Shipper::new(args.hub, store.clone(), metrics.clone());
+    let api = http::Api::for_node(store).with_host(Arc::new(Host(metrics.clone())));
     let operations = operations(metrics, health, ready.clone());
-    let listeners = args
-        .listeners
-        .bind(operations, http::Api::for_node(store).router().merge(podvitals_api::web::router()))
-        .await?;
+    let listeners = args.listeners.bind(operations, api.router().merge(podvitals_api::web::router())).await?;
     tracing::info!(node = args.node_name, version = env!("CARGO_PKG_VERSION"), "the agent has started");
 
     let (sender, mut inputs) = mpsc::channel(QUEUE);

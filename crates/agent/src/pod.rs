@@ -33,6 +33,8 @@ pub(super) struct LivePod {
     pub(super) needs_indexing: bool,
     /// It had ended before `horizon` when it was first heard of, so there is nothing to count.
     pub(super) is_history: bool,
+    /// The store has had it in its index.
+    pub(super) was_indexed: bool,
     has_started: bool,
     /// A hash of its findings and endings at the last derivation.
     verdicts: u64,
@@ -56,6 +58,7 @@ impl LivePod {
             horizon,
             needs_indexing: true,
             is_history: false,
+            was_indexed: false,
             has_started: false,
             verdicts: 0,
             is_stopping: false,

@@ -14,7 +14,7 @@ use super::pending::PendingPods;
 use super::pod::LivePod;
 use super::report::Reporter;
 use podvitals_telemetry::logging::logged;
-use podvitals_telemetry::metrics::Metric;
+use podvitals_telemetry::metrics::{INTERNAL_ERROR, Metric};
 
 /// After a crash, the gap starts up to this long before it.
 const HEARTBEAT: Span = Span::secs(5);
@@ -33,7 +33,6 @@ const RELIST: Span = Span::secs(60);
 /// Reasons for `events_dropped_total`.
 const UNKNOWN_POD: &str = "unknown_pod";
 const TOO_MANY_PODS: &str = "too_many_pods";
-const INTERNAL_ERROR: &str = "internal_error";
 
 pub(super) struct Tracker {
     store: Store,
@@ -367,7 +366,10 @@ impl Tracker {
         }
         // Until all of it has been counted it is unfinished, so that the next process would take it up.
         if std::mem::take(&mut pod.needs_indexing) || is_over {
-            self.must_save_all |= logged(self.store.index_as(uid, &timeline, is_over)).is_none();
+            let was_indexed = logged(self.store.index_as(uid, &timeline, is_over));
+            let was_dropped = std::mem::replace(&mut pod.was_indexed, true) && was_indexed == Some(false);
+            let is_whole = !was_dropped || logged(self.store.save(&pod.history, &timeline)).is_some();
+            self.must_save_all |= was_indexed.is_none() || !is_whole;
         }
         if is_over || (is_crowded && is_counted && timeline.pod.phase.is_final()) {
             pod.save_sums(&mut self.writes);

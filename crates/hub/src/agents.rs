@@ -9,7 +9,7 @@ use podvitals_model::{Name, Span, Time};
 pub(super) const SILENCE: Span = Span::secs(90);
 /// A clock that is off by less is not worth a word: API times have a resolution of one second.
 pub(super) const NOTICEABLE_OFFSET: Span = Span::secs(2);
-/// How far an offset must move to be news. Measurements differ by less.
+/// How far an offset must move to be noted. Measurements differ by less.
 pub(super) const OFFSET_STEP: Span = Span::secs(1);
 const FORGET_AFTER: Span = Span::secs(3600);
 /// Fewer than the port has room for, so that readers get through however far behind the hub is.

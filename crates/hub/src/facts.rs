@@ -1,36 +1,26 @@
-//! What the hub adds to a pod's history.
+//! What the hub has seen of a pod's Services, its node and its node's clock.
 //!
 //! Each step compares the history with how things stand now, so nothing depends on the hub having seen a change happen.
 
 use podvitals_analysis::Analyze;
 use podvitals_cluster::Cluster;
-use podvitals_model::observation::{Gap, GapReason, NodeChange};
+use podvitals_model::observation::NodeChange;
 use podvitals_model::{Fact, Observation, PodHistory, Span, Time, Timeline};
-use podvitals_store::Dossier;
 
-use super::agents::{Contact, NOTICEABLE_OFFSET, OFFSET_STEP};
-
-/// Of a pod's Events, this many of the first and of the latest are kept. Each carries its count so far.
-const EVENTS_KEPT: (usize, usize) = (64, 128);
+use crate::agents::{Contact, NOTICEABLE_OFFSET, OFFSET_STEP};
 
 /// Brings the history up to date, and says whether that changed it. `timeline` is that of the history as it was.
-pub(super) fn add(dossier: &mut Dossier, timeline: &Timeline, cluster: &Cluster, contact: Option<Contact>) -> bool {
-    let history = dossier.history();
-    let news = [
+pub(super) fn add(history: &mut PodHistory, timeline: &Timeline, cluster: &Cluster, contact: Option<Contact>) -> bool {
+    let seen = [
         serves(history, timeline, cluster),
         node_change(history, timeline, cluster),
-        usual_start(dossier, timeline),
         clock_offset(history, timeline, contact),
     ];
     let mut changed = false;
-    dossier.amend(|history| {
-        for (time, fact) in news.into_iter().flatten() {
-            changed |= history.insert(Observation::of_pod(time, history.uid().clone(), fact));
-        }
-        changed |= mark_silence(history, timeline, contact) | bound_events(history) | history.compact();
-        changed
-    });
-    changed
+    for (time, fact) in seen.into_iter().flatten() {
+        changed |= history.insert(Observation::of_pod(time, history.uid().clone(), fact));
+    }
+    changed | history.compact()
 }
 
 fn latest<'a, T>(history: &'a PodHistory, pick: impl Fn(&'a Fact) -> Option<T>) -> Option<(Time, T)> {
@@ -66,15 +56,6 @@ fn node_change(history: &PodHistory, timeline: &Timeline, cluster: &Cluster) -> 
     Some((time, Fact::Node(change)))
 }
 
-fn usual_start(dossier: &Dossier, timeline: &Timeline) -> Option<(Time, Fact)> {
-    let pod = &timeline.pod;
-    let is_known = latest(dossier.history(), |fact| matches!(fact, Fact::UsualStart(_)).then_some(())).is_some();
-    if is_known || pod.node.is_none() || pod.ready.is_some() || pod.stage.is_none() {
-        return None;
-    }
-    Some((timeline.as_of, Fact::UsualStart(dossier.usual_start(&pod.namespace, &pod.workload)?)))
-}
-
 fn clock_offset(history: &PodHistory, timeline: &Timeline, contact: Option<Contact>) -> Option<(Time, Fact)> {
     let Some(Contact::Calling(Some(offset))) = contact else { return None };
     let now = timeline.as_of - offset_of(timeline) + offset;
@@ -90,39 +71,4 @@ fn clock_offset(history: &PodHistory, timeline: &Timeline, contact: Option<Conta
 /// What turns a time of the hub's into one of the timeline's.
 pub(super) fn offset_of(timeline: &Timeline) -> Span {
     timeline.pod.clock_offset_seconds.unwrap_or_default()
-}
-
-/// While an agent is silent, its pods have an open gap. It is taken back when the agent calls: either it saw
-/// everything and now sends it, or it sends a closed gap of its own.
-fn mark_silence(history: &mut PodHistory, timeline: &Timeline, contact: Option<Contact>) -> bool {
-    let is_mark = |fact: &Fact| matches!(fact, Fact::Gap(Gap { end: None, reason: GapReason::AgentDown, .. }));
-    let is_marked = history.observations().iter().any(|observation| is_mark(&observation.fact));
-    match contact {
-        Some(Contact::Calling(_)) if is_marked => retain(history, |observation| !is_mark(&observation.fact)),
-        Some(Contact::Silent(since)) if !is_marked && timeline.pod.stage.is_some() => {
-            let start = (since + offset_of(timeline)).max(timeline.pod.created);
-            let gap = Gap { start, end: None, reason: GapReason::AgentDown, collector: None };
-            history.insert(Observation::of_pod(start, history.uid().clone(), Fact::Gap(gap)))
-        }
-        _ => false,
-    }
-}
-
-/// A pod that is unready for a month has one run, so compaction never bounds its Events.
-fn bound_events(history: &mut PodHistory) -> bool {
-    let is_event = |observation: &Observation| matches!(observation.fact, Fact::Event(_) | Fact::Refused(_));
-    let ((first, last), mut place) = (EVENTS_KEPT, 0);
-    let count = history.observations().iter().filter(|observation| is_event(observation)).count();
-    count > 2 * (first + last)
-        && retain(history, |observation| {
-            place += usize::from(is_event(observation));
-            !is_event(observation) || place <= first || place > count - last
-        })
-}
-
-/// Says whether anything went.
-fn retain(history: &mut PodHistory, mut keep: impl FnMut(&Observation) -> bool) -> bool {
-    let all = std::mem::replace(history, PodHistory::new(history.uid().clone()));
-    history.extend(all.observations().iter().filter(|observation| keep(observation)).cloned());
-    history.observations().len() < all.observations().len()
 }

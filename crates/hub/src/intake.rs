@@ -10,15 +10,16 @@ use axum::extract::{Query, Request, State};
 use axum::http::StatusCode;
 use bytes::Bytes;
 use http_body_util::LengthLimitError;
-use podvitals_cluster::Placement;
+use podvitals_cluster::{Placement, now};
 use podvitals_model::{Fact, Name, Observation, PodUid, Span, Time};
-use podvitals_store::{Parcel, Position, Shipment};
+use podvitals_store::Position;
 use tokio::time::timeout;
 
-use super::{Hub, now};
+use crate::ownership::{self, Line, Shipment};
+use crate::state::Hub;
 use podvitals_api::http::Problem;
 use podvitals_api::protocol::{Acknowledgement, Header, MAX_BATCH_BYTES};
-use podvitals_model::policy::Urgency;
+use podvitals_model::policy::{Producer, Urgency};
 use podvitals_telemetry::metrics::Metric;
 
 /// Batches in memory at once. The others wait unread.
@@ -28,7 +29,7 @@ const BODY_TIMEOUT: Duration = Duration::from_secs(10);
 /// The most pods of one batch that the API server is asked about.
 const MAX_DISPUTES: usize = 256;
 const MAX_UID_BYTES: usize = 64;
-/// A pod with only routine news waits this long for each agent there is, so that those reviews cost the same in any
+/// A pod with only routine changes waits this long for each agent there is, so that those reviews cost the same in any
 /// cluster. Answers never wait for a review; only the index of findings does.
 const ROUTINE_DELAY_PER_AGENT: Span = Span::millis(100);
 
@@ -131,29 +132,29 @@ impl Batch {
             return Ok(Outcome::Stored(Acknowledgement { sequence, refused: 0, time: now() }));
         }
         let (arrived, routine_delay) = (now(), ROUTINE_DELAY_PER_AGENT * hub.agents.len() as f64);
-        let lines = self.body.split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii).filter(|line| !line.is_empty());
+        let texts = self.body.split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii).filter(|line| !line.is_empty());
         // A line that cannot be read never will be, and to refuse its whole batch would hold up all that follows.
-        let mut parcels: Vec<_> = lines.clone().filter_map(|line| parse(line, arrived, routine_delay)).collect();
-        let (readable, unreadable) = (parcels.len(), lines.count() - parcels.len());
+        let mut lines: Vec<_> = texts.clone().filter_map(|text| parse(text, arrived, routine_delay)).collect();
+        let (readable, unreadable) = (lines.len(), texts.count() - lines.len());
 
         let elsewhere: HashSet<_> =
-            parcels.iter().filter(|p| self.names_another_node(p)).map(|p| p.pod.clone()).collect();
-        parcels.retain(|parcel| {
-            !elsewhere.contains(&parcel.pod)
-                && !is_for_the_hub_to_say(parcel)
-                && self.verdicts.get(&parcel.pod) != Some(&false)
+            lines.iter().filter(|p| self.names_another_node(p)).map(|p| p.pod.clone()).collect();
+        lines.retain(|line| {
+            !elsewhere.contains(&line.pod)
+                && !is_for_the_hub_to_say(line)
+                && self.verdicts.get(&line.pod) != Some(&false)
         });
-        let disputes = self.disputes(&parcels, hub)?;
+        let disputes = self.disputes(&lines, hub)?;
         if !disputes.is_empty() {
             return Ok(Outcome::Disputed(disputes));
         }
         let proven: Vec<_> = self.verdicts.iter().filter(|(_, won)| **won).map(|(uid, _)| uid.clone()).collect();
         let after = Position { epoch, sequence: after };
-        let shipment = Shipment { node: &self.node, after, through, parcels: &parcels, proven: &proven };
-        let receipt = hub.store.receive(&shipment, arrived)?;
+        let shipment = Shipment { node: &self.node, after, through, lines: &lines, proven: &proven };
+        let receipt = ownership::receive(&hub.store, &shipment, arrived)?;
         hub.wake.notify_one();
 
-        let foreign = readable - parcels.len() + receipt.refused;
+        let foreign = readable - lines.len() + receipt.refused;
         hub.metrics.add(Metric::Observations, &["agent"], receipt.stored);
         for (reason, count) in [(MALFORMED, unreadable), (NOT_ITS_OWN, foreign)].into_iter().filter(|(_, n)| *n > 0) {
             tracing::warn!(node = %self.node, reason, count, "refused some of an agent's observations");
@@ -162,16 +163,17 @@ impl Batch {
         Ok(Outcome::Stored(Acknowledgement { sequence: receipt.sequence, refused: unreadable + foreign, time: now() }))
     }
 
-    fn names_another_node(&self, parcel: &Parcel) -> bool {
-        matches!(fact(parcel), Some(Fact::Spec(spec)) if spec.node.as_ref() != Some(&self.node))
+    fn names_another_node(&self, line: &Line) -> bool {
+        matches!(fact(line), Some(Fact::Spec(spec)) if spec.node.as_ref() != Some(&self.node))
     }
 
-    fn disputes(&self, parcels: &[Parcel], hub: &Hub) -> Result<Vec<Dispute>, Problem> {
-        let pods: HashSet<_> = parcels.iter().map(|parcel| &parcel.pod).collect();
+    fn disputes(&self, lines: &[Line], hub: &Hub) -> Result<Vec<Dispute>, Problem> {
+        let pods: HashSet<_> = lines.iter().map(|line| &line.pod).collect();
         let mut disputes = Vec::new();
         for uid in pods.into_iter().filter(|uid| !self.verdicts.contains_key(uid)) {
-            let Some(known) = hub.store.whereabouts(uid)? else { continue };
-            let is_agreed = match &known.node {
+            let Some(known) = hub.store.entry(uid)? else { continue };
+            let placed = known.owner.or(known.node);
+            let is_agreed = match &placed {
                 Some(node) => *node == self.node,
                 None => hub.cluster.placement(uid) != Placement::Waiting,
             };
@@ -179,21 +181,18 @@ impl Batch {
                 continue;
             }
             // What is stored may be an impostor's word. The API server checks the UID, so any name will do to ask by.
-            let claimed = parcels.iter().filter(|parcel| parcel.pod == *uid).find_map(|parcel| match fact(parcel) {
-                Some(Fact::Spec(spec)) if known.node.is_some() => {
-                    Some((spec.namespace.to_string(), spec.name.to_string()))
-                }
-                _ => None,
-            });
+            let claimed = lines.iter().filter(|line| line.pod == *uid).find_map(|line| fact(line)?.as_spec());
+            let claimed =
+                claimed.filter(|_| placed.is_some()).map(|spec| (spec.namespace.to_string(), spec.name.to_string()));
             let (namespace, name) = claimed.unwrap_or((known.namespace, known.name));
-            let unclaimed = known.node.is_none() && !name.is_empty();
+            let unclaimed = placed.is_none() && !name.is_empty();
             disputes.push(Dispute { uid: uid.clone(), namespace, name, unclaimed });
         }
         Ok(disputes)
     }
 }
 
-pub(super) fn parse(line: &[u8], arrived: Time, routine_delay: Span) -> Option<Parcel<'_>> {
+pub(super) fn parse(line: &[u8], arrived: Time, routine_delay: Span) -> Option<Line<'_>> {
     let body = str::from_utf8(line).ok()?;
     let observation = serde_json::from_str::<Observation>(body).ok();
     let Envelope { time, pod } = match &observation {
@@ -202,16 +201,13 @@ pub(super) fn parse(line: &[u8], arrived: Time, routine_delay: Span) -> Option<P
     };
     let is_routine = observation.as_ref().is_some_and(|known| known.fact.policy().urgency == Urgency::Routine);
     let due = if is_routine { arrived + routine_delay } else { arrived };
-    (1..=MAX_UID_BYTES).contains(&pod.as_str().len()).then_some(Parcel { pod, time, observation, body, due })
+    (1..=MAX_UID_BYTES).contains(&pod.as_str().len()).then_some(Line { pod, time, observation, body, due })
 }
 
-fn fact<'a>(parcel: &'a Parcel) -> Option<&'a Fact> {
-    parcel.observation.as_ref().map(|observation| &observation.fact)
+fn fact<'a>(line: &'a Line) -> Option<&'a Fact> {
+    line.observation.as_ref().map(|observation| &observation.fact)
 }
 
-fn is_for_the_hub_to_say(parcel: &Parcel) -> bool {
-    matches!(
-        fact(parcel),
-        Some(Fact::Event(_) | Fact::Serves(_) | Fact::Node(_) | Fact::ClockOffset(_) | Fact::Refused(_))
-    )
+fn is_for_the_hub_to_say(line: &Line) -> bool {
+    fact(line).is_some_and(|fact| fact.policy().producer == Producer::Hub)
 }

@@ -5,7 +5,13 @@ mod agents;
 mod cache;
 mod facts;
 mod intake;
+mod note;
+mod outages;
+mod ownership;
 mod review;
+mod state;
+#[cfg(any(test, feature = "testing"))]
+pub mod testing;
 #[cfg(test)]
 mod tests;
 mod tls;
@@ -20,7 +26,7 @@ use axum::routing::post;
 use axum::{Router, middleware};
 use podvitals_cluster::{Cluster, ClusterUpdate, HANDOVER, now};
 use podvitals_model::observation::NodeChange;
-use podvitals_model::{CommandKey, Span, Time};
+use podvitals_model::{CommandKey, Span};
 use podvitals_store::{Limits, Store};
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
@@ -28,11 +34,13 @@ use tokio::sync::{Notify, Semaphore, mpsc};
 
 use access::{Access, ServiceAccount};
 use agents::Agents;
+use outages::Outages;
 use podvitals_api::http::{self, Api, Clock};
 use podvitals_api::web;
 use podvitals_model::units;
 use podvitals_telemetry::logging::{self, logged};
 use podvitals_telemetry::metrics::{self, Metric, Metrics, Role};
+use state::Hub;
 use tls::Certificate;
 
 /// Updates from the watches that may wait. When it is full the watches wait too.
@@ -81,23 +89,6 @@ fn namespace(text: &str) -> Result<String, &'static str> {
     is_valid.then(|| text.into()).ok_or("expected a namespace's name")
 }
 
-/// What the hub's tasks share.
-struct Hub {
-    store: Store,
-    cluster: Cluster,
-    access: Arc<Access>,
-    agents: Agents,
-    metrics: Metrics,
-    certificate: Arc<Certificate>,
-    retention: Span,
-    /// When its store was new.
-    counting_since: Time,
-    /// Each lets one batch into memory.
-    turns: Arc<Semaphore>,
-    /// Tells the reviewer that a pod may be due.
-    wake: Notify,
-}
-
 /// Runs until SIGTERM or SIGINT. Whatever it has acknowledged is already stored, so there is nothing to drain.
 pub fn run(args: Args) -> Result<()> {
     logging::init();
@@ -132,10 +123,12 @@ impl Hub {
         let metrics = Metrics::new(Role::Hub, args.metrics.clone());
         intake::REFUSALS.into_iter().for_each(|reason| metrics.set(Metric::HubRefusals, &[reason], 0.0));
         ["agent", "api"].into_iter().for_each(|source| metrics.set(Metric::Observations, &[source], 0.0));
+        metrics.set(Metric::EventsDropped, &[metrics::INTERNAL_ERROR], 0.0);
         Ok(Arc::new(Self {
             cluster: Cluster::new(client.clone(), CommandKey(key.expose()), &args.exclude_namespace),
             access: Arc::new(Access::new(client, args.agent_service_account.clone())),
             agents: Agents::new(store.busy_nodes()?, now()),
+            outages: Outages::load(&store)?,
             // An API time may be rounded down to the second.
             counting_since: store.first_used(now())? - Span::secs(1),
             turns: Semaphore::new(intake::BATCHES_AT_ONCE).into(),
@@ -149,7 +142,7 @@ impl Hub {
 
     /// Serves until it is dropped.
     async fn serve(self: &Arc<Self>, tls: TcpListener, listeners: &http::Listeners) -> Result<()> {
-        let api = Api::for_cluster(self.store.clone(), Clock::Live).router();
+        let api = Api::for_cluster(self.store.clone(), Clock::Live).with_host(self.clone()).router();
         let plain = listeners.bind(self.operations(), api.clone().merge(web::router())).await?;
         let secured = Router::new()
             .route(podvitals_api::protocol::PATH, post(intake::receive))
@@ -209,8 +202,8 @@ impl Hub {
             }
         }
         self.metrics.add(Metric::Observations, &["api"], seen.len());
-        self.store.record(&seen, now)?;
-        left.iter().try_for_each(|uid| self.store.review_unshipped(uid, now + HANDOVER))?;
+        ownership::record(&self.store, &seen, now)?;
+        ownership::review_unshipped(&self.store, &left, now + HANDOVER)?;
         nodes.iter().try_for_each(|node| self.store.review_node(node, now))
     }
 
@@ -219,6 +212,9 @@ impl Hub {
             let chores = |hub: &Hub| {
                 hub.certificate.reload();
                 hub.access.sweep();
+                if Cluster::RESOURCES.iter().all(|resource| hub.cluster.is_watching(resource)) {
+                    logged(hub.outages.heartbeat(&hub.store, now()));
+                }
                 for node in hub.agents.sweep(now()) {
                     tracing::warn!(%node, "an agent has not called for {}", agents::SILENCE);
                     logged(hub.store.review_node(&node, now()));
@@ -229,14 +225,5 @@ impl Hub {
             logged(self.blocking(chores).await);
             tokio::time::sleep(UPKEEP).await;
         }
-    }
-
-    /// Runs `work` off the runtime's thread, as all that touches the store must.
-    async fn blocking<T: Send + 'static>(
-        self: &Arc<Self>,
-        work: impl FnOnce(&Self) -> T + Send + 'static,
-    ) -> Result<T, tokio::task::JoinError> {
-        let hub = self.clone();
-        tokio::task::spawn_blocking(move || work(&hub)).await
     }
 }

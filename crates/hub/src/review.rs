@@ -7,19 +7,23 @@ use std::time::Duration;
 
 use podvitals_analysis::Analyze;
 use podvitals_analysis::Settled;
-use podvitals_cluster::{Cluster, Placement};
+use podvitals_api::http::Host;
+use podvitals_cluster::{Cluster, Placement, now};
+use podvitals_model::observation::{Gap, GapReason};
 use podvitals_model::{Fact, Name, PodHistory, PodUid, Severity, Span, Stage, Time, Timeline};
-use podvitals_store::{Conclusion, Dossier, Standing};
+use podvitals_store::{Listing, Review, StoredPod};
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 
-use super::agents::Contact;
-use super::{Hub, facts, logged, now};
-use podvitals_telemetry::logging;
+use crate::agents::Contact;
+use crate::note::Note;
+use crate::state::Hub;
+use crate::{facts, ownership};
+use podvitals_telemetry::logging::{self, logged};
 use podvitals_telemetry::metrics::{Metric, Role};
 
-/// Pods in one transaction, which is how long a batch from an agent may have to wait.
-const BATCH: usize = 64;
+/// Pods that are derived together, and then indexed in one transaction.
+const BATCH: u32 = 64;
 /// A pod that time alone can change is looked at again after half as long as it has been quiet, within these bounds.
 const SOONEST: Span = Span::secs(2);
 pub(super) const LATEST: Span = Span::secs(120);
@@ -29,7 +33,7 @@ const AT_REST: Span = Span::secs(3600);
 const WITHOUT_AGENT: Span = Span::secs(600);
 /// Between two questions to the API server about pods that no agent has reported.
 const LOOKUP_PAUSE: Duration = Duration::from_millis(50);
-/// Lets news gather, so that a pod is not derived once for each of its observations.
+/// Lets changes gather, so that a pod is not derived once for each of its observations.
 const PAUSE: Duration = Duration::from_millis(100);
 
 /// A pod that neither the watch on unscheduled pods nor an agent accounts for.
@@ -56,7 +60,7 @@ pub(super) async fn run(hub: &Arc<Hub>, missing: mpsc::Sender<Missing>) {
     timeout(Duration::from_secs(15), listed).await.ok();
     loop {
         let missing = missing.clone();
-        if logged(hub.blocking(move |hub| review_batch(hub, &missing)).await).flatten() != Some(BATCH) {
+        if logged(hub.blocking(move |hub| review_batch(hub, &missing)).await).flatten() != Some(BATCH as usize) {
             timeout(Duration::from_secs(1), hub.wake.notified()).await.ok();
             sleep(PAUSE).await;
         }
@@ -69,20 +73,26 @@ fn review_batch(hub: &Hub, missing: &mpsc::Sender<Missing>) -> Option<usize> {
     let late = logged(hub.store.next_review())?.map(|due| now - due).filter(|late| *late >= Span::ZERO);
     hub.metrics.set(Metric::HubLag, &[], late.unwrap_or_default().as_secs());
     late?;
-    // The longest due comes first, so a pod that made a rule panic would hold up all others for good.
-    let guarded = |dossier: &mut Dossier| {
-        let uid = dossier.history().uid().clone();
-        let conclusion = catch_unwind(AssertUnwindSafe(|| review(hub, dossier, now)));
-        conclusion.inspect_err(|_| tracing::error!(%uid, "cannot derive a pod; this is a bug in podvitals")).ok()
-    };
-    let reviewed = logged(hub.store.review(now, BATCH, guarded))?;
-    for (uid, Conclusion { timeline, standing, effects, .. }) in &reviewed {
+    let taken = logged(hub.store.take_due(now, BATCH, now + LATEST))?;
+    let (count, mut reviewed) = (taken.len(), Vec::new());
+    for mut taken in taken {
+        match catch_unwind(AssertUnwindSafe(|| review(hub, &mut taken, now))) {
+            Ok((timeline, effects)) => reviewed.push((taken, timeline, effects)),
+            Err(_) => {
+                tracing::error!(uid = %taken.pod.history.uid(), "cannot derive a pod; this is a bug in podvitals");
+                hub.count_panic();
+            }
+        }
+    }
+    let stored = logged(hub.store.conclude(reviewed.iter().map(|(taken, timeline, _)| (taken, timeline))))?;
+    for ((taken, timeline, effects), _) in reviewed.iter().zip(stored).filter(|(_, is_stored)| *is_stored) {
+        let uid = taken.pod.history.uid();
         let settled = effects.newly_settled.iter().filter_map(|place| timeline.findings.get(*place));
         hub.metrics.count(timeline, &settled.clone().map(Settled::Finding).collect::<Vec<_>>());
         settled.for_each(|finding| logging::finding(&mut std::io::stdout(), timeline, finding));
-        match standing {
-            Standing::Live => hub.metrics.show(uid, timeline),
-            Standing::Finished | Standing::Unlisted => hub.metrics.forget(uid),
+        match taken.listing {
+            Listing::Live => hub.metrics.show(uid, timeline),
+            Listing::Finished | Listing::Unlisted => hub.metrics.forget(uid),
         }
         if effects.is_missing {
             let (namespace, name) = (timeline.pod.namespace.clone(), timeline.pod.name.clone());
@@ -90,50 +100,96 @@ fn review_batch(hub: &Hub, missing: &mpsc::Sender<Missing>) -> Option<usize> {
             missing.try_send(Missing { namespace, name, uid: uid.clone() }).ok();
         }
     }
-    Some(reviewed.len())
+    Some(count)
 }
 
-fn review(hub: &Hub, dossier: &mut Dossier, now: Time) -> Conclusion<Effects> {
-    let mut timeline = dossier.history().timeline(now);
-    let bound_without_agent = bound_at(dossier.history()).filter(|_| dossier.owner.is_none());
-    let contact = match &dossier.owner {
-        Some(_) if dossier.is_orphan => {
-            Some(Contact::Silent(last_heard(dossier.history()) - facts::offset_of(&timeline)))
-        }
+fn review(hub: &Hub, taken: &mut Review, now: Time) -> (Timeline, Effects) {
+    let pod = &mut taken.pod;
+    let mut note = Note::read(pod.note.as_deref());
+    taken.is_amended |= move_silence(&mut pod.history, &mut note);
+    let overlaid = |pod: &StoredPod, note: &Note| hub.overlay(pod.history.clone(), note, pod.is_finished);
+    let mut timeline = overlaid(pod, &note).outline(now);
+    let bound_without_agent = bound_at(&pod.history).filter(|_| pod.owner.is_none());
+    let contact = match &pod.owner {
+        Some(_) if pod.is_orphan => Some(Contact::Silent(last_heard(&pod.history) - facts::offset_of(&timeline))),
         Some(node) => Some(hub.agents.contact(node)),
         None => bound_without_agent.map(Contact::Silent),
     };
-    if facts::add(dossier, &timeline, &hub.cluster, contact) {
-        timeline = dossier.history().timeline(now);
+    let is_amended = facts::add(&mut pod.history, &timeline, &hub.cluster, contact);
+    taken.is_amended |= is_amended;
+    if is_amended | note_silence(&mut note, &timeline, contact) | note_usual_start(&mut note, pod, &timeline, hub) {
+        timeline = overlaid(pod, &note).outline(now);
     }
-    let history = dossier.history();
+    let history = &pod.history;
     let quiet = timeline.as_of - last_heard(history);
     let is_unplaced =
-        dossier.owner.is_none() && timeline.pod.stage == Some(Stage::Scheduling) && !timeline.pod.name.is_empty();
+        pod.owner.is_none() && timeline.pod.stage == Some(Stage::Scheduling) && !timeline.pod.name.is_empty();
     let placement = is_unplaced.then(|| hub.cluster.placement(history.uid()));
-    let is_stray = timeline.pod.namespace.is_empty() && (dossier.owner.is_none() || quiet > WITHOUT_AGENT);
+    let is_stray = timeline.pod.namespace.is_empty() && (pod.owner.is_none() || quiet > WITHOUT_AGENT);
 
-    let standing = if is_stray || bound_without_agent.is_some_and(|bound| now - bound > WITHOUT_AGENT) {
-        Standing::Unlisted
+    let listing = if is_stray || bound_without_agent.is_some_and(|bound| now - bound > WITHOUT_AGENT) {
+        Listing::Unlisted
     } else if timeline.is_final() && !timeline.pod.namespace.is_empty()
         || (quiet > hub.retention && placement.is_none())
     {
-        Standing::Finished
+        Listing::Finished
     } else {
-        Standing::Live
+        Listing::Live
     };
     let pause = match placement {
         Some(Placement::Unsure) => SOONEST,
-        _ if is_at_rest(&timeline) && !dossier.is_orphan => AT_REST,
+        _ if is_at_rest(&timeline) && !pod.is_orphan => AT_REST,
         _ => (quiet * 0.5).clamp(SOONEST, LATEST),
     };
     let is_missing = (placement == Some(Placement::NotWaiting) && timeline.pod.node.is_none())
-        || (dossier.is_orphan && timeline.pod.removed.is_none());
+        || (pod.is_orphan && timeline.pod.removed.is_none());
     let since = hub.counting_since + facts::offset_of(&timeline);
-    let is_countable = standing != Standing::Unlisted && !timeline.pod.namespace.is_empty();
-    let newly_settled = if is_countable { settle(&mut dossier.counted, &timeline, since) } else { Vec::new() };
-    let next = (standing == Standing::Live).then_some(now + pause);
-    Conclusion { timeline, standing, next, effects: Effects { newly_settled, is_missing } }
+    let is_countable = listing != Listing::Unlisted && !timeline.pod.namespace.is_empty();
+    let newly_settled = if is_countable { settle(&mut note.counted, &timeline, since) } else { Vec::new() };
+    if !newly_settled.is_empty() {
+        // They are logged, which takes their sentences.
+        timeline = overlaid(pod, &note).timeline(now);
+    }
+    pod.note = note.write();
+    (taken.listing, taken.next) = (listing, (listing == Listing::Live).then_some(now + pause));
+    (timeline, Effects { newly_settled, is_missing })
+}
+
+/// Format 1 may have an agent's silence as an observation. Says whether it had.
+fn move_silence(history: &mut PodHistory, note: &mut Note) -> bool {
+    let before = history.observations().len();
+    history.retain(|observation| {
+        let Fact::Gap(Gap { start, end: None, reason: GapReason::AgentDown, .. }) = observation.fact else {
+            return true;
+        };
+        note.silent_since = Some(start);
+        false
+    });
+    history.observations().len() < before
+}
+
+/// While an agent is silent, its pods have an open gap. It is taken back when the agent calls: either it saw
+/// everything and now sends it, or it sends a closed gap of its own. Says whether that changed.
+fn note_silence(note: &mut Note, timeline: &Timeline, contact: Option<Contact>) -> bool {
+    match contact {
+        Some(Contact::Calling(_)) => note.silent_since.take().is_some(),
+        Some(Contact::Silent(since)) if note.silent_since.is_none() && timeline.pod.stage.is_some() => {
+            note.silent_since = Some((since + facts::offset_of(timeline)).max(timeline.pod.created));
+            true
+        }
+        _ => false,
+    }
+}
+
+/// Says whether it noted one.
+fn note_usual_start(note: &mut Note, stored: &StoredPod, Timeline { pod, .. }: &Timeline, hub: &Hub) -> bool {
+    let is_starting = pod.node.is_some() && pod.ready.is_none() && pod.stage.is_some();
+    let agent_knows = || stored.history.observations().iter().any(|seen| matches!(seen.fact, Fact::UsualStart(_)));
+    if !is_starting || note.usual_start.is_some() || agent_knows() {
+        return false;
+    }
+    note.usual_start = logged(hub.store.usual_start(&pod.namespace, &pod.workload)).flatten();
+    note.usual_start.is_some()
 }
 
 fn last_heard(history: &PodHistory) -> Time {
@@ -153,29 +209,24 @@ fn is_at_rest(timeline: &Timeline) -> bool {
         && timeline.findings.iter().all(|finding| finding.settled && !(finding.active && finding.from_hub))
 }
 
-/// The hub's findings that have settled, or become more severe, since `note` was written.
+/// The hub's findings that have settled, or become more severe, since they were last `counted`.
 ///
 /// One from before `since` may have been counted by a hub whose store was lost, so it is not counted again.
-fn settle(note: &mut Option<String>, timeline: &Timeline, since: Time) -> Vec<usize> {
+fn settle(counted: &mut BTreeMap<String, Severity>, timeline: &Timeline, since: Time) -> Vec<usize> {
     const REMEMBERED: usize = 256;
 
-    let mut counted: BTreeMap<String, Severity> =
-        note.as_deref().and_then(|note| serde_json::from_str(note).ok()).unwrap_or_default();
-    let mut news = Vec::new();
+    let mut settled = Vec::new();
     for (place, finding) in timeline.findings.iter().enumerate() {
         let is_due = finding.settled && Role::Hub.owns(finding) && finding.time >= since;
         if is_due && counted.get(&finding.id) < Some(&finding.severity) {
             counted.insert(finding.id.clone(), finding.severity);
-            news.push(place);
+            settled.push(place);
         }
     }
-    if !news.is_empty() {
-        if counted.len() > REMEMBERED {
-            counted.retain(|id, _| timeline.findings.iter().any(|finding| finding.id == *id));
-        }
-        *note = serde_json::to_string(&counted).ok();
+    if counted.len() > REMEMBERED {
+        counted.retain(|id, _| timeline.findings.iter().any(|finding| finding.id == *id));
     }
-    news
+    settled
 }
 
 /// Asks the API server what became of each, until it is dropped.
@@ -183,7 +234,7 @@ pub(super) async fn look_up(hub: &Arc<Hub>, mut missing: mpsc::Receiver<Missing>
     while let Some(Missing { namespace, name, uid }) = missing.recv().await {
         if let Ok(facts) = hub.access.ask(hub.cluster.look_up(&namespace, &name, &uid)).await {
             let seen: Vec<_> = facts.into_iter().map(|observation| (namespace.clone(), observation)).collect();
-            logged(hub.blocking(move |hub| logged(hub.store.record(&seen, now()))).await);
+            logged(hub.blocking(move |hub| logged(ownership::record(&hub.store, &seen, now()))).await);
         }
         sleep(LOOKUP_PAUSE).await;
     }

@@ -9,7 +9,8 @@ use std::time::Instant;
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
 
-use crate::{Error, FORMAT, Limits, Result};
+use crate::error::{Error, FORMAT, Result};
+use crate::limits::Limits;
 
 /// Entry N takes a file from format N to N + 1.
 const MIGRATIONS: [&str; FORMAT as usize] = [include_str!("schema.sql")];
@@ -49,6 +50,10 @@ impl Database {
             log_bytes = (limits.bytes >> 6).max(1 << 20),
         ))?;
         migrate(&mut writer)?;
+        // SQLite has no error code for a missing table, column or index, so it is found now and not at its first use.
+        if shape(&writer)? != shape(&Self::in_memory(0)?.writer())? {
+            return Err(Error::Schema);
+        }
         writer.execute("UPDATE sqlite_sequence SET seq = seq + ?", [SEQUENCE_SKIP])?;
         writer.pragma_update(None, "synchronous", "NORMAL")?;
         let reader = |_| {
@@ -68,7 +73,7 @@ impl Database {
     }
 
     fn new(writer: Connection, readers: Vec<Mutex<Connection>>, capacity: u64, durable: bool) -> Result<Self> {
-        writer.set_prepared_statement_cache_capacity(32);
+        writer.set_prepared_statement_cache_capacity(48);
         let epoch = writer.query_row("SELECT value FROM meta WHERE key = 'epoch'", [], |row| row.get(0))?;
         let now = Instant::now();
         Ok(Self { writer: Mutex::new(writer), readers, epoch, capacity, durable, opened: now, tried: now })
@@ -88,6 +93,13 @@ impl Database {
 
 fn format_of(db: &Connection) -> Result<u32> {
     Ok(db.pragma_query_value(None, "user_version", |row| row.get(0))?)
+}
+
+/// Its tables with their columns, and its indexes.
+fn shape(db: &Connection) -> Result<Option<String>> {
+    let sql = "SELECT group_concat(concat_ws(' ', s.name, t.name), ',' ORDER BY s.name, t.cid)
+               FROM sqlite_schema s LEFT JOIN pragma_table_info(s.name) t WHERE s.name NOT GLOB 'sqlite_stat*'";
+    Ok(db.query_row(sql, [], |row| row.get(0))?)
 }
 
 fn migrate(db: &mut Connection) -> Result<()> {

@@ -4,27 +4,30 @@ use podvitals_model::observation::Workload;
 use podvitals_model::{PodHistory, PodUid, Severity, Span, Stage, Time, Timeline};
 use rusqlite::{Connection, params};
 
-use crate::retention::Worth;
-use crate::{Result, Store};
+use crate::error::Result;
+use crate::eviction::Priority;
+use crate::rows;
+use crate::store::Store;
 
 /// A workload's usual start is the median of its latest pods, and unknown with fewer than the least of this range.
 const USUAL_START_SAMPLES: std::ops::RangeInclusive<usize> = 3..=21;
 
 impl Store {
     /// Sets what the pod is found by, and whether it is finished. `uid` is the one that its observations carry.
-    pub fn index(&self, uid: &PodUid, timeline: &Timeline) -> Result<()> {
-        self.write(|db| index(db, uid, timeline, timeline.is_final()))
-    }
-
-    /// As [`Store::index`], for a caller that knows better than the timeline whether it is done with the pod.
-    pub fn index_as(&self, uid: &PodUid, timeline: &Timeline, finished: bool) -> Result<()> {
-        self.write(|db| index(db, uid, timeline, finished))
+    ///
+    /// Says whether it had been indexed. If it had, and the answer is no, the store has dropped it since.
+    pub fn index_as(&self, uid: &PodUid, timeline: &Timeline, finished: bool) -> Result<bool> {
+        self.write(|db| {
+            let mut select = db.prepare_cached("SELECT 1 FROM pods WHERE uid = ? AND namespace != ''")?;
+            let was_indexed = select.exists([uid.as_str()])?;
+            index(db, uid, timeline, finished).map(|()| was_indexed)
+        })
     }
 
     /// Stores a whole history and indexes it, as one change.
     pub fn save(&self, history: &PodHistory, timeline: &Timeline) -> Result<()> {
         self.write(|db| {
-            crate::observations::rewrite(db, history)?;
+            rows::rewrite(db, history, i64::MAX)?;
             index(db, history.uid(), timeline, timeline.is_final())
         })
     }
@@ -33,7 +36,7 @@ impl Store {
     pub fn unfinished(&self) -> Result<Vec<PodUid>> {
         self.read(|db| {
             let mut select = db.prepare("SELECT uid FROM pods WHERE worth >= ?")?;
-            let uids = select.query_map([Worth::Unfinished as i64], |row| row.get::<_, String>(0))?;
+            let uids = select.query_map([Priority::Unfinished as i64], |row| row.get::<_, String>(0))?;
             uids.map(|uid| Ok(PodUid::new(&uid?))).collect()
         })
     }
@@ -48,13 +51,13 @@ pub(crate) fn index(db: &Connection, uid: &PodUid, timeline: &Timeline, finished
     let (pod, summary) = (&timeline.pod, timeline.summary());
     let severity = timeline.findings.iter().map(|finding| finding.severity).max();
     let is_blind = summary.assessment.gaps.iter().any(|gap| gap.end.is_none());
-    let worth = match (finished, severity > Some(Severity::Info)) {
+    let priority = match (finished, severity > Some(Severity::Info)) {
         (false, _) if is_blind || timeline.waiting.is_some() || timeline.findings.iter().any(|found| found.active) => {
-            Worth::Ongoing
+            Priority::Ongoing
         }
-        (false, _) => Worth::Unfinished,
-        (true, true) => Worth::Troubled,
-        (true, false) => Worth::Healthy,
+        (false, _) => Priority::Unfinished,
+        (true, true) => Priority::Troubled,
+        (true, false) => Priority::Healthy,
     };
     let codes: String = summary.findings.iter().map(|finding| format!(" {} ", finding.code)).collect();
     let updated = timeline.findings.iter().filter_map(|finding| finding.end).fold(summary.updated, Time::max);
@@ -80,12 +83,12 @@ pub(crate) fn index(db: &Connection, uid: &PodUid, timeline: &Timeline, finished
         pod.ready.map(|ready| (ready - scheduled.unwrap_or(pod.created)).as_nanos().max(0)),
         // A clock that is off must not keep a pod at the top of every list, nor make it expire early.
         (updated.min(timeline.as_of) - pod.clock_offset_seconds.unwrap_or_default()).as_nanos(),
-        worth as i64,
+        priority as i64,
     ])?;
     Ok(())
 }
 
-pub(crate) fn usual_start(db: &Connection, namespace: &str, workload: &Workload) -> Result<Option<Span>> {
+fn usual_start(db: &Connection, namespace: &str, workload: &Workload) -> Result<Option<Span>> {
     let sql = "SELECT start_took FROM (SELECT start_took FROM pods INDEXED BY pods_by_workload
                    WHERE workload = ? AND namespace = ? AND workload_kind = ? ORDER BY updated DESC LIMIT 500)
                WHERE start_took IS NOT NULL";

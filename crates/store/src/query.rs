@@ -7,8 +7,9 @@ use podvitals_model::{Code, PodUid, Severity, Time, Timeline};
 use rusqlite::types::Value;
 use rusqlite::{Connection, params_from_iter};
 
-use crate::retention::Worth;
-use crate::{Result, Store};
+use crate::error::Result;
+use crate::eviction::Priority;
+use crate::store::Store;
 
 /// Which pods to find. A pod must match every field that is set, and one whose API object was never seen matches none.
 #[derive(Clone, Debug, Default)]
@@ -27,14 +28,27 @@ pub struct Query {
     pub finding: Option<Code>,
     /// With a finding at least this severe.
     pub severity: Option<Severity>,
-    /// Changed at or after this time, or waiting or with an active finding when it was last indexed.
+    /// Changed at or after this time, or waiting, in a gap or with an active finding when it was last indexed.
     pub since: Option<Time>,
     /// With labels that pass all of these.
     pub labels: Vec<LabelRule>,
     /// With this text in its `namespace/name`, workload, node or finding codes, in any case.
     pub search: Option<String>,
+    /// In this state.
+    pub state: Option<PodState>,
     /// Further down the list than this.
     pub after: Option<Cursor>,
+}
+
+/// How far a pod had got when it was last indexed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PodState {
+    /// It is not finished.
+    Live,
+    /// It is finished, and was once ready.
+    Served,
+    /// It is finished, and never was.
+    NeverReady,
 }
 
 /// One requirement of a label selector.
@@ -84,7 +98,7 @@ impl Store {
             if since.is_some() && found.len() < limit {
                 let mut ongoing = query.conditions()?;
                 ongoing.add("updated < ?", since);
-                ongoing.add("worth >= ?", Some(Worth::Ongoing as i64));
+                ongoing.add("worth >= ?", Some(Priority::Ongoing as i64));
                 found.extend(ongoing.select(
                     db,
                     query.narrow_index().unwrap_or("pods_by_worth"),
@@ -145,7 +159,7 @@ impl Query {
     }
 
     /// Whether a time of that timeline, which is on its node's clock, is within `since`.
-    pub fn covers(&self, timeline: &Timeline, time: Time) -> bool {
+    fn covers(&self, timeline: &Timeline, time: Time) -> bool {
         self.since.is_none_or(|since| time >= since + timeline.pod.clock_offset_seconds.unwrap_or_default())
     }
 
@@ -167,6 +181,14 @@ impl Query {
         all.add("node = ?", self.node.clone());
         all.add("instr(codes, ?)", self.finding.map(|code| format!(" {code} ")));
         all.add("severity >= ?", self.severity.map(|severity| severity as i64));
+        if let Some(state) = self.state {
+            let clause = match state {
+                PodState::Live => "worth >= ?",
+                PodState::Served => "worth < ? AND start_took NOTNULL",
+                PodState::NeverReady => "worth < ? AND start_took ISNULL",
+            };
+            all.add(clause, Some(Priority::Unfinished as i64));
+        }
         let haystack = "instr(lower(concat(namespace, '/', name, ' ', workload, ' ', node, codes)), lower(?))";
         all.add(haystack, self.search.clone());
         for LabelRule { key, values, negated } in &self.labels {

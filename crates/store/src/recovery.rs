@@ -5,8 +5,8 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::PoisonError;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 use std::time::{Duration, Instant};
 
 use podvitals_model::{Span, Time};
@@ -15,8 +15,9 @@ use rusqlite::{Connection, ErrorCode, params_from_iter};
 use tracing::{debug, error, info};
 
 use crate::database::Database;
-use crate::retention::{self, Worth};
-use crate::{Error, Limits, Result, Store};
+use crate::error::{Error, Result};
+use crate::eviction::{self, Priority};
+use crate::limits::Limits;
 
 /// How long a store stays in memory before it tries its file again.
 pub(crate) const RETRY_FILE_AFTER: Duration = Duration::from_secs(300);
@@ -33,8 +34,7 @@ fn fault(error: &Error) -> Option<Fault> {
         Error::Sqlite(IntegralValueOutOfRange(..) | InvalidColumnType(..) | QueryReturnedNoRows | Utf8Error(..)) => {
             Some(Fault::Damaged)
         }
-        // A table, a column or an index. SQLite has no code for these.
-        Error::Sqlite(error) if error.to_string().starts_with("no such ") => Some(Fault::Damaged),
+        Error::Schema => Some(Fault::Damaged),
         Error::Sqlite(error) => match error.sqlite_error_code()? {
             ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase => Some(Fault::Damaged),
             ErrorCode::DiskFull | ErrorCode::SystemIoFailure | ErrorCode::ReadOnly | ErrorCode::CannotOpen => {
@@ -47,7 +47,7 @@ fn fault(error: &Error) -> Option<Fault> {
 }
 
 /// What to go on with after `cause`.
-pub(crate) fn replacement(path: &Path, limits: &Limits, cause: &Error) -> Result<Database> {
+fn replacement(path: &Path, limits: &Limits, cause: &Error) -> Result<Database> {
     let aside = aside(path);
     if fault(cause) == Some(Fault::Damaged) {
         error!(%cause, file = %aside.display(), "the store is damaged: setting it aside and starting a new one");
@@ -87,41 +87,70 @@ fn remove_logs(path: &Path) {
     }
 }
 
-impl Store {
+/// The database that is in use, and what it takes to replace it.
+pub(crate) struct Storage {
+    database: RwLock<Database>,
+    pub(crate) path: Option<PathBuf>,
+    pub(crate) limits: Limits,
+    faults: AtomicU64,
+}
+
+impl Storage {
+    pub(crate) fn open(path: PathBuf, limits: Limits) -> Result<Self> {
+        let (database, faults) = match Database::open(&path, &limits) {
+            Ok(database) => (database, 0),
+            Err(error @ Error::Newer { .. }) => return Err(error),
+            Err(error) => (replacement(&path, &limits, &error)?, 1),
+        };
+        Ok(Self { database: database.into(), path: Some(path), limits, faults: faults.into() })
+    }
+
+    pub(crate) fn in_memory(limits: Limits) -> Result<Self> {
+        Ok(Self { database: Database::in_memory(u64::MAX)?.into(), path: None, limits, faults: 0.into() })
+    }
+
+    pub(crate) fn database(&self) -> RwLockReadGuard<'_, Database> {
+        self.database.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn faults(&self) -> u64 {
+        self.faults.load(Relaxed)
+    }
+
     /// Runs `work`, and once more on a replacement if the file fails under it.
     pub(crate) fn recovering<T>(&self, mut work: impl FnMut(&Database) -> Result<T>) -> Result<T> {
         let database = self.database();
         let (result, failed) = (work(&database), database.opened);
         drop(database);
-        let (Err(cause), Some(path)) = (&result, &self.0.path) else { return result };
+        let (Err(cause), Some(path)) = (&result, &self.path) else { return result };
         if fault(cause).is_none() {
             return result;
         }
-        let mut database = self.0.database.write().unwrap_or_else(PoisonError::into_inner);
+        let mut database = self.database.write().unwrap_or_else(PoisonError::into_inner);
         // Another thread may have met the same fault first.
         if database.opened == failed && database.durable {
-            self.0.faults.fetch_add(1, Relaxed);
-            let rescued = Database::in_memory(self.0.limits.fallback_bytes)?;
-            if let Err(cause) = copy(&database, &rescued, Worth::Unfinished) {
+            self.faults.fetch_add(1, Relaxed);
+            let rescued = Database::in_memory(self.limits.fallback_bytes)?;
+            if let Err(cause) = copy(&database, &rescued, Priority::Unfinished) {
                 error!(%cause, "some unfinished pods could not be read back");
             }
             // The old connections close first: closing them later would remove the new file's log.
             *database = rescued;
-            let next = replacement(path, &self.0.limits, cause)?;
-            if next.durable && copy(&database, &next, Worth::Healthy).is_ok() {
+            let next = replacement(path, &self.limits, cause)?;
+            if next.durable && copy(&database, &next, Priority::Healthy).is_ok() {
                 *database = next;
             }
         }
         work(&database)
     }
 
-    /// Moves a store that has been in memory for `patience` back into its file, if that works again.
-    pub(crate) fn retry_file(&self, patience: Duration) {
-        let is_due = |database: &Database| !database.durable && database.tried.elapsed() >= patience;
-        let Some(path) = self.0.path.as_ref().filter(|_| is_due(&self.database())) else { return };
-        let mut database = self.0.database.write().unwrap_or_else(PoisonError::into_inner);
-        match Database::open(path, &self.0.limits)
-            .and_then(|file| copy(&database, &file, Worth::Healthy).map(|()| file))
+    /// Moves a store that has been in memory for `pause` back into its file, if that works again.
+    pub(crate) fn retry_file(&self, pause: Duration) {
+        let is_due = |database: &Database| !database.durable && database.tried.elapsed() >= pause;
+        let Some(path) = self.path.as_ref().filter(|_| is_due(&self.database())) else { return };
+        let mut database = self.database.write().unwrap_or_else(PoisonError::into_inner);
+        match Database::open(path, &self.limits)
+            .and_then(|file| copy(&database, &file, Priority::Healthy).map(|()| file))
         {
             Ok(file) => {
                 info!(file = %path.display(), "the store is on disk again");
@@ -131,7 +160,7 @@ impl Store {
                 debug!(%cause, "the store's file still cannot be written");
                 database.tried = Instant::now();
                 // The file itself may be what fills the disk, and even deleting from it takes room.
-                let has_expired = Span::from(database.opened.elapsed().as_secs_f64()) >= self.0.limits.age;
+                let has_expired = Span::from(database.opened.elapsed().as_secs_f64()) >= self.limits.age;
                 if has_expired && fault(&cause) == Some(Fault::Unwritable) && fs::remove_file(path).is_ok() {
                     info!(file = %path.display(), "removed the store's file, all of which is past its retention");
                     remove_logs(path);
@@ -141,8 +170,8 @@ impl Store {
     }
 }
 
-/// Copies the pods of at least that worth, as many as fit. A pod that cannot be read does not stop the others.
-fn copy(from: &Database, to: &Database, least: Worth) -> Result<()> {
+/// Copies the pods of at least that priority, as many as fit. A pod that cannot be read does not stop the others.
+fn copy(from: &Database, to: &Database, least: Priority) -> Result<()> {
     let (from, mut connection) = (from.writer(), to.writer());
     let mut pods = from.prepare("SELECT * FROM pods NOT INDEXED WHERE worth >= ?")?;
     let columns: Vec<String> = pods.column_names().skip(1).map(String::from).collect();
@@ -157,7 +186,7 @@ fn copy(from: &Database, to: &Database, least: Worth) -> Result<()> {
         let transaction = connection.transaction()?;
         let id = transaction.query_row(&upsert, params_from_iter(values), |row| row.get(0))?;
         outcome = outcome.and(copy_observations(&from, row.get(0)?, &transaction, id));
-        let evicted = retention::fit(&transaction, to.capacity)?;
+        let evicted = eviction::fit(&transaction, to.capacity)?;
         transaction.commit()?;
         if evicted > 0 && !to.durable {
             break;
@@ -177,49 +206,4 @@ fn copy_observations(from: &Connection, old_id: i64, to: &Connection, new_id: i6
         .execute((new_id, slot, time, shipped, body))?;
     }
     Ok(())
-}
-
-#[cfg(test)]
-mod tests {
-    use podvitals_model::{Fact, Observation, PodUid};
-
-    use super::*;
-
-    #[test]
-    fn a_full_disk_loses_nothing_of_a_live_pod_and_the_file_is_used_again() {
-        let directory = tempfile::tempdir().unwrap();
-        let store = Store::open(directory.path(), Limits::AGENT).unwrap();
-        // SQLite reports this limit exactly as it does a full disk.
-        store.database().writer().pragma_update(None, "max_page_count", 30).unwrap();
-        let uid = PodUid::new("live");
-        for second in 0..2000 {
-            store.append(&[Observation::of_pod(Time::from_nanos(second), uid.clone(), Fact::Created)]).unwrap();
-        }
-        assert_eq!((store.health().durable, store.health().faults), (false, 1));
-        assert_eq!(store.load(&uid).unwrap().unwrap().observations().len(), 2000);
-
-        store.retry_file(Duration::ZERO);
-        assert!(store.health().durable);
-        drop(store);
-        let store = Store::open(directory.path(), Limits::AGENT).unwrap();
-        assert_eq!(store.load(&uid).unwrap().unwrap().observations().len(), 2000);
-    }
-
-    #[test]
-    fn a_file_that_stays_unwritable_is_given_up_only_after_its_retention() {
-        for (age, is_given_up) in [(Span::secs(3600), false), (Span::ZERO, true)] {
-            let directory = tempfile::tempdir().unwrap();
-            let (path, damaged) = (directory.path().join("podvitals.db"), directory.path().join("podvitals.damaged"));
-            // A write version above 2 makes SQLite treat a file as read-only, even for root.
-            drop(Store::open(directory.path(), Limits::AGENT).unwrap());
-            let mut bytes = fs::read(&path).unwrap();
-            bytes[18] = 3;
-            [&path, &damaged].into_iter().for_each(|file| fs::write(file, &bytes).unwrap());
-
-            let store = Store::open(directory.path(), Limits { age, ..Limits::AGENT }).unwrap();
-            assert!(!store.health().durable && !damaged.exists());
-            (0..2).for_each(|_| store.retry_file(Duration::ZERO));
-            assert_eq!((store.health().durable, fs::read(&path).unwrap() != bytes), (is_given_up, is_given_up));
-        }
-    }
 }

@@ -31,9 +31,10 @@ CREATE TABLE pods (
     severity      INTEGER,
     start_took    INTEGER,
     updated       INTEGER NOT NULL,
-    -- 0: finished and healthy, 1: finished and troubled, 2: unfinished. The least goes first.
+    -- 0: finished and healthy, 1: finished and troubled, 2: unfinished, 3: unfinished and waiting, in a gap or with an active
+    -- finding, 4: unfinished and cut down to its latest state. The least goes first.
     worth         INTEGER NOT NULL DEFAULT 2,
-    -- The hub's: the node that may write it, when to derive it again, and what has been counted of it.
+    -- The hub's: the node that may write it, when to derive it again, and its note of the last review.
     owner         TEXT,
     due           INTEGER,
     counted       TEXT,

@@ -9,22 +9,16 @@ use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Extension, Json, Router};
-use podvitals_analysis::Analyze;
-use podvitals_analysis::workload;
-use podvitals_model::timeline::PodPage;
 use podvitals_model::{Fact, PodHistory, PodUid, Time, recording};
 use podvitals_store::{Query, Store};
 use tokio::sync::Semaphore;
 
+use super::answers::{Answers, Host};
 use super::filters::Filters;
-use super::{Problem, Viewer, openapi};
-
-pub(super) const PODS: &str = "/api/v1/pods";
-pub(super) const POD: &str = "/api/v1/pods/{uid}";
-pub(super) const RECORDING: &str = "/api/v1/pods/{uid}/recording";
-pub(super) const WORKLOAD: &str = "/api/v1/workloads/{namespace}/{kind}/{name}";
-pub(super) const OPENAPI: &str = "/api/v1/openapi.json";
-pub(super) const JSON_LINES: &str = "application/jsonl";
+use super::openapi;
+use super::paths::{JSON_LINES, OPENAPI, POD, PODS, RECORDING, WORKLOAD};
+use super::problem::Problem;
+use super::viewer::Viewer;
 
 /// The time that answers are for.
 #[derive(Clone, Copy)]
@@ -36,6 +30,7 @@ pub enum Clock {
 }
 
 impl Clock {
+    /// The time that it shows.
     pub fn now(self) -> Time {
         match self {
             Self::Live => SystemTime::now().into(),
@@ -47,7 +42,7 @@ impl Clock {
 /// Answers from one store.
 #[derive(Clone)]
 pub struct Api {
-    store: Store,
+    answers: Answers,
     clock: Clock,
     /// Apart, so that slow searches never keep the answer about one pod waiting.
     lookups: Arc<Semaphore>,
@@ -69,7 +64,12 @@ impl Api {
 
     fn new(store: Store, clock: Clock, at_once: usize, report_size: usize) -> Self {
         let turns = || Arc::new(Semaphore::new(at_once));
-        Self { store, clock, lookups: turns(), searches: turns(), report_size }
+        Self { answers: Answers::new(store), clock, lookups: turns(), searches: turns(), report_size }
+    }
+
+    /// Lets the process add to histories, and count faults.
+    pub fn with_host(self, host: Arc<dyn Host>) -> Self {
+        Self { answers: self.answers.with_host(host), ..self }
     }
 
     /// Its routes, which need a [`Viewer`] from the listener.
@@ -96,7 +96,7 @@ impl Api {
     /// A pod that the viewer may not see is no different from one that does not exist.
     async fn history(&self, viewer: &Viewer, uid: &str) -> Result<PodHistory, Problem> {
         let wanted = PodUid::new(uid);
-        match self.run(&self.lookups, move |api| Ok(api.store.load(&wanted)?)).await? {
+        match self.run(&self.lookups, move |api| Ok(api.answers.history(&wanted)?)).await? {
             Some(history) if viewer.sees(namespace_of(&history)).await? => Ok(history),
             _ => Err(Problem::new(StatusCode::NOT_FOUND, format!("no pod with UID {uid:?} is known"))),
         }
@@ -105,10 +105,8 @@ impl Api {
 
 fn namespace_of(history: &PodHistory) -> &str {
     let refused = || {
-        history.observations().iter().find_map(|observation| match &observation.fact {
-            Fact::Refused(refusal) => Some(refusal.namespace.as_str()),
-            _ => None,
-        })
+        let mut facts = history.observations().iter().map(|observation| &observation.fact);
+        facts.find_map(|fact| if let Fact::Refused(refusal) = fact { Some(refusal.namespace.as_str()) } else { None })
     };
     history.spec().map(|spec| spec.namespace.as_str()).or_else(refused).unwrap_or_default()
 }
@@ -123,36 +121,11 @@ async fn list(
     if let Some([namespace]) = query.namespaces.as_deref() {
         viewer.require(namespace).await?;
     } else if !viewer.sees_all().await? {
-        let all = api.run(&api.searches, |api| Ok(api.store.namespaces()?)).await?;
+        let all = api.run(&api.searches, |api| Ok(api.answers.store.namespaces()?)).await?;
         query.namespaces = Some(viewer.visible(all).await?);
     }
     let turns = if query.name.is_some() { &api.lookups } else { &api.searches };
-    api.run(turns, move |api| Ok(Json(page(api, query, limit, now)?).into_response())).await
-}
-
-/// Time alone can end a finding, so each pod that the index offers is checked against its timeline.
-fn page(api: &Api, mut query: Query, limit: usize, now: Time) -> Result<PodPage, Problem> {
-    /// With this many passed over, the page is cut short, so that a request's cost has a bound.
-    const MAX_PASSED_OVER: usize = 1000;
-
-    let (mut items, mut passed_over) = (Vec::new(), 0);
-    loop {
-        let found = api.store.find(&query, limit + 1)?;
-        let is_last = found.len() <= limit;
-        for (uid, cursor) in found {
-            if items.len() == limit || passed_over == MAX_PASSED_OVER {
-                return Ok(PodPage { items, as_of: now, next: query.after.map(|after| after.to_string()) });
-            }
-            query.after = Some(cursor);
-            match api.store.load(&uid)?.map(|history| history.timeline(now)).filter(|it| query.matches(it)) {
-                Some(timeline) => items.push(timeline.summary()),
-                None => passed_over += 1,
-            }
-        }
-        if is_last {
-            return Ok(PodPage { items, as_of: now, next: None });
-        }
-    }
+    api.run(turns, move |api| Ok(Json(api.answers.page(query, limit, now)?).into_response())).await
 }
 
 async fn timeline(
@@ -161,7 +134,11 @@ async fn timeline(
     uid: Result<Path<String>, PathRejection>,
 ) -> Result<Response, Problem> {
     let history = api.history(&viewer, &uid?).await?;
-    api.run(&api.lookups, move |api| Ok(Json(history.timeline(api.clock.now())).into_response())).await
+    api.run(&api.lookups, move |api| {
+        let timeline = api.answers.timeline(&history, api.clock.now());
+        Ok(Json(timeline.ok_or_else(|| Problem::internal("a rule failed on this pod"))?).into_response())
+    })
+    .await
 }
 
 async fn record(
@@ -185,21 +162,7 @@ async fn report(
     let (namespaces, workload_kind, workload) = (Some(vec![namespace]), Some(kind), Some(name));
     let query = Query { namespaces, workload_kind, workload, ..Query::default() };
     api.run(&api.searches, move |api| {
-        // A pod weighs at least this much, for its timeline.
-        const LEAST: usize = 30;
-        let mut found = api.store.find(&query, api.report_size / LEAST + 1)?.into_iter();
-        let (mut histories, mut size) = (Vec::new(), 0);
-        while size < api.report_size
-            && let Some((uid, _)) = found.next()
-        {
-            let history = api.store.load(&uid)?;
-            size += history.as_ref().map_or(0, |history| history.observations().len()).max(LEAST);
-            histories.extend(history);
-        }
-        if histories.is_empty() {
-            return Err(unknown);
-        }
-        let report = workload::report(&histories, api.clock.now()).with_partial(found.next().is_some());
+        let report = api.answers.report(&query, api.report_size, api.clock.now())?.ok_or(unknown)?;
         Ok(Json(report).into_response())
     })
     .await

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use podvitals_model::{Code, Severity, Span, Time};
 use podvitals_store::{LabelRule, Query};
 
-use super::Problem;
+use super::problem::Problem;
 
 const DEFAULT_LIMIT: usize = 100;
 const MAX_LIMIT: usize = 500;
@@ -64,6 +64,7 @@ impl Filters {
             since: optional("since", &self.since, |text| since(text, now))?,
             labels: optional("labelSelector", &self.label_selector, label_rules)?.unwrap_or_default(),
             search: text(&self.search),
+            state: None,
             after: optional("continue", &self.r#continue, str::parse)?,
         };
         let count = |text: &str| text.parse::<std::num::NonZeroUsize>().or(Err("write a whole number above 0"));

@@ -31,11 +31,12 @@ fn store_with(labels: &BTreeMap<String, String>) -> Store {
     store
 }
 
-/// How many pods the query string finds, unless it is refused.
-fn found(store: &Store, query: &str) -> Option<usize> {
-    let (query, limit) = serde_urlencoded::from_str::<Filters>(query).ok()?.parse(NOW).ok()?;
+/// How many pods the query string finds, or why it is refused.
+fn found(store: &Store, query: &str) -> Result<usize, String> {
+    let filters = serde_urlencoded::from_str::<Filters>(query).map_err(|error| error.to_string())?;
+    let (query, limit) = filters.parse(NOW).map_err(|problem| format!("{problem:?}"))?;
     assert!((1..=500).contains(&limit));
-    Some(store.find(&query, limit).unwrap().len())
+    Ok(store.find(&query, limit).unwrap().len())
 }
 
 proptest! {
@@ -48,9 +49,17 @@ proptest! {
     ) {
         let store = store_with(&[("a".into(), "b".into())].into());
         let query = serde_urlencoded::to_string([(&name, &value)]).unwrap();
-        found(&store, &format!("{name}={value}"));
-        found(&store, &query);
-        prop_assert_eq!(found(&store, &format!("namespace=bank&{query}")).unwrap_or(0), 0);
+        // Unescaped, it may be anything, and must only not panic.
+        found(&store, &format!("{name}={value}")).ok();
+        let is_free_text = ["namespace", "name", "node", "search"].contains(&name.as_str());
+        match found(&store, &query) {
+            Ok(_) if name == "namespace" => prop_assert_eq!(found(&store, &query), Ok(usize::from(value.is_empty()))),
+            Ok(count) => {
+                prop_assert_eq!(found(&store, &format!("namespace=shop&{query}")), Ok(count));
+                prop_assert_eq!(found(&store, &format!("namespace=bank&{query}")), Ok(0));
+            }
+            Err(why) => prop_assert!(!is_free_text && !value.is_empty() && why.contains(&format!("{name}=")), "{why}"),
+        }
     }
 
     #[test]
@@ -71,6 +80,6 @@ proptest! {
             }
         }).unzip();
         let query = serde_urlencoded::to_string([("labelSelector", texts.join(","))]).unwrap();
-        prop_assert_eq!(found(&store_with(&labels), &query), Some(usize::from(!verdicts.contains(&false))));
+        prop_assert_eq!(found(&store_with(&labels), &query), Ok(usize::from(!verdicts.contains(&false))));
     }
 }

@@ -1,10 +1,12 @@
 //! The listeners and routes that agent, hub and replay share. Answers are derived from the store on request.
 
+mod answers;
 mod api;
 mod filters;
 #[cfg(test)]
 mod fuzz;
 mod openapi;
+mod paths;
 mod problem;
 mod server;
 #[cfg(any(test, feature = "testing"))]
@@ -22,6 +24,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Extension, Router};
 
+pub use answers::Host;
 pub use api::{Api, Clock};
 pub use problem::Problem;
 pub use server::{bind, serve, serve_over};

@@ -6,8 +6,8 @@ use podvitals_model::workload::WorkloadReport;
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
-use super::api::{JSON_LINES, OPENAPI, POD, PODS, RECORDING, WORKLOAD};
 use super::filters::Filters;
+use super::paths::{JSON_LINES, OPENAPI, POD, PODS, RECORDING, WORKLOAD};
 use super::problem::Problem;
 
 const JSON: &str = "application/json";

@@ -15,10 +15,12 @@ pub struct Problem {
 }
 
 impl Problem {
+    /// `error` is shown to the client.
     pub fn new(status: StatusCode, error: impl Into<String>) -> Self {
         Self { status, error: error.into() }
     }
 
+    /// Status 400.
     pub fn bad_request(error: impl Into<String>) -> Self {
         Self::new(StatusCode::BAD_REQUEST, error)
     }

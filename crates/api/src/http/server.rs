@@ -22,7 +22,7 @@ use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::task::{AbortHandle, JoinSet};
 use tokio::time::{Instant, sleep, timeout};
 
-use super::Problem;
+use super::problem::Problem;
 
 /// The request line and the headers together.
 pub(super) const MAX_HEAD_BYTES: usize = 16 << 10;

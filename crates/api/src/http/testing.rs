@@ -18,11 +18,13 @@ pub async fn exchange(mut stream: impl AsyncRead + AsyncWrite + Unpin, request: 
     (head[9..12].parse().unwrap(), body.to_owned())
 }
 
+/// The status and the body of a GET.
 pub async fn get_text(address: SocketAddr, path: &str) -> (u16, String) {
     let request = format!("GET {path} HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n");
     exchange(TcpStream::connect(address).await.unwrap(), request.as_bytes()).await
 }
 
+/// The same, for JSON.
 pub async fn get(address: SocketAddr, path: &str) -> (u16, Value) {
     let (status, body) = get_text(address, path).await;
     (status, serde_json::from_str(&body).unwrap())

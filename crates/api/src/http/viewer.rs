@@ -6,7 +6,7 @@ use axum::http::StatusCode;
 use futures::future::BoxFuture;
 use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 
-use super::Problem;
+use super::problem::Problem;
 
 /// The most namespaces to ask about, one by one, for a list that names none.
 const MAX_NAMESPACES: usize = 1000;

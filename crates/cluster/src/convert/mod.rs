@@ -1,43 +1,12 @@
 //! Pure conversions from a Kubernetes pod to what is kept of it.
 
 mod action;
+mod fields;
 mod spec;
 mod status;
 mod workload;
 
-use k8s_openapi::api::core::v1::Pod;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1 as meta;
-use podvitals_model::{Name, PodUid, Time};
-
+pub use fields::pod_uid;
 pub use spec::pod_spec;
 pub use status::{container_statuses, pod_status};
 pub use workload::{owner_workload, workload};
-
-use crate::scrub;
-
-/// The most entries kept of any list or map of a pod.
-const MAX_ITEMS: usize = 64;
-
-/// The UID that the pod's cgroup carries: for a static pod, kubelet's hash.
-pub fn pod_uid(pod: &Pod) -> PodUid {
-    PodUid::new(&scrub::name(static_hash(pod).or(pod.metadata.uid.as_deref()).unwrap_or_default()))
-}
-
-/// Anyone can write the annotation, so it must not be able to spell the UID of an ordinary pod.
-fn static_hash(pod: &Pod) -> Option<&str> {
-    let hash = pod.metadata.annotations.as_ref()?.get("kubernetes.io/config.mirror")?;
-    (hash.len() == 32 && hash.bytes().all(|byte| byte.is_ascii_hexdigit())).then_some(hash)
-}
-
-fn bounded<T>(list: &Option<Vec<T>>) -> impl Iterator<Item = &T> {
-    list.iter().flatten().take(MAX_ITEMS)
-}
-
-fn name(text: &Option<String>) -> Name {
-    text.as_deref().map(scrub::name).unwrap_or_default()
-}
-
-/// A time, unless it is unset or 1970, which is how runtimes say "never".
-fn time(time: &Option<meta::Time>) -> Option<Time> {
-    time.as_ref().filter(|time| time.0.as_second() > 0).map(|time| time.0.into())
-}

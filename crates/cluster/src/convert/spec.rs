@@ -7,7 +7,9 @@ use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use podvitals_model::observation::{ContainerKind, ContainerSpec, MemoryVolume, PodSpec, Resources, RestartPolicy};
 use podvitals_model::{CommandKey, Name, PodUid, Span};
 
-use super::{MAX_ITEMS, action, bounded, name, static_hash, time, workload};
+use super::action;
+use super::fields::{MAX_ITEMS, bounded, name, static_hash, time};
+use super::workload::workload;
 use crate::scrub;
 use podvitals_model::parse_quantity;
 

@@ -6,7 +6,7 @@ use podvitals_model::observation::{
 };
 use podvitals_model::{ContainerId, Span};
 
-use super::{bounded, name, time};
+use super::fields::{bounded, name, time};
 use crate::scrub;
 
 /// The pod's own status.

@@ -3,7 +3,7 @@
 use k8s_openapi::api::core::v1::Pod;
 use podvitals_model::observation::Workload;
 
-use super::static_hash;
+use super::fields::static_hash;
 use crate::scrub;
 
 /// Labels by which batch systems name what a pod is a run of, the most general first, and the kind of that thing.

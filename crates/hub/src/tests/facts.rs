@@ -1,4 +1,4 @@
-use podvitals_model::observation::{KubeEventKind, NodeChange};
+use podvitals_model::observation::{GapReason, KubeEventKind, NodeChange};
 
 use super::*;
 
@@ -50,7 +50,7 @@ async fn a_pod_that_is_bound_is_not_removed_and_one_that_is_deleted_is() {
 }
 
 #[tokio::test]
-async fn a_nodes_pods_learn_of_its_fate_even_if_the_hub_was_down_and_it_is_counted_once() {
+async fn a_nodes_pods_learn_of_its_loss_even_if_the_hub_was_down_and_it_is_counted_once() {
     let mut cluster = TestCluster::new().await;
     cluster.run_pod("shop", "web", "a").await;
     cluster.run_pod("shop", "db", "b").await;
@@ -141,5 +141,50 @@ async fn a_starting_pod_is_told_how_long_its_workload_usually_takes() {
     starting["status"] = json!({"phase": "Pending"});
     cluster.post("agent.a", &observed(&starting)).await;
     cluster.until_indexed("web-4").await;
-    assert!(cluster.facts("web-4").iter().any(|fact| matches!(fact, Fact::UsualStart(_))));
+    assert!(cluster.derived("web-4").iter().any(|fact| matches!(fact, Fact::UsualStart(_))));
+}
+
+#[tokio::test]
+async fn a_node_that_is_scaled_down_is_never_lost() {
+    let cluster = TestCluster::new().await;
+    let taint = json!({"key": "ToBeDeletedByClusterAutoscaler", "effect": "NoSchedule"});
+    let karpenter = json!({"metadata": {"name": "a", "deletionTimestamp": now()}, "spec": {}});
+    let autoscaler = json!({"metadata": {"name": "b"}, "spec": {"taints": [taint]}});
+    for (name, mut node) in [("a", karpenter), ("b", autoscaler)] {
+        cluster.run_pod("shop", name, name).await;
+        node["status"] = json!({"conditions": [{"type": "Ready", "status": "Unknown"}]});
+        cluster.api.set("nodes", name, Some(node));
+        until("it is being deleted", || node_changes(&cluster, name) == [NodeChange::Deleting]).await;
+        cluster.api.set("nodes", name, None);
+        until("it is gone", || node_changes(&cluster, name) == [NodeChange::Deleting, NodeChange::Removed]).await;
+    }
+}
+
+#[tokio::test]
+async fn a_long_outage_of_the_hub_is_a_gap_of_the_pods_that_lived_through_it_and_a_restart_is_none() {
+    let mut cluster = TestCluster::new().await;
+    let hours_ago = |hours: i64| now() - Span::secs(hours * 3600);
+    for (name, is_gone) in [("old", false), ("gone", true)] {
+        let mut old = pod("shop", name, Some("a"));
+        old["metadata"]["creationTimestamp"] = json!(hours_ago(5));
+        old["status"] = json!({"phase": "Pending"});
+        let seen = observed(&old).into_iter().chain(is_gone.then(|| about(name, Fact::Removed(Delivery::Watched))));
+        cluster.post("agent.a", &Vec::from_iter(seen.map(|seen| Observation { time: hours_ago(4), ..seen }))).await;
+        cluster.until_indexed(name).await;
+    }
+    let went_down = hours_ago(2);
+    for (heartbeat, gaps) in [(earlier(), 0), (went_down, 1), (earlier(), 1)] {
+        let store = cluster.hub().store.clone();
+        cluster.kill_hub().await;
+        store.heartbeat(heartbeat).unwrap();
+        drop(store);
+        cluster.start_hub().await;
+        until("it beats", || cluster.hub().store.last_heartbeat().unwrap() > Some(heartbeat)).await;
+        assert_eq!(cluster.derived("old").len(), gaps);
+    }
+    let [Fact::Gap(gap)] = cluster.derived("old")[..] else { panic!("not one gap") };
+    assert_eq!((gap.reason, gap.start, gap.end.is_some()), (GapReason::HubDown, went_down, true));
+    assert_eq!(cluster.timeline("old").await["gaps"][0]["reason"], "hub_down");
+    cluster.run_pod("shop", "new", "a").await;
+    assert_eq!((cluster.derived("new"), cluster.derived("gone")), (vec![], vec![]));
 }

@@ -3,12 +3,13 @@
 use std::sync::LazyLock;
 
 use podvitals_analysis::Analyze;
-use podvitals_store::{Position, Shipment};
+use podvitals_store::Position;
 use proptest::prelude::*;
 use proptest::sample::Index;
 
 use super::*;
 use crate::intake::parse;
+use crate::ownership::{self, Shipment};
 use podvitals_agent::testing::{EPOCH, PodScript};
 
 static PODS: LazyLock<[Vec<Observation>; 2]> = LazyLock::new(|| {
@@ -41,14 +42,13 @@ fn extreme(old: &Value, pick: Index) -> Value {
 
 /// Stores the lines that can be read, and derives every pod that they name.
 fn take_in(batch: &[u8]) {
-    let parcels: Vec<_> =
-        batch.split(|byte| *byte == b'\n').filter_map(|line| parse(line, EPOCH, Span::ZERO)).collect();
+    let parsed: Vec<_> = batch.split(|byte| *byte == b'\n').filter_map(|line| parse(line, EPOCH, Span::ZERO)).collect();
     let store = Store::in_memory().unwrap();
-    let shipment = Shipment { node: "node1", after: Position::default(), through: 1, parcels: &parcels, proven: &[] };
-    assert_eq!(store.receive(&shipment, EPOCH).unwrap().sequence, 1);
-    for uid in parcels.iter().map(|parcel| &parcel.pod).collect::<std::collections::HashSet<_>>() {
+    let shipment = Shipment { node: "node1", after: Position::default(), through: 1, lines: &parsed, proven: &[] };
+    assert_eq!(ownership::receive(&store, &shipment, EPOCH).unwrap().sequence, 1);
+    for uid in parsed.iter().map(|line| &line.pod).collect::<std::collections::HashSet<_>>() {
         let timeline = store.load(uid).unwrap().unwrap().timeline(EPOCH + Span::secs(100));
-        store.index(uid, &timeline).unwrap();
+        store.index_as(uid, &timeline, timeline.is_final()).unwrap();
         serde_json::to_string(&timeline).unwrap();
     }
 }

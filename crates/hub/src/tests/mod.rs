@@ -1,7 +1,6 @@
 //! The real hub and the real shipper, over TLS on loopback, with a stand-in for the API server.
 
 mod access;
-mod api_server;
 mod facts;
 mod fuzz;
 mod shipping;
@@ -22,7 +21,7 @@ use tokio::net::TcpStream;
 use tokio::task::JoinHandle;
 
 use super::{Args, Hub, now};
-use api_server::ApiServer;
+use crate::testing::ApiServer;
 use podvitals_agent::ship::{self, Shipper};
 use podvitals_api::http::{self, testing};
 use podvitals_api::protocol;
@@ -152,13 +151,21 @@ impl TestCluster {
     }
 
     async fn until_indexed(&self, name: &str) {
-        let known = || self.hub().store.whereabouts(&PodUid::new(name)).unwrap();
+        let known = || self.hub().store.entry(&PodUid::new(name)).unwrap();
         until("the pod is indexed", || known().is_some_and(|known| !known.namespace.is_empty())).await;
     }
 
     fn history(&self, uid: &str) -> Vec<Observation> {
         let history = self.hub().store.load(&PodUid::new(uid)).unwrap();
         history.map(|history| history.observations().to_vec()).unwrap_or_default()
+    }
+
+    /// The facts that the hub lays over the stored ones.
+    fn derived(&self, uid: &str) -> Vec<Fact> {
+        let pod = self.hub().store.load_pod(&PodUid::new(uid)).unwrap().unwrap();
+        let stored = pod.history.clone();
+        let all = http::Host::history(self.hub(), pod);
+        all.observations().iter().filter(|seen| !stored.contains(seen)).map(|seen| seen.fact.clone()).collect()
     }
 
     async fn timeline(&self, uid: &str) -> Value {

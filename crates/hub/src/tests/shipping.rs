@@ -110,7 +110,7 @@ async fn a_silent_agent_shows_as_a_gap_until_it_calls() {
     cluster.run_pod("shop", "web", "a").await;
     let has_gap = || {
         cluster
-            .facts("web")
+            .derived("web")
             .iter()
             .any(|fact| matches!(fact, Fact::Gap(Gap { end: None, reason: GapReason::AgentDown, .. })))
     };

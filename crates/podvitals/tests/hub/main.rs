@@ -2,15 +2,11 @@
 
 #![cfg(test)]
 
-#[path = "../../../hub/src/tests/api_server.rs"]
-mod api_server;
 mod bench;
-#[path = "../../../api/src/crypto.rs"]
-mod crypto;
 mod process;
 
-use api_server::ApiServer;
 use futures::future::join_all;
+use podvitals_hub::testing::ApiServer;
 use process::{Hub, answer, batch_head};
 use rustls::{HandshakeKind, NamedGroup};
 use tokio::io::{AsyncReadExt, AsyncWrite, AsyncWriteExt};

@@ -17,7 +17,7 @@ use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
 use tokio_rustls::client::TlsStream;
 
-use crate::api_server::ApiServer;
+use podvitals_hub::testing::ApiServer;
 
 pub(crate) struct Hub {
     pub(crate) tls: SocketAddr,
@@ -93,8 +93,8 @@ impl Hub {
     pub(crate) fn client(&self) -> Client {
         let mut roots = RootCertStore::empty();
         roots.add(self.certificate.clone()).unwrap();
-        let config =
-            ClientConfig::builder_with_provider(crate::crypto::provider()).with_safe_default_protocol_versions();
+        let config = ClientConfig::builder_with_provider(podvitals_api::crypto::provider())
+            .with_safe_default_protocol_versions();
         let config = config.unwrap().with_root_certificates(roots).with_no_client_auth();
         Client { address: self.tls, tls: Arc::new(config).into() }
     }

@@ -9,8 +9,8 @@ const PAGE: usize = 4096;
 fn used() -> TempDir {
     let directory = tempfile::tempdir().unwrap();
     let store = open(&directory);
-    add(&store, "running", Fate::Running, 0);
-    (0..20).for_each(|n| add(&store, &format!("pod-{n}"), Fate::Healthy, n));
+    add(&store, "running", State::Running, 0);
+    (0..20).for_each(|n| add(&store, &format!("pod-{n}"), State::Healthy, n));
     directory
 }
 
@@ -39,7 +39,7 @@ fn history_and_heartbeat_survive_a_restart_and_no_sequence_is_used_again() {
     let shipped = Position { sequence: end.sequence + 1000, ..end };
     fs::write(file(&directory), before_power_cut).unwrap();
     let store = open(&directory);
-    add(&store, "later", Fate::Running, 99);
+    add(&store, "later", State::Running, 99);
     assert!(store.read_after(shipped, usize::MAX).unwrap().1.contains("later"));
 }
 
@@ -55,17 +55,19 @@ fn a_newer_format_is_refused_untouched() {
 
 #[test]
 fn a_file_that_is_no_store_is_set_aside_until_its_retention_ends() {
-    let ruins: [fn(&TempDir); 4] = [
+    let ruins: [fn(&TempDir); 6] = [
         |directory| fs::write(file(directory), "not a database\n".repeat(500)).unwrap(),
         |directory| fs::File::options().write(true).open(file(directory)).unwrap().set_len(5000).unwrap(),
         |directory| execute(directory, "DROP TABLE meta"),
+        |directory| execute(directory, "DROP INDEX pods_by_name"),
+        |directory| execute(directory, "ALTER TABLE pods DROP COLUMN labels"),
         |directory| execute(directory, "PRAGMA user_version = -1"),
     ];
     for (case, ruin) in ruins.into_iter().enumerate() {
         let directory = used();
         ruin(&directory);
         let store = open(&directory);
-        add(&store, "new", Fate::Healthy, 0);
+        add(&store, "new", State::Healthy, 0);
         assert_eq!((store.health().durable, store.health().faults, has(&store, "new")), (true, 1, true), "{case}");
 
         let now = Time::from(std::time::SystemTime::now());
@@ -90,7 +92,7 @@ fn whichever_page_is_damaged_the_store_goes_on_and_mostly_keeps_its_running_pod(
         store.read_after(Position::default(), usize::MAX).unwrap();
         store.find(&Query::default(), 100).unwrap();
         store.maintain(START + Span::secs(10 * 86_400)).unwrap();
-        add(&store, "new", Fate::Running, 0);
+        add(&store, "new", State::Running, 0);
         assert!(has(&store, "new") && store.health().durable, "page {page}");
         assert_eq!(damaged(&directory).exists(), store.health().faults > 0, "page {page}");
         noticed += store.health().faults;
@@ -103,16 +105,6 @@ fn whichever_page_is_damaged_the_store_goes_on_and_mostly_keeps_its_running_pod(
 fn a_directory_that_cannot_be_made_leaves_a_store_in_memory() {
     let directory = used();
     let store = open(file(&directory).join("below-a-file"));
-    add(&store, "new", Fate::Running, 0);
+    add(&store, "new", State::Running, 0);
     assert_eq!((store.health().durable, store.health().faults, has(&store, "new")), (false, 1, true));
-}
-
-#[test]
-fn a_pod_that_cannot_be_reviewed_does_not_hold_up_the_queue() {
-    let store = Store::in_memory().unwrap();
-    let seen = ("shop".into(), Observation::of_pod(START, PodUid::new("odd"), Fact::Created));
-    store.record(&[seen], START).unwrap();
-    assert_eq!(store.next_review().unwrap(), Some(START));
-    assert!(store.review::<()>(START, 1, |_| None).unwrap().is_empty());
-    assert_eq!((store.next_review().unwrap(), has(&store, "odd")), (None, true));
 }

@@ -2,7 +2,7 @@
 
 use podvitals_analysis::Analyze;
 use podvitals_model::{Code, recording};
-use podvitals_store::{Conclusion, Dossier, FORMAT, Parcel, Position, Query, Shipment, Standing};
+use podvitals_store::{FORMAT, Position, Query, Row, Transaction};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -55,8 +55,23 @@ fn every_format_is_read_in_full_and_gives_its_answers() {
             let findings = store.load(&uid).unwrap().unwrap().timeline(written).findings;
             assert!(findings.iter().any(|finding| finding.code == code), "{code}");
         }
-        add(&store, "new", Fate::Running, 0);
+        add(&store, "new", State::Running, 0);
         assert_eq!((store.received("node1", 0).unwrap(), store.health().faults), (PODS.len() as i64, 0));
+    }
+}
+
+#[test]
+fn an_observation_still_lands_on_the_row_that_an_earlier_release_gave_it() {
+    for directory in (1..=FORMAT).map(copy_of) {
+        let store = open(&directory);
+        let (_, lines, end) = store.read_after(Position::default(), usize::MAX).unwrap();
+        let totals = lines.lines().map(|line| serde_json::from_str::<Observation>(line).unwrap());
+        let totals = totals.filter(|observation| matches!(observation.fact, Fact::Totals(_)));
+        let later: Vec<_> = totals.map(|old| Observation { time: old.time + Span::secs(1), ..old }).collect();
+        store.append(&later).unwrap();
+        let rows_after = |position| store.read_after(position, usize::MAX).unwrap().1.lines().count();
+        assert!(!later.is_empty());
+        assert_eq!((rows_after(Position::default()), rows_after(end)), (lines.lines().count(), later.len()));
     }
 }
 
@@ -83,25 +98,19 @@ fn write_fixture() {
     for ((scenario, _), sequence) in PODS.into_iter().zip(0..) {
         let path = format!("{}/../../tests/recordings/{scenario}.jsonl", env!("CARGO_MANIFEST_DIR"));
         let text = fs::read_to_string(path).unwrap();
-        let now = recording::read(&text).unwrap().as_of;
-        let parcel = |body| {
-            let observation: Observation = serde_json::from_str(body).unwrap();
-            Parcel {
-                pod: observation.pod.clone(),
-                time: observation.time,
-                observation: Some(observation),
-                body,
-                due: now,
+        let recording = recording::read(&text).unwrap();
+        let now = recording.as_of;
+        let receive = |writes: &Transaction| {
+            for body in text.lines().skip(1) {
+                let observation: Observation = serde_json::from_str(body)?;
+                let pod = writes.entry(&observation.pod, observation.time)?;
+                writes.set_owner(&pod, "node1")?;
+                writes.append_shipped(&pod, &Row::new(observation.time, Some(&observation), body))?;
             }
+            writes.set_received("node1", Position { epoch: 0, sequence: sequence + 1 }, now)
         };
-        let (parcels, after) = (&text.lines().skip(1).map(parcel).collect::<Vec<_>>(), Position { epoch: 0, sequence });
-        store.receive(&Shipment { node: "node1", after, through: sequence + 1, parcels, proven: &[] }, now).unwrap();
-        let conclude = |dossier: &mut Dossier| {
-            let timeline = dossier.history().timeline(now);
-            let standing = if timeline.is_final() { Standing::Finished } else { Standing::Live };
-            Some(Conclusion { timeline, standing, next: None, effects: () })
-        };
-        store.review(now, 1, conclude).unwrap();
+        store.transaction(receive).unwrap();
+        recording.pods.iter().for_each(|history| store.save(history, &history.outline(now)).unwrap());
         store.heartbeat(store.last_heartbeat().unwrap().map_or(now, |last| last.max(now))).unwrap();
     }
     drop(store);

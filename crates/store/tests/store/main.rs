@@ -4,6 +4,7 @@
 
 mod faults;
 mod format;
+mod queue;
 mod retention;
 
 use std::fs;
@@ -17,14 +18,14 @@ use podvitals_store::{Limits, Store};
 const START: Time = Time::from_nanos(1_767_225_600_000_000_000);
 
 #[derive(Clone, Copy, PartialEq)]
-enum Fate {
+enum State {
     Healthy,
     Troubled,
     Running,
 }
 
 /// Stores a pod of about 2 kB whose last change came that long after [`START`]. Its UID is its name.
-fn add(store: &Store, name: &str, fate: Fate, seconds: i64) {
+fn add(store: &Store, name: &str, state: State, seconds: i64) {
     let (uid, time) = (PodUid::new(name), START + Span::secs(seconds));
     let spec = PodSpec {
         namespace: "shop".into(),
@@ -34,10 +35,10 @@ fn add(store: &Store, name: &str, fate: Fate, seconds: i64) {
         settings: [("padding".into(), "x".repeat(1500).into())].into(),
         ..PodSpec::default()
     };
-    let end = match fate {
-        Fate::Healthy => Some(Fact::Removed(Delivery::Watched)),
-        Fate::Troubled => Some(Fact::Node(NodeChange::Removed)),
-        Fate::Running => None,
+    let end = match state {
+        State::Healthy => Some(Fact::Removed(Delivery::Watched)),
+        State::Troubled => Some(Fact::Node(NodeChange::Removed)),
+        State::Running => None,
     };
     let mut history = PodHistory::new(uid.clone());
     let facts = [Fact::Spec(spec.into())].into_iter().chain(end);
@@ -45,7 +46,7 @@ fn add(store: &Store, name: &str, fate: Fate, seconds: i64) {
     let timeline = history.timeline(time + Span::secs(60));
     assert_eq!(
         (timeline.is_final(), timeline.findings.len()),
-        (fate != Fate::Running, (fate == Fate::Troubled).into())
+        (state != State::Running, (state == State::Troubled).into())
     );
     store.save(&history, &timeline).unwrap();
 }

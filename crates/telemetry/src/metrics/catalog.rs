@@ -1,19 +1,28 @@
 //! Every metric, once. The exposition and the reference page are both made from this.
 
+/// The reason in `events_dropped_total` for a pod that was given up, or left out of an answer, after a panic.
+pub const INTERNAL_ERROR: &str = "internal_error";
+
 /// How a metric's value behaves.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
+    /// It only rises.
     Counter,
+    /// It rises and falls.
     Gauge,
     /// With the upper bounds of its buckets.
     Histogram(&'static [f64]),
 }
 
+/// What a metric is.
 pub struct Definition {
+    /// Its name.
     pub name: &'static str,
+    /// Its type.
     pub kind: Kind,
     /// Its own labels, besides those that name a workload.
     pub labels: &'static [&'static str],
+    /// Its description.
     pub help: &'static str,
     /// Whether it is about pods, and not about podvitals itself.
     pub of_pods: bool,
@@ -23,11 +32,13 @@ macro_rules! catalog {
     ($(@of_pods = $of_pods:literal: $($id:ident = $name:literal [$($label:ident),*] $kind:expr, $help:literal;)*)*) => {
         /// A metric. [`Metric::definition`] says what it means.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub enum Metric { $($($id,)*)* }
+        pub enum Metric { $($(#[doc = $help] $id,)*)* }
 
         impl Metric {
+            /// Every metric.
             pub const ALL: &[Self] = &[$($(Self::$id,)*)*];
 
+            /// What it is.
             pub fn definition(self) -> Definition {
                 use Kind::*;
                 match self {$($(Self::$id => {

@@ -7,15 +7,8 @@ use podvitals_model::timeline::{Event, Finding, Run};
 use podvitals_model::{Name, PodUid, Signal, Span, Stage, Timeline};
 
 use super::catalog::{Kind, Metric};
+use super::handle::{Metrics, Role, Share};
 use super::registry::{Key, Subject};
-use super::{Metrics, Role};
-
-/// A gauge that one pod adds 1 to.
-pub(super) struct Share {
-    wanted: (Subject, Key),
-    /// Where the 1 went instead, if it overflowed.
-    folded: Option<Box<(Subject, Key)>>,
-}
 
 /// Adds `amount` to a counter, or puts `count` values that sum to it in a histogram.
 struct Update<'a> {

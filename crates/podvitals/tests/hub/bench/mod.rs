@@ -15,9 +15,9 @@ use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 use tokio::task::spawn_blocking;
 use tokio::time::{interval, sleep};
 
-use crate::api_server::ApiServer;
 use crate::process::{Hub, until};
 use agent::{Agent, Counts};
+use podvitals_hub::testing::ApiServer;
 use script::Script;
 
 static AGENTS: LazyLock<usize> =

@@ -24,14 +24,17 @@ struct Contents {
     log: Vec<(String, Value)>,
 }
 
+/// A handle on it.
 #[derive(Clone)]
-pub(crate) struct ApiServer {
-    pub(crate) address: SocketAddr,
+pub struct ApiServer {
+    /// Where it listens.
+    pub address: SocketAddr,
     contents: watch::Sender<Contents>,
 }
 
 impl ApiServer {
-    pub(crate) async fn start() -> Self {
+    /// Starts one with no objects, on loopback.
+    pub async fn start() -> Self {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.expect("loopback is there");
         let server = Self { address: listener.local_addr().expect("it is bound"), contents: watch::Sender::default() };
         let routes = Router::new()
@@ -44,7 +47,7 @@ impl ApiServer {
     }
 
     /// Creates or changes the object of that name, or with `None` deletes it.
-    pub(crate) fn set(&self, resource: &str, name: &str, object: Option<Value>) {
+    pub fn set(&self, resource: &str, name: &str, object: Option<Value>) {
         self.contents.send_modify(|Contents { objects, log }| {
             let key = (resource.to_owned(), name.to_owned());
             let before = objects.remove(&key).filter(is_selected);
@@ -74,6 +77,8 @@ async fn list_or_watch(
 ) -> Response {
     assert!(resource != "pods" || parameters["fieldSelector"].split(',').any(|field| field == "spec.nodeName="));
     if !parameters.contains_key("watch") {
+        // With a resource version, a real server may ignore the limit and send all of a large cluster at once.
+        assert!(parameters.contains_key("limit") && !parameters.contains_key("resourceVersion"), "{parameters:?}");
         let contents = server.contents.borrow();
         let items = contents.objects.iter().filter(|((kind, _), object)| *kind == resource && is_selected(object));
         let items: Vec<_> = items.map(|(_, object)| object).collect();

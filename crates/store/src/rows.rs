@@ -1,0 +1,112 @@
+//! The rows of observations.
+
+use std::collections::HashMap;
+
+use podvitals_model::policy::ReplacementKey;
+use podvitals_model::{Observation, PodHistory, PodUid, Time};
+use rusqlite::{Connection, OptionalExtension};
+use siphasher::sip::SipHasher13;
+
+use crate::error::Result;
+
+/// An observation as it is stored.
+pub struct Row<'a> {
+    time: Time,
+    slot: i64,
+    body: &'a str,
+}
+
+impl<'a> Row<'a> {
+    /// `observation` is `None` for a kind that this release does not know.
+    pub fn new(time: Time, observation: Option<&Observation>, body: &'a str) -> Self {
+        let hash = |text: &str| SipHasher13::new().hash(text.as_bytes()).cast_signed();
+        let slot = match observation.and_then(Observation::replacement_key) {
+            // These come without end, so they are replaced here and now. The text is part of the format.
+            Some((Some(container), ReplacementKey::Totals { since })) => {
+                hash(&format!("{container} {}", since.as_nanos()))
+            }
+            // Other rivals wait for a rewrite.
+            Some(_) | None => hash(body),
+        };
+        Self { time, slot, body }
+    }
+
+    /// Says whether it was new.
+    pub(crate) fn insert(&self, db: &Connection, pod: i64, shipped: bool) -> Result<bool> {
+        let sql = "INSERT OR REPLACE INTO observations (pod, slot, time, shipped, body) SELECT ?1, ?2, ?3, ?4, ?5
+                   WHERE ifnull((SELECT time < ?3 OR (time = ?3 AND body != ?5) FROM observations
+                                 WHERE pod = ?1 AND slot = ?2), TRUE)";
+        Ok(db.prepare_cached(sql)?.execute((pod, self.slot, self.time.as_nanos(), shipped, self.body))? > 0)
+    }
+}
+
+/// Returns the pod's row if the observation was new.
+pub(crate) fn append(db: &Connection, observation: &Observation) -> Result<Option<i64>> {
+    let (id, body) = (pod_id(db, &observation.pod, observation.time)?, serde_json::to_string(observation)?);
+    Ok(Row::new(observation.time, Some(observation), &body).insert(db, id, false)?.then_some(id))
+}
+
+/// The pod's row, which is made if need be.
+pub(crate) fn pod_id(db: &Connection, uid: &PodUid, time: Time) -> Result<i64> {
+    let mut select = db.prepare_cached("SELECT id FROM pods WHERE uid = ?")?;
+    if let Some(id) = select.query_row([uid.as_str()], |row| row.get(0)).optional()? {
+        return Ok(id);
+    }
+    Ok(db.prepare_cached("INSERT INTO pods (uid, updated) VALUES (?, ?)")?.insert((uid.as_str(), time.as_nanos()))?)
+}
+
+/// A pod's own UID wins over a mirror's, unless all that is stored under it is Events about that mirror.
+pub(crate) fn find(db: &Connection, uid: &PodUid) -> Result<Option<(i64, PodUid)>> {
+    let sql = "SELECT id, uid FROM pods WHERE uid = ?1 OR mirror_uid = ?1 ORDER BY namespace = '', uid != ?1 LIMIT 1";
+    let found = |row: &rusqlite::Row| Ok((row.get(0)?, PodUid::new(&row.get::<_, String>(1)?)));
+    Ok(db.prepare_cached(sql)?.query_row([uid.as_str()], found).optional()?)
+}
+
+pub(crate) struct Loaded {
+    pub(crate) history: PodHistory,
+    /// Some of its rows have been replaced by later ones.
+    pub(crate) has_superseded: bool,
+}
+
+pub(crate) fn load(db: &Connection, id: i64, uid: PodUid) -> Result<Loaded> {
+    let mut select = db.prepare_cached("SELECT body FROM observations WHERE pod = ?")?;
+    let rows = select.query_map([id], |row| Ok(parse(row)))?;
+    let mut observations = rows.filter_map(|row| row.transpose()).collect::<rusqlite::Result<Vec<_>>>()?;
+    // In order, each lands at the history's end.
+    observations.sort_unstable();
+    let (mut history, stored) = (PodHistory::new(uid), observations.len());
+    history.extend(observations);
+    Ok(Loaded { has_superseded: history.observations().len() < stored, history })
+}
+
+pub(crate) fn last_sequence(db: &Connection, id: i64) -> Result<i64> {
+    let sql = "SELECT ifnull(max(sequence), 0) FROM observations WHERE pod = ?";
+    Ok(db.prepare_cached(sql)?.query_row([id], |row| row.get(0))?)
+}
+
+/// `None` for a kind that a newer release added.
+pub(crate) fn parse(row: &rusqlite::Row) -> Option<Observation> {
+    serde_json::from_slice(row.get_ref(0).ok()?.as_bytes().ok()?).ok()
+}
+
+/// Rows after the sequence `through` stay, since `history` could not know of them.
+pub(crate) fn rewrite(db: &Connection, history: &PodHistory, through: i64) -> Result<()> {
+    let Some(first) = history.observations().first() else { return Ok(()) };
+    let id = pod_id(db, history.uid(), first.time)?;
+    let mut unsaved: HashMap<usize, &Observation> = history.observations().iter().enumerate().collect();
+    let mut select = db.prepare_cached("SELECT body, sequence FROM observations WHERE pod = ?")?;
+    let mut superseded = Vec::<i64>::new();
+    let mut rows = select.query([id])?;
+    while let Some(row) = rows.next()? {
+        let Some(stored) = parse(row) else { continue };
+        if history.observations().binary_search(&stored).ok().and_then(|place| unsaved.remove(&place)).is_none() {
+            superseded.push(row.get(1)?);
+        }
+    }
+    for sequence in superseded.into_iter().filter(|sequence| *sequence <= through) {
+        db.prepare_cached("DELETE FROM observations WHERE sequence = ?")?.execute([sequence])?;
+    }
+    let mut unsaved: Vec<_> = unsaved.into_values().collect();
+    unsaved.sort_unstable();
+    unsaved.into_iter().try_for_each(|observation| append(db, observation).map(drop))
+}
