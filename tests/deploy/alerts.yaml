@@ -49,6 +49,8 @@ tests:
         values: 1x15
       - series: podvitals_findings_total{namespace="shop", workload_kind="Deployment", workload="web", container="once", code="crashed", severity="critical"}
         values: 0 1x14
+      - series: podvitals_pods{namespace="shop", workload_kind="Deployment", workload="web", stage="back_off"}
+        values: 1x15
     alert_rule_test:
       - {alertname: PodvitalsCrashLoop, eval_time: 4m}
       - alertname: PodvitalsCrashLoop
@@ -58,6 +60,28 @@ tests:
             exp_annotations: {summary: "shop/web, container app, keeps restarting (oom_limit).", why: *why}
           - exp_labels: {<<: *web, container: exits0, code: crash_loop}
             exp_annotations: {summary: "shop/web, container exits0, keeps restarting (crash_loop).", why: *why}
+
+  - name: a crash loop that has just ended never fires, and one that goes on holds while its pod is briefly ready
+    input_series:
+      - series: podvitals_findings_active{namespace="shop", workload_kind="Deployment", workload="recovered", container="app", code="crash_loop", severity="critical"}
+        values: 1x8 0x6
+      - series: podvitals_pods{namespace="shop", workload_kind="Deployment", workload="recovered", stage="back_off"}
+        values: 1x3 0x11
+      - series: podvitals_pods{namespace="shop", workload_kind="Deployment", workload="recovered", stage="ready"}
+        values: 0x3 1x11
+      - series: podvitals_findings_active{namespace="shop", workload_kind="Deployment", workload="web", container="app", code="crash_loop", severity="critical"}
+        values: 1x15
+      - series: podvitals_pods{namespace="shop", workload_kind="Deployment", workload="web", stage="back_off"}
+        values: 1x5 0 0 0 1x6
+    alert_rule_test:
+      - {alertname: PodvitalsCrashLoop, eval_time: 4m}
+      - alertname: PodvitalsCrashLoop
+        eval_time: 6m
+        exp_alerts: &looping
+          - exp_labels: {<<: *app, code: crash_loop}
+            exp_annotations: {summary: "shop/web, container app, keeps restarting (crash_loop).", why: *why}
+      - {alertname: PodvitalsCrashLoop, eval_time: 8m, exp_alerts: *looping}
+      - {alertname: PodvitalsCrashLoop, eval_time: 10m, exp_alerts: *looping}
 
   - name: only a long wait above info is stuck
     input_series:

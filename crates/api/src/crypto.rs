@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use rustls::crypto::{CryptoProvider, ring};
 
+/// ring, with the cheap key exchanges alone.
 #[expect(deprecated, reason = "ring has no post-quantum key exchange, but the Kubernetes client brings it anyway")]
 pub fn provider() -> Arc<CryptoProvider> {
     // Every call makes a key exchange. rustls picks P-384 whenever it may, which costs over ten times as much as these.

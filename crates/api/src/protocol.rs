@@ -16,8 +16,11 @@ pub const HEARTBEAT: Span = Span::secs(20);
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Header {
+    /// Which store.
     pub epoch: i64,
+    /// The sequence that the batch follows.
     pub after: i64,
+    /// The sequence that it ends with.
     pub through: i64,
     /// How far the agent's clock was ahead of the hub's at the last quick exchange.
     pub clock_offset: Option<Span>,

@@ -217,7 +217,7 @@ fn settle(counted: &mut BTreeMap<String, Severity>, timeline: &Timeline, since: 
 
     let mut settled = Vec::new();
     for (place, finding) in timeline.findings.iter().enumerate() {
-        let is_due = finding.settled && Role::Hub.owns(finding) && finding.time >= since;
+        let is_due = finding.settled && finding.count == 1 && Role::Hub.owns(finding) && finding.time >= since;
         if is_due && counted.get(&finding.id) < Some(&finding.severity) {
             counted.insert(finding.id.clone(), finding.severity);
             settled.push(place);

@@ -2,7 +2,8 @@
 
 use std::str::FromStr;
 
-use podvitals_model::{Code, Ending, Severity, Stage, Trigger};
+use podvitals_model::{Alert, Code, Ending, Severity, Stage, Trigger};
+use strum::IntoEnumIterator;
 
 const QUERIES: [&str; 4] = [
     include_str!("../../../deploy/chart/files/alerts.yaml"),
@@ -42,5 +43,39 @@ fn metrics_are_those_of_the_reference_page() {
             reference.contains(&format!("| `{}` |", name.trim_end_matches("_bucket"))),
             "there is no metric {name}"
         );
+    }
+}
+
+/// The codes that an alert selects findings by, or `None` for one that goes by another metric.
+fn codes_of(alert: Alert) -> Option<String> {
+    let selects = |code: &Code| match alert {
+        // These are the causes that a loop is named by.
+        Alert::CrashLoop => code.traits().ends_run,
+        _ => code.traits().alert == Some(alert),
+    };
+    let by_code = !matches!(alert, Alert::OomKill | Alert::ForcedStop | Alert::ProbeKill);
+    by_code.then(|| Code::iter().filter(selects).map(<&str>::from).collect::<Vec<_>>().join("|"))
+}
+
+#[test]
+fn the_alerts_select_the_codes_that_name_them() {
+    const RULE: &str = "- alert: Podvitals";
+    const LIST: &str = "code=~\"";
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../deploy/chart/files/alerts.yaml");
+    let published = std::fs::read_to_string(path).unwrap();
+    let mut rules: Vec<_> = published.split(RULE).map(String::from).collect();
+    for alert in Alert::iter() {
+        let rule = rules.iter_mut().find(|rule| rule.starts_with(&format!("{alert}\n"))).expect("each has a rule");
+        let codes = codes_of(alert);
+        assert_eq!(rule.matches(LIST).count(), usize::from(codes.is_some()), "lists of codes in {alert}");
+        if let (Some(codes), Some((head, rest))) = (codes, rule.split_once(LIST)) {
+            *rule = format!("{head}{LIST}{codes}\"{}", rest.split_once('"').unwrap().1);
+        }
+    }
+    let current = rules.join(RULE);
+    if std::env::var("INSTA_UPDATE").is_ok_and(|update| update == "always") {
+        std::fs::write(path, &current).unwrap();
+    } else {
+        assert!(published == current, "alerts.yaml is stale: run `INSTA_UPDATE=always cargo test --test monitoring`");
     }
 }

@@ -1,4 +1,5 @@
 # A Prometheus rules file. The chart wraps it in a PrometheusRule, and docs/alerts.md is its runbook.
+# The lists after `code=~` are written by `INSTA_UPDATE=always cargo test --test monitoring`.
 # No alert is `critical`, so none pages until you route it.
 groups:
   - name: podvitals.workloads
@@ -21,21 +22,30 @@ groups:
           summary: "{{ $labels.namespace }}/{{ $labels.workload }}, container {{ $labels.container }}, was killed when its grace period ran out ({{ $labels.trigger }})."
           why: *why
 
-      # The second half catches a loop with no finding behind it, as when the program exits 0.
+      # The `or` catches a loop with no finding behind it, as when the program exits 0.
+      # The subquery is in place of `for`, which would also fire for a loop that has just ended: it needs a moment at
+      # which the loop was 5 minutes old and a pod was down, and then holds through the runs in between.
       - alert: PodvitalsCrashLoop
         expr: |
           (
             sum by (namespace, workload_kind, workload, container, code) (increase(podvitals_findings_total{
               code=~"oom_limit|oom_tmpfs|oom_node|crashed|killed_by_process|exited_with_error|start_failed|liveness_failed|startup_failed|killed_while_starting|poststart_failed"
             }[15m])) > 0
-            and on (namespace, workload_kind, workload, container)
-            max_over_time(podvitals_findings_active{code="crash_loop"}[2m]) > 0
+            or on (namespace, workload_kind, workload, container)
+            sum by (namespace, workload_kind, workload, container, code) (
+              max_over_time(podvitals_findings_active{code="crash_loop"}[2m])
+            )
           )
-          or on (namespace, workload_kind, workload, container)
-          sum by (namespace, workload_kind, workload, container, code) (
-            max_over_time(podvitals_findings_active{code="crash_loop"}[2m])
-          ) > 0
-        for: 5m
+          and on (namespace, workload_kind, workload, container)
+          max_over_time(podvitals_findings_active{code="crash_loop"}[2m]) > 0
+          and on (namespace, workload_kind, workload, container)
+          max_over_time((
+            podvitals_findings_active{code="crash_loop"} > 0
+            and on (namespace, workload_kind, workload, container)
+            max_over_time(podvitals_findings_active{code="crash_loop"}[2m] offset 5m) > 0
+            and on (namespace, workload_kind, workload)
+            podvitals_pods{stage!="ready"} > 0
+          )[10m:15s])
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.namespace }}/{{ $labels.workload }}, container {{ $labels.container }}, keeps restarting ({{ $labels.code }})."
@@ -79,7 +89,9 @@ groups:
         expr: |
           sum by (namespace, workload_kind, workload, container, code) (
             podvitals_findings_active{code="cpu_throttled", severity!="info"}
-            or increase(podvitals_findings_total{code=~"probe_throttled|start_throttled", severity!="info"}[30m])
+            or increase(podvitals_findings_total{
+              code=~"probe_throttled|cpu_throttled|start_throttled", code!="cpu_throttled", severity!="info"
+            }[30m])
           ) > 0
         for: 10m
         labels: {severity: warning}

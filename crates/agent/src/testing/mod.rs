@@ -1,5 +1,7 @@
 //! The agent without its sources and listeners, on a clock that a test moves.
 
+#![allow(clippy::unwrap_used, reason = "only tests use it")]
+
 mod script;
 
 use std::io::{Read, Seek};

@@ -1,4 +1,4 @@
-//! Constructed pod lives, as the watch and the kernel source would report them.
+//! Scripted pods, as the watch and the kernel source would report them.
 
 use podvitals_cluster::{PodChanges, PodUpdate, convert};
 use podvitals_model::observation::*;

@@ -1,5 +1,7 @@
 //! A bare client, which can also send what no real one would, and the settings for fuzzing.
 
+#![allow(clippy::unwrap_used, reason = "only tests use it")]
+
 use std::net::SocketAddr;
 
 use proptest::test_runner::{Config, RngSeed};

@@ -211,7 +211,10 @@ fn pod(namespace: &str, name: &str, node: Option<&str>) -> Value {
         }]}),
     };
     json!({
-        "metadata": {"namespace": namespace, "name": name, "uid": name, "creationTimestamp": time, "labels": {"app": name}},
+        "metadata": {
+            "namespace": namespace, "name": name, "uid": name, "creationTimestamp": time, "labels": {"app": name},
+            "generateName": name.strip_suffix(|last: char| last.is_ascii_digit()),
+        },
         "spec": {"nodeName": node, "containers": [{"name": "app", "image": "app"}]},
         "status": status,
     })
