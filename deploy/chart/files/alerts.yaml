@@ -64,7 +64,7 @@ groups:
       - alert: PodvitalsStuckStarting
         expr: |
           sum by (namespace, workload_kind, workload, code) (podvitals_findings_active{
-            code=~"unschedulable|scheduling_gated|quota_exceeded|image_pull_failed|volume_blocked|config_missing|sandbox_failed|init_blocked|poststart_blocked|not_ready|readiness_gate",
+            code=~"not_ready|readiness_gate|unschedulable|scheduling_gated|quota_exceeded|image_pull_failed|volume_blocked|config_missing|sandbox_failed|init_blocked|poststart_blocked",
             severity!="info"
           }) > 0
         for: 10m
@@ -76,7 +76,7 @@ groups:
       - alert: PodvitalsStuckStopping
         expr: |
           sum by (namespace, workload_kind, workload, code) (
-            podvitals_findings_active{code=~"finalizer_blocking|kill_stuck|force_deleted", severity!="info"}
+            podvitals_findings_active{code=~"force_deleted|finalizer_blocking|kill_stuck", severity!="info"}
           ) > 0
         for: 10m
         labels: {severity: warning}
