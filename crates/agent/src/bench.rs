@@ -47,15 +47,15 @@ fn bench_replay() {
 #[test]
 #[ignore = "a benchmark: cargo xtask bench"]
 fn bench_soak() {
-    const PODS: usize = 100_000;
+    const POD_COUNT: usize = 100_000;
     const AT_ONCE: usize = 20;
     let directory = tempfile::tempdir().unwrap();
     // Small enough to be reached in the first fifth of the run.
     let store = Store::open(directory.path(), Limits { bytes: 64 << 20, ..Limits::AGENT }).unwrap();
     let mut agent = TestAgent::start(store, EPOCH, &[], Exporter::default());
-    agent.tell(PodUpdate::Listed([].into()));
+    agent.deliver(PodUpdate::Listed([].into()));
     let mut samples = Vec::new();
-    for first in (0..PODS).step_by(AT_ONCE) {
+    for first in (0..POD_COUNT).step_by(AT_ONCE) {
         let pod = |n: usize| {
             // Workloads come and go too.
             let owner =
@@ -66,7 +66,7 @@ fn bench_soak() {
             if n.is_multiple_of(10) { pod.run_out_of_memory().remove() } else { pod.stop() }
         };
         agent.play_all((first..first + AT_ONCE).map(pod).collect());
-        if (first + AT_ONCE).is_multiple_of(PODS / 5) {
+        if (first + AT_ONCE).is_multiple_of(POD_COUNT / 5) {
             let series = agent.series(&[]).len() as f64;
             let status = fs::read_to_string("/proc/self/status").unwrap();
             let kibibytes: f64 =
@@ -77,7 +77,7 @@ fn bench_soak() {
             samples.push([memory, series, disk]);
         }
     }
-    println!("{:.2} ms of CPU for each life, with making it up", cpu_seconds() * 1000.0 / PODS as f64);
+    println!("{:.2} ms of CPU for each life, with making it up", cpu_seconds() * 1000.0 / POD_COUNT as f64);
     let is_flat = samples[1].iter().zip(samples[4]).all(|(early, last)| last <= early * 1.1);
     assert!(is_flat, "something grew by over a tenth between 40,000 lives and 100,000");
 }

@@ -36,7 +36,7 @@ use podvitals_telemetry::otlp::Exporter;
 use report::Reporter;
 use tracker::Tracker;
 
-/// How many inputs may wait. When it is full the sources wait too, and the probe counts what it then has to drop.
+/// How many inputs may wait. When it is full the sources wait too, and eBPF counts what it then has to drop.
 const QUEUE: usize = 256;
 /// In case the clock is stepped back between two readings.
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);

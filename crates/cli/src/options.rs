@@ -95,8 +95,8 @@ impl Output {
     }
 }
 
-pub(super) fn duration(text: &str) -> Result<Span, String> {
-    text.parse().ok().filter(|span| *span > Span::ZERO).ok_or("expected a duration such as 90s, 1h30m or 2d".into())
+pub(super) fn duration(text: &str) -> Result<Span, &'static str> {
+    podvitals_model::units::duration(text).map(|duration| Span::from(duration.as_secs_f64()))
 }
 
 pub(super) fn severity() -> impl TypedValueParser<Value = Severity> {

@@ -35,12 +35,14 @@ impl PodChanges {
         for mut fact in [spec, status].into_iter().chain(containers) {
             let hash = hash(&fact);
             hashes.push(hash);
+            if before.contains(&hash) {
+                continue;
+            }
             // Set after hashing: hearing the same thing again by another way is no change.
-            match &mut fact {
-                _ if before.contains(&hash) => continue,
-                Fact::Status(status) => status.delivery = delivery,
-                Fact::Container(status) => status.delivery = delivery,
-                _ => {}
+            if let Fact::Status(status) = &mut fact {
+                status.delivery = delivery;
+            } else if let Fact::Container(status) = &mut fact {
+                status.delivery = delivery;
             }
             changed.push(Observation::of_pod(time, uid.clone(), fact));
         }

@@ -51,13 +51,13 @@ pub async fn watch_pods<M: From<PodUpdate>>(
     updates: mpsc::Sender<M>,
 ) {
     let mut translator = Translator { changes: PodChanges::new(key), listed: None, redelivery: redelivery.clone() };
-    let tell = async move |event| {
+    let handler = async move |event| {
         for update in translator.translate(event) {
             // The receiver only goes away when the process is about to.
             updates.send(update.into()).await.ok();
         }
     };
-    Watch::new(Api::<Pod>::all(client), format!("spec.nodeName={node}"), tell).run(&redelivery.0.1).await
+    Watch::new(Api::<Pod>::all(client), format!("spec.nodeName={node}"), handler).run(&redelivery.0.1).await
 }
 
 struct Translator {

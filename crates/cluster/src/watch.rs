@@ -90,7 +90,7 @@ enum Health {
 pub(crate) struct Watch<K, F> {
     api: Api<K>,
     fields: String,
-    tell: F,
+    handler: F,
     /// The last resource version seen.
     version: Option<String>,
     must_list: bool,
@@ -103,8 +103,8 @@ where
     K: kube::Resource + Clone + Debug + DeserializeOwned + Send + 'static,
     F: AsyncFnMut(Event<K>),
 {
-    pub(crate) fn new(api: Api<K>, fields: String, tell: F) -> Self {
-        Self { api, fields, tell, version: None, must_list: true, health: Health::Broken(now()), retries: retries() }
+    pub(crate) fn new(api: Api<K>, fields: String, handler: F) -> Self {
+        Self { api, fields, handler, version: None, must_list: true, health: Health::Broken(now()), retries: retries() }
     }
 
     /// Watches until it is dropped. It lists again whenever `relist` is notified.
@@ -146,11 +146,11 @@ where
         let body = timeout(REQUEST_TIMEOUT, client.request_stream(request)).await??;
         self.admit_outage().await;
         let began = now();
-        (self.tell)(Event::Listing).await;
-        let each = async |object| (self.tell)(Event::Applied(object, Delivery::Listed)).await;
+        (self.handler)(Event::Listing).await;
+        let each = async |object| (self.handler)(Event::Applied(object, Delivery::Listed)).await;
         let version = list::read(body, REQUEST_TIMEOUT, each).await;
         (self.version, self.must_list) = (version.map_err(|error| Failure::Unreachable(error.to_string()))?, false);
-        (self.tell)(Event::Listed).await;
+        (self.handler)(Event::Listed).await;
         if !matches!(self.health, Health::Down(_)) {
             self.health = Health::Broken(began);
         }
@@ -182,7 +182,7 @@ where
                 Err(_) if catching_up => {
                     if let Health::Down(since) = std::mem::replace(&mut self.health, Health::Live) {
                         tracing::info!("the watch is back after {}", now() - since);
-                        (self.tell)(Event::Up(since)).await;
+                        (self.handler)(Event::Up(since)).await;
                     }
                     (catching_up, deadline) = (false, Instant::now() + SILENCE);
                     continue;
@@ -213,7 +213,7 @@ where
         self.admit_outage().await;
         self.version = object.resource_version();
         let delivery = if let Health::Down(_) = self.health { Delivery::Listed } else { Delivery::Watched };
-        (self.tell)(event(object, delivery)).await;
+        (self.handler)(event(object, delivery)).await;
         Ok(())
     }
 
@@ -223,7 +223,7 @@ where
             Health::Broken(since) if now() - since < TOLERANCE => {}
             Health::Broken(since) | Health::Quiet(since) => {
                 self.health = Health::Down(since);
-                (self.tell)(Event::Down(since)).await;
+                (self.handler)(Event::Down(since)).await;
             }
             Health::Live | Health::Down(_) => {}
         }

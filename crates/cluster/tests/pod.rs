@@ -86,7 +86,7 @@ fn defaults_are_filled_in_and_commands_get_the_digest_of_what_kubelet_runs() {
 }
 
 #[test]
-fn only_what_changed_is_news() {
+fn only_what_changed_is_changed() {
     let (mut changes, mut value) = (PodChanges::new(KEY), leaky());
     let first = apply(&mut changes, &value, Delivery::Watched);
     assert!(matches!(first[..], [Fact::Spec(_), Fact::Status(_), Fact::Container(_), Fact::Container(_)]));
@@ -94,8 +94,8 @@ fn only_what_changed_is_news() {
     assert_eq!(apply(&mut changes, &value, Delivery::Listed), []);
     for ready in [true, false] {
         value["status"]["containerStatuses"][0]["ready"] = ready.into();
-        let news = apply(&mut changes, &value, Delivery::Listed);
-        assert!(matches!(&news[..], [Fact::Container(it)] if it.ready == ready && it.delivery == Delivery::Listed));
+        let changed = apply(&mut changes, &value, Delivery::Listed);
+        assert!(matches!(&changed[..], [Fact::Container(it)] if it.ready == ready && it.delivery == Delivery::Listed));
     }
 }
 

@@ -28,7 +28,7 @@ const REFUSAL_LIFETIME: Duration = Duration::from_secs(10);
 const CACHE_ROOM: usize = 50_000;
 /// Anyone can send a token, and each new one is a request to the API server.
 const QUESTIONS_AT_ONCE: usize = 32;
-const PATIENCE: Duration = Duration::from_secs(10);
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 
 type TokenHash = [u8; 32];
 
@@ -148,10 +148,10 @@ impl Access {
     /// Without the API server's answer, nobody gets in.
     pub(super) async fn ask<T>(&self, question: impl Future<Output = kube::Result<T>>) -> Result<T, Problem> {
         let in_turn = async { (self.questions.acquire().await, question.await).1 };
-        let cause = match tokio::time::timeout(PATIENCE, in_turn).await {
+        let cause = match tokio::time::timeout(REQUEST_TIMEOUT, in_turn).await {
             Ok(Ok(answer)) => return Ok(answer),
             Ok(Err(error)) => error.to_string(),
-            Err(_) => format!("no answer in {PATIENCE:?}"),
+            Err(_) => format!("no answer in {REQUEST_TIMEOUT:?}"),
         };
         tracing::warn!(cause, "cannot check access with the API server");
         Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, "the hub cannot check access with the API server"))

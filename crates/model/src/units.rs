@@ -6,9 +6,9 @@ use crate::Span;
 
 /// Reads `500ms`, `30s`, `1h30m` or `7d`.
 pub fn duration(text: &str) -> Result<Duration, &'static str> {
-    let span = text.parse::<Span>().ok().filter(|span| *span > Span::ZERO && *span < Span::secs(10 * 365 * 86_400));
+    let span = text.parse::<Span>().ok().filter(|span| *span > Span::ZERO && *span < Span::secs(100 * 365 * 86_400));
     let duration = span.map(|span| Duration::from_nanos(span.as_nanos().unsigned_abs()));
-    duration.ok_or("expected a positive duration of under ten years, such as 30s, 24h or 7d")
+    duration.ok_or("expected a positive duration of under 100 years, such as 30s, 24h or 7d")
 }
 
 /// Reads a size as Kubernetes writes it. `256m` is a fraction of a byte there, hence the lower bound.

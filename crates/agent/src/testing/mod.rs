@@ -50,7 +50,7 @@ impl TestAgent {
     /// An agent with these flags for metrics, on an empty node.
     pub fn new(flags: &[&str]) -> Self {
         let mut agent = Self::start(Store::in_memory().unwrap(), EPOCH, flags, Exporter::default());
-        agent.tell(PodUpdate::Listed([].into()));
+        agent.deliver(PodUpdate::Listed([].into()));
         agent
     }
 
@@ -84,7 +84,7 @@ impl TestAgent {
     }
 
     /// Delivers a message from the watch.
-    pub fn tell(&mut self, update: PodUpdate) {
+    pub fn deliver(&mut self, update: PodUpdate) {
         self.tracker.receive(Input::Watch(update), self.now);
         self.wait(0);
     }

@@ -71,7 +71,7 @@ impl PodScript {
 
     /// Runs healthily, with sums every 10 s.
     pub fn serve(self, seconds: i64) -> Self {
-        (0..seconds / 10).fold(self, |life, _| life.wait(10).sums())
+        (0..seconds / 10).fold(self, |script, _| script.wait(10).sums())
     }
 
     /// Is deleted, and stops within a second.

@@ -55,7 +55,7 @@ fn a_kill_at_any_moment_after_a_death_leaves_it_logged_once() {
         let logged_before = first.log().len();
         let mut second = restart(first, 3);
         let pod = second.play(pod.listed_at(second.now));
-        second.tell(PodUpdate::Listed([pod.uid()].into()));
+        second.deliver(PodUpdate::Listed([pod.uid()].into()));
         second.wait(A_WHILE);
         assert_eq!(logged_before + second.log().len(), 1, "killed after {killed_after}s");
         // The kernel's event settles 5 s after the kill, and the status came 1 s after it.
@@ -71,7 +71,7 @@ fn a_restart_shows_as_a_gap_and_notices_the_pods_that_went_meanwhile() {
     let mut agent = restart(agent, 100);
     let (restarted, gone) = (agent.now, pods.remove(1));
     let stayed = agent.play(pods.remove(0).listed_at(restarted));
-    agent.tell(PodUpdate::Listed([stayed.uid()].into()));
+    agent.deliver(PodUpdate::Listed([stayed.uid()].into()));
     agent.wait(A_WHILE);
 
     let [gap] = gaps(&agent, &stayed)[..] else { panic!("not one gap") };
@@ -88,7 +88,7 @@ fn a_new_agent_answers_for_old_deaths_and_does_not_count_them() {
     let now = EPOCH + Span::secs(3600);
     let mut agent = TestAgent::start(Store::in_memory().unwrap(), now, &[], Exporter::default());
     let pod = agent.play(PodScript::new(1, EPOCH).start().run_out_of_memory().listed_at(now));
-    agent.tell(PodUpdate::Listed([pod.uid()].into()));
+    agent.deliver(PodUpdate::Listed([pod.uid()].into()));
     agent.wait(A_WHILE);
     assert!(!agent.stored(&pod.uid()).unwrap().findings.is_empty());
     assert_eq!((agent.series(&["workload=\"web\""]), agent.log()), (vec![], vec![]));
@@ -102,7 +102,7 @@ fn a_rejection_counts_only_if_no_agent_can_have_counted_it_and_it_is_recent() {
     let rejected = |n, time| PodScript::new(n, time).reject().listed_at(agent.now);
     let pods = vec![rejected(1, killed - Span::secs(60)), rejected(2, killed + Span::secs(50))];
     let pods = agent.play_all(pods);
-    agent.tell(PodUpdate::Listed(pods.iter().map(PodScript::uid).collect()));
+    agent.deliver(PodUpdate::Listed(pods.iter().map(PodScript::uid).collect()));
     agent.play(PodScript::new(3, agent.now).reject());
     agent.wait(A_WHILE);
     assert_eq!(agent.stored(&pods[0].uid()).unwrap().findings[0].code, Code::AdmissionRejected);
@@ -152,15 +152,15 @@ fn an_outage_is_a_gap_that_gets_closed_also_by_the_next_agent() {
     let pod = agent.play(PodScript::new(1, EPOCH).start().serve(10));
     let open = |start: Time| Gap { start, end: None, reason: GapReason::WatchDown, collector: None };
     let first = open(agent.now);
-    agent.tell(PodUpdate::Outage(first));
+    agent.deliver(PodUpdate::Outage(first));
     assert_eq!((gaps(&agent, &pod), agent.series(&["watch_up"])), (vec![first], vec![0.0]));
     agent.wait(300);
     let first = Gap { end: Some(agent.now), ..first };
-    agent.tell(PodUpdate::Outage(first));
+    agent.deliver(PodUpdate::Outage(first));
     assert_eq!((gaps(&agent, &pod), agent.series(&["watch_up"])), (vec![first], vec![1.0]));
 
     agent.wait(60);
-    agent.tell(PodUpdate::Outage(open(agent.now)));
+    agent.deliver(PodUpdate::Outage(open(agent.now)));
     agent.wait(60);
     let mut agent = restart(agent, 10);
     agent.wait(1);
@@ -174,7 +174,7 @@ fn a_pod_that_ended_while_the_watch_was_silent_gets_the_gap() {
     let silence = Gap { start: agent.now, end: None, reason: GapReason::WatchDown, collector: None };
     let pod = agent.play(pod.stop().unwatched());
     agent.wait(105);
-    agent.tell(PodUpdate::Outage(silence));
+    agent.deliver(PodUpdate::Outage(silence));
     assert_eq!(gaps(&agent, &pod), [silence]);
 }
 

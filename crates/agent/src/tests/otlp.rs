@@ -35,7 +35,7 @@ async fn collector(answers: &[StatusCode]) -> (String, Received) {
 
 fn play_deaths(exporter: &Exporter, count: usize) -> TestAgent {
     let mut agent = TestAgent::start(Store::in_memory().unwrap(), EPOCH, &[], exporter.clone());
-    agent.tell(PodUpdate::Listed([].into()));
+    agent.deliver(PodUpdate::Listed([].into()));
     agent.play_all((0..count).map(|n| PodScript::new(n, EPOCH).start().serve(10).run_out_of_memory()).collect());
     agent.wait(60);
     agent

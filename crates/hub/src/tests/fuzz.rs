@@ -13,8 +13,8 @@ use crate::ownership::{self, Shipment};
 use podvitals_agent::testing::{EPOCH, PodScript};
 
 static PODS: LazyLock<[Vec<Observation>; 2]> = LazyLock::new(|| {
-    let life = || PodScript::new(1, EPOCH).start().serve(20);
-    [life().stop(), life().run_out_of_memory()].map(|life| life.observations().collect())
+    let script = || PodScript::new(1, EPOCH).start().serve(20);
+    [script().stop(), script().run_out_of_memory()].map(|script| script.observations().collect())
 });
 
 /// Every string, number and boolean within.
@@ -58,10 +58,10 @@ proptest! {
 
     #[test]
     fn extreme_values_in_a_batch_break_nothing(
-        life in 0..2_usize,
+        script in 0..2_usize,
         changes in prop::collection::vec(any::<(Index, Index)>(), 1..20),
     ) {
-        let mut observations = json!(PODS[life]);
+        let mut observations = json!(PODS[script]);
         for (place, pick) in changes {
             let mut leaves = leaves(&mut observations);
             let leaf = leaves.swap_remove(place.index(leaves.len()));
@@ -72,10 +72,10 @@ proptest! {
 
     #[test]
     fn damaged_bytes_in_a_batch_break_nothing(
-        life in 0..2_usize,
+        script in 0..2_usize,
         changes in prop::collection::vec(any::<(Index, Option<u8>)>(), 1..20),
     ) {
-        let mut batch = lines(&PODS[life]).into_bytes();
+        let mut batch = lines(&PODS[script]).into_bytes();
         for (place, byte) in changes {
             let place = place.index(batch.len());
             batch.splice(place..=place, byte);

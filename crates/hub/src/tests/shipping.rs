@@ -9,14 +9,14 @@ use super::*;
 use crate::agents::SILENCE;
 
 /// Several batches' worth, and then a death, so that it goes at once.
-fn live_a_life(store: &Store, name: &str) {
-    let mut life = observed(&pod("shop", name, Some("a")));
+fn add_finished_pod(store: &Store, name: &str) {
+    let mut seen = observed(&pod("shop", name, Some("a")));
     // Few enough that the hub does not compact them.
     let bulky =
         |id: u64| Observation::of_container(now(), PodUid::new(name), id.into(), Fact::Named("x".repeat(4000).into()));
-    life.extend((0..100).map(bulky));
-    life.push(about(name, Fact::Removed(Delivery::Watched)));
-    store.append(&life).unwrap();
+    seen.extend((0..100).map(bulky));
+    seen.push(about(name, Fact::Removed(Delivery::Watched)));
+    store.append(&seen).unwrap();
 }
 
 async fn until_same(cluster: &TestCluster, store: &Store, names: &[&str]) {
@@ -30,34 +30,34 @@ async fn until_same(cluster: &TestCluster, store: &Store, names: &[&str]) {
 async fn an_outage_of_either_side_loses_and_repeats_nothing() {
     let (mut cluster, store) = (TestCluster::new().await, Store::in_memory().unwrap());
     let agent = cluster.start_agent("a", &store);
-    live_a_life(&store, "first");
+    add_finished_pod(&store, "first");
     until_same(&cluster, &store, &["first"]).await;
 
     cluster.kill_hub().await;
-    live_a_life(&store, "second");
+    add_finished_pod(&store, "second");
     tokio::time::sleep(Duration::from_millis(500)).await;
     cluster.start_hub().await;
     until_same(&cluster, &store, &["first", "second"]).await;
 
     agent.abort();
-    live_a_life(&store, "third");
+    add_finished_pod(&store, "third");
     cluster.start_agent("a", &store);
     until_same(&cluster, &store, &["first", "second", "third"]).await;
-    let life = cluster.history("third").len() as f64;
-    until("it is counted", || cluster.metric(&["observations_total", "agent"]) == 2.0 * life).await;
+    let seen = cluster.history("third").len() as f64;
+    until("it is counted", || cluster.metric(&["observations_total", "agent"]) == 2.0 * seen).await;
 }
 
 #[tokio::test]
 async fn a_hub_that_lost_its_store_gets_everything_again() {
     let (mut cluster, store) = (TestCluster::new().await, Store::in_memory().unwrap());
     cluster.start_agent("a", &store);
-    live_a_life(&store, "first");
+    add_finished_pod(&store, "first");
     until_same(&cluster, &store, &["first"]).await;
 
     cluster.kill_hub().await;
     fs::remove_dir_all(cluster.path("state")).unwrap();
     cluster.start_hub().await;
-    live_a_life(&store, "second");
+    add_finished_pod(&store, "second");
     until_same(&cluster, &store, &["first", "second"]).await;
 }
 
@@ -214,13 +214,13 @@ async fn a_month_of_crashes_stays_small_on_both_sides_and_each_is_counted_once()
     };
     for day in 0..30 {
         let runs = day * RUNS_A_DAY + 1..=(day + 1) * RUNS_A_DAY;
-        let news: Vec<_> = runs.flat_map(|run| crash(run, began + Span::secs(299 * run.cast_signed()))).collect();
-        store.append(&news).unwrap();
+        let seen: Vec<_> = runs.flat_map(|run| crash(run, began + Span::secs(299 * run.cast_signed()))).collect();
+        store.append(&seen).unwrap();
         // On other days the hub is behind, and gets only the counts of most runs.
         if day % 7 == 0 {
             until_shipped().await;
         }
-        history.extend(news);
+        history.extend(seen);
         assert!(history.compact());
         store.rewrite(&history).unwrap();
         assert!(rows(&store) < 300);
@@ -233,4 +233,13 @@ async fn a_month_of_crashes_stays_small_on_both_sides_and_each_is_counted_once()
         timeline["runs"].as_array().unwrap().iter().map(|run| run["attempt"].as_u64().unwrap()).collect();
     assert_eq!((&attempts[..3], attempts.last()), (&[0, 1, 2][..], Some(&(30 * RUNS_A_DAY - 1))));
     assert_eq!(timeline["elided"][0]["endings"]["exited"], 30 * RUNS_A_DAY - attempts.len() as u64);
+}
+
+#[tokio::test]
+async fn an_agent_may_state_its_own_gaps_and_not_the_hubs() {
+    let cluster = TestCluster::new().await;
+    let gap = |reason| about("web", Fact::Gap(Gap::new(earlier(), Some(now()), reason)));
+    let own = gap(GapReason::WatchDown);
+    assert_eq!(cluster.post("agent.a", &[gap(GapReason::HubDown), own.clone()]).await.1["refused"], 1);
+    assert_eq!(cluster.history("web"), [own]);
 }

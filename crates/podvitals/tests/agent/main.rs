@@ -123,6 +123,13 @@ fn it_starts_and_answers_within_its_memory_beside_as_many_finished_pods_as_kuber
     );
     assert!(agent.terminate().success());
     assert_eq!(findings_logged(&agent), 0);
+
+    // The next one finds them in its store.
+    let mut agent = node.start_agent();
+    until_ready(&agent);
+    let metrics = agent.get("/metrics").unwrap();
+    assert!(metrics.contains("{reason=\"too_many_pods\"} 0\n") && !metrics.contains("findings_total"), "{metrics}");
+    assert!(agent.terminate().success());
 }
 
 #[test]
