@@ -4,7 +4,6 @@ on:
   push:
     branches: [main]
   pull_request:
-  workflow_call:
 
 permissions:
   contents: read
@@ -12,12 +11,10 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-24.04
-    timeout-minutes: 60
+    timeout-minutes: 90
     steps:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
-      - uses: ./.github/actions/rust
-      - name: Let the lab use KVM
-        run: test ! -e /dev/kvm || sudo chmod a+rw /dev/kvm
-      - run: cargo xtask test
+      - uses: ./.github/actions/tools
+      - run: .ci/run

@@ -9,7 +9,7 @@ permissions:
 
 jobs:
   test:
-    uses: ./.github/workflows/ci.yml
+    uses: ./.github/workflows/full.yml
 
   publish:
     needs: test
@@ -24,7 +24,7 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
-      - uses: ./.github/actions/rust
+      - uses: ./.github/actions/tools
       - name: Build the files
         run: >-
           cargo xtask release --tag "$TAG"

@@ -1,29 +1,13 @@
-//! `cargo xtask demo`: breaks a few pods on the lab, and shows what Kubernetes and podvitals each say of them.
+//! `cargo xtask demo`.
 
-use std::fmt::Write;
-use std::path::Path;
 use std::thread;
 
-use anyhow::{Context, Result, ensure};
-use podvitals_scenarios::Scenario;
-use serde_json::Value;
+use anyhow::Result;
+use podvitals_e2e::{Fixture, demo};
+use podvitals_lab::cluster::{Options, Parts};
+use podvitals_lab::install;
 
-use crate::lab::{Lab, Options, Parts};
-use crate::scenarios::{self, Outcome};
-use crate::shell::{Run, command};
-use crate::{build, install, progress};
-
-/// The first four all exit with 137.
-const SCENARIOS: [&str; 8] = [
-    "shell-swallows-term",
-    "drain-too-slow",
-    "killed-from-the-node",
-    "oom-from-tmpfs",
-    "oom-of-a-child",
-    "slow-start-killed",
-    "volume-missing",
-    "tini-stops-cleanly",
-];
+use crate::build;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -39,60 +23,13 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         let binary = build::binary();
         parts.join().expect("fetching panicked").and(binary)
     })?;
-    let mut lab = Lab::start(&Options::default())?;
-    lab.deploy(&binary)?;
-
-    let scenarios = scenarios::playable(&lab, scenarios::named(&SCENARIOS)?)?;
-    let outcomes = progress::step(&format!("Playing {} pods", scenarios.len()), || {
-        scenarios::play_all(
-            &lab,
-            &scenarios,
-            scenarios::JOBS,
-            |_| true,
-            |scenario, outcome| {
-                let story = story(&binary, scenario, outcome)?;
-                progress::suspended(|| println!("{story}"));
-                Ok(())
-            },
-        )
-    })?;
+    let Fixture { mut lab, .. } = Fixture::start(&Options::default(), &binary)?;
+    let played = demo::run(&lab, &binary);
     if args.keep {
         lab.keep()?;
         lab.print_addresses()?;
         println!("Ask with `{} list -A --server {}`.", binary.display(), lab.url()?);
         println!("Stop with `cargo xtask lab down`.");
     }
-    ensure!(outcomes.iter().all(|outcome| outcome.faults.is_empty()), "some answers were wrong");
-    Ok(())
-}
-
-fn story(binary: &Path, scenario: &Scenario, outcome: &Outcome) -> Result<String> {
-    let mut story = format!("\n━━ {}: {}\n", scenario.name, scenario.about);
-    if !outcome.faults.is_empty() {
-        return Ok(story + &format!("WRONG: {}", outcome.faults.join("; ")));
-    }
-    writeln!(story, "Kubernetes: {}\npodvitals:", kubernetes_view(&outcome.pod, outcome.pod_exists))?;
-    // The recording is of the moment that Kubernetes' view is from. The pod has been cleared away since.
-    let recording = outcome.recording.as_deref().context("no recording")?;
-    for line in command(binary).args(["replay", "-"]).feed(recording.as_bytes())?.lines() {
-        writeln!(story, "  {line}")?;
-    }
-    Ok(story.trim_end().to_owned())
-}
-
-/// All that the pod's status tells.
-fn kubernetes_view(pod: &Value, exists: bool) -> String {
-    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-    let container = &pod["status"]["containerStatuses"][0];
-    let ended = [&container["state"], &container["lastState"]].map(|state| &state["terminated"]);
-    let state = match ended.into_iter().find(|ended| ended.is_object()) {
-        Some(ended) => format!("{}, exit {}", text(&ended["reason"]), ended["exitCode"]),
-        None if container["state"]["waiting"].is_object() => text(&container["state"]["waiting"]["reason"]),
-        None => text(&pod["status"]["phase"]),
-    };
-    if exists {
-        format!("{state}, restarts {}", container["restartCount"])
-    } else {
-        format!("NotFound (last seen: {state})")
-    }
+    played
 }

@@ -1,17 +1,10 @@
 //! `cargo xtask image`: the static binary as a container image.
 
-use std::fs;
-use std::path::{Path, PathBuf};
-
 use anyhow::Result;
-use serde_json::json;
+use podvitals_lab::shell::command;
+use podvitals_lab::{image, registry};
 
-use crate::deploy::registry;
-use crate::shell::command;
-use crate::{build, oci};
-
-/// The name under which the plain manifest looks for the image.
-pub(crate) const NAME: &str = "localhost/podvitals:dev";
+use crate::build;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -24,20 +17,10 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
-    let archive = archive(&build::binary()?)?;
+    let archive = image::archive(&build::binary()?)?;
     match &args.push {
         Some(reference) => println!("{}", registry::push(command("skopeo"), &archive, reference, args.insecure)?),
         None => println!("{}", archive.display()),
     }
     Ok(())
-}
-
-/// Packs `binary` as the image's only file, and returns the archive's path.
-pub(crate) fn archive(binary: &Path) -> Result<PathBuf> {
-    let files = tempfile::tempdir()?;
-    fs::copy(binary, files.path().join("podvitals"))?;
-    let archive = build::target_dir().join("podvitals-image.tar");
-    let config = json!({"Entrypoint": ["/podvitals"]});
-    oci::Image { name: NAME, files: files.path(), config, compress: true }.write(&archive)?;
-    Ok(archive)
 }

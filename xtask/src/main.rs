@@ -1,28 +1,18 @@
-//! Project automation: `cargo xtask --help`. Each command has a module; the rest are helpers that they share.
+//! Project automation: `cargo xtask --help`. It builds, and dispatches to the lab and the end-to-end tests.
 
 mod bench;
 mod build;
-mod cache;
-mod debian;
 mod demo;
-mod deploy;
-mod faults;
-mod http;
-mod hub;
 mod image;
-mod install;
 mod lab;
-mod oci;
-mod oncall;
+mod manifest;
 mod probe;
-mod progress;
-mod qemu;
+mod release;
 mod scenarios;
-mod shell;
 mod test;
 mod web;
 
-use std::path::Path;
+use std::fs;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -54,7 +44,7 @@ enum Task {
     /// Generate the Grafana dashboards
     Dashboards,
     /// Write the release archive, the packaged chart and their checksums
-    Release(deploy::release::Args),
+    Release(release::Args),
     /// Send requests until standard input ends, and count them. A check runs this in the lab's network
     #[command(hide = true)]
     Requests { address: std::net::SocketAddr },
@@ -72,19 +62,16 @@ fn run(task: Task) -> Result<()> {
         Task::Demo(args) => demo::run(&args),
         Task::Test(args) => test::run(&args),
         Task::Bench(args) => bench::run(&args),
-        Task::Build => build::run(),
+        Task::Build => probe::object::build().and_then(|()| build::binary()).map(|path| println!("{}", path.display())),
         Task::Image(args) => image::run(&args),
         Task::Lab(action) => lab::run(action),
         Task::Scenarios(args) => scenarios::run(&args),
         Task::ProbeTest(args) => probe::tests::run(&args),
-        Task::Manifest => deploy::manifest::write(),
-        Task::Dashboards => deploy::dashboards::write(),
-        Task::Release(args) => deploy::release::run(&args),
-        Task::Requests { address } => oncall::requests::run(address),
+        Task::Manifest => manifest::write(),
+        Task::Dashboards => {
+            podvitals_dashboards::files().into_iter().try_for_each(|(path, text)| Ok(fs::write(path, text)?))
+        }
+        Task::Release(args) => release::run(&args),
+        Task::Requests { address } => podvitals_e2e::commands::requests::run(address),
     }
-}
-
-/// The top of the checkout.
-fn root() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask lies inside the workspace")
 }

@@ -5,9 +5,10 @@ use std::process::Command;
 use std::{env, fs};
 
 use anyhow::Result;
+use podvitals_lab::shell::{Run, command};
+use podvitals_lab::{checkout, install, progress};
 
-use crate::shell::{Run, command};
-use crate::{build, install, progress};
+use crate::build;
 
 /// The oldest Node.js of each release line that ESLint runs on; any later line will do.
 const OLDEST_NODE: [(u32, u32); 3] = [(20, 19), (22, 13), (24, 0)];
@@ -20,12 +21,18 @@ pub(crate) fn lint() -> Result<()> {
     npm.script("types").read().map(drop)
 }
 
-/// Drives Chromium against the release binary as it serves recordings.
-pub(crate) fn test() -> Result<()> {
+/// Installs Chromium, unless it is there.
+pub(crate) fn download() -> Result<()> {
     let browser = env::var_os("CHROMIUM").unwrap_or_else(|| "chromium".into());
     if command(browser).arg("--version").read().is_err() {
         install::apt(&["chromium", "fonts-dejavu-core"])?;
     }
+    Ok(())
+}
+
+/// Drives Chromium against the release binary as it serves recordings.
+pub(crate) fn test() -> Result<()> {
+    download()?;
     Npm::prepare()?.script("test").env("PODVITALS", build::binary()?).run()
 }
 
@@ -70,7 +77,7 @@ impl Npm {
 }
 
 fn directory() -> PathBuf {
-    crate::root().join("tests/browser")
+    checkout::root().join("tests/browser")
 }
 
 /// Judges what `node --version` prints.

@@ -1,9 +1,9 @@
 //! What the hub can take, natively. The simulation is crates/podvitals/tests/hub/bench.
 
 use anyhow::Result;
+use podvitals_lab::shell::Run;
 
 use crate::build;
-use crate::shell::Run;
 
 pub(super) fn run() -> Result<()> {
     let only_the_benchmark = ["--quiet", "--test=hub", "bench_hub", "--", "--ignored", "--nocapture"];

@@ -1,14 +1,13 @@
 //! `cargo xtask bench`: the figures of docs/performance.md.
 
 mod hub;
-mod node;
 mod probe;
 mod userspace;
 
 use anyhow::Result;
+use podvitals_lab::cluster::{Lab, Options};
 
 use crate::build;
-use crate::lab::{Lab, Options};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -21,7 +20,7 @@ pub(crate) struct Args {
 enum Part {
     /// The probe beside libbpf-tools and bpftrace, in a small guest
     Probe,
-    /// The core and the agent's loop, natively
+    /// The analysis and the agent's loop, natively
     Userspace,
     /// The hub with 5,000 simulated agents, natively
     Hub,
@@ -43,7 +42,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     if wants(Part::Node) {
         let lab = Lab::start(&Options::default())?;
         lab.deploy(&build::binary()?)?;
-        node::run(&lab)?;
+        podvitals_e2e::bench::run(&lab)?;
     }
     Ok(())
 }

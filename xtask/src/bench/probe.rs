@@ -4,11 +4,12 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::Result;
+use podvitals_lab::debian::{self, LIBRARIES, LOADER};
+use podvitals_lab::guest::{Architecture, Initramfs};
+use podvitals_lab::shell::{Run, command};
+use podvitals_lab::{progress, qemu};
 
-use crate::debian::{self, LIBRARIES, LOADER};
-use crate::probe::guest::{Architecture, Initramfs};
-use crate::shell::{Run, command};
-use crate::{probe, progress, qemu};
+use crate::probe;
 
 const PEERS: [&str; 5] = [
     "usr/sbin/execsnoop-libbpf",
@@ -22,7 +23,7 @@ const COUNTED_CLOCK: [&str; 2] = ["-icount", "shift=0,sleep=off"];
 
 pub(super) fn run() -> Result<()> {
     probe::object::build()?;
-    let initramfs = Initramfs::new(Architecture::Amd64, add_peers)?;
+    let initramfs = Initramfs::new(Architecture::Amd64, &probe::init::build(Architecture::Amd64)?, add_peers)?;
     let mut hardware = vec!["-smp", "1", "-m", "2048"];
     if !qemu::has_kvm()? {
         println!("The guest is emulated, so its nanoseconds are instructions.");

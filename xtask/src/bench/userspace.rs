@@ -1,12 +1,14 @@
-//! What the agent and the core cost, measured natively.
+//! What the agent and the analysis cost, measured natively.
 
 use std::fs;
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use podvitals_lab::checkout::cargo;
+use podvitals_lab::image;
+use podvitals_lab::shell::Run;
 
-use crate::shell::{Run, cargo};
-use crate::{build, image};
+use crate::build;
 
 /// Each in a process of its own, with the settings of the released binary.
 pub(super) fn run() -> Result<()> {
@@ -18,7 +20,7 @@ pub(super) fn run() -> Result<()> {
         megabytes(binary.clone())?
     );
     for name in ["bench_replay", "bench_soak"] {
-        print(build::as_released("test", build::TARGET).args(["--bin", "podvitals", name]))?;
+        print(build::as_released("test", build::TARGET).args(["--package", "podvitals-agent", "--lib", name]))?;
     }
     print(cargo().args(["test", "--workspace", "--test", "agent", "bench_full_node"]).env("PODVITALS_BINARY", binary))
 }
@@ -26,6 +28,7 @@ pub(super) fn run() -> Result<()> {
 /// Runs ignored tests for what they print.
 fn print(test: &mut Command) -> Result<()> {
     let output = test.args(["--quiet", "--", "--ignored", "--nocapture"]).read()?;
+    ensure!(output.contains("running 1 test"), "no benchmark ran: {test:?}");
     let is_chatter = |line: &&str| ["", "."].contains(line) || line.starts_with("running") || line.starts_with("test");
     output.lines().filter(|line| !is_chatter(line)).for_each(|line| println!("{line}"));
     Ok(())

@@ -1,5 +1,5 @@
-//! Building the eBPF probe, and trying it on real kernels.
+//! Building the eBPF programs, and trying them on real kernels.
 
-pub(crate) mod guest;
+pub(crate) mod init;
 pub(crate) mod object;
 pub(crate) mod tests;

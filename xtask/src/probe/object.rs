@@ -5,9 +5,9 @@ use std::process::Command;
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
-
-use crate::shell::{Run, cargo, command};
-use crate::{build, cache, install, root};
+use podvitals_lab::checkout::{self, cargo, root};
+use podvitals_lab::shell::{Run, command};
+use podvitals_lab::{cache, install};
 
 const OBJECT: &str = "crates/kernel/probe.bpf.o";
 /// The hashes of the object and of all that it was built from.
@@ -46,7 +46,7 @@ fn sums() -> Result<String> {
 }
 
 fn target_dir() -> PathBuf {
-    build::target_dir().join("probe")
+    checkout::target_dir().join("probe")
 }
 
 /// Cargo in `ebpf/`. The BPF target has no prebuilt `core`, and building that is unstable.

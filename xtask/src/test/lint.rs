@@ -1,24 +1,35 @@
-//! Linters for the scripts.
+//! Linters.
 
 use anyhow::Result;
-
-use crate::install;
-use crate::shell::{Run, command};
+use podvitals_lab::shell::{Run, command};
+use podvitals_lab::{checkout, install};
 
 pub(super) fn shell() -> Result<()> {
     install::apt(&["shellcheck"])?;
     let with_shebang = ["--recursive", "--files-with-matches", "-I", "--exclude-dir=node_modules", r"^#!/.*sh$"];
-    let scripts =
-        command("grep").current_dir(crate::root()).args(with_shebang).args([".ci", "tests", "xtask"]).read()?;
-    command("shellcheck").current_dir(crate::root()).args(scripts.lines()).run()
+    let scripts = command("grep").current_dir(checkout::root()).args(with_shebang).args([".ci", "tests"]).read()?;
+    command("shellcheck").current_dir(checkout::root()).args(scripts.lines()).run()
 }
 
 pub(super) fn python() -> Result<()> {
-    let bin = install::python("python-lint", &["ruff", "mypy", "py-rattler", crate::deploy::checks::GRAFANA_SDK])?;
-    let scripts = ["xtask/conda_install.py", "xtask/check_dashboards.py"].map(|script| crate::root().join(script));
+    let bin = install::python("python-lint", &["ruff", "mypy", podvitals_e2e::deploy::monitoring::GRAFANA_SDK])?;
+    let scripts = [checkout::root().join("dashboards/check_schema.py")];
     command(bin.join("ruff"))
         .args(["check", "--quiet", "--no-cache", "--select=E,F,I,B", "--line-length=120"])
         .args(&scripts)
         .run()?;
     command(bin.join("mypy")).args(["--strict", "--no-error-summary", "--cache-dir=/dev/null"]).args(&scripts).run()
+}
+
+pub(super) fn workflows() -> Result<()> {
+    let actionlint = install::conda("actionlint", &["actionlint"])?.join("bin/actionlint");
+    command(actionlint).current_dir(checkout::root()).read().map(drop)
+}
+
+pub(super) fn rustfmt() -> Result<()> {
+    checkout::cargo().args(["fmt", "--all", "--check"]).run()
+}
+
+pub(super) fn clippy() -> Result<()> {
+    checkout::cargo().args(["clippy", "--quiet", "--locked", "--workspace", "--all-targets", "--", "-Dwarnings"]).run()
 }

@@ -1,0 +1,101 @@
+//! What the agent costs beside a kubelet, with its eBPF programs and the hub, on the lab.
+
+use std::process::Stdio;
+use std::thread::{self, sleep};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use podvitals_lab::cluster::Lab;
+use podvitals_lab::cluster::prometheus::SCRAPE_INTERVAL;
+use podvitals_lab::shell::command;
+use serde_json::{Value, json};
+
+use crate::agent::Agent;
+use crate::pod::TestPod;
+
+/// As many as an emulated node starts in a couple of minutes.
+const PODS: usize = 20;
+/// With many more, an emulated node's runtime times out and loses sandboxes.
+const STARTING_AT_ONCE: usize = 5;
+const DEATHS: usize = 10;
+const IDLE: Duration = Duration::from_secs(60);
+/// The lab's, the chart's, and one that leaves only what the agent does unasked.
+const SCRAPE_INTERVALS: [&str; 3] = [SCRAPE_INTERVAL, "30s", "1y"];
+
+/// Prints the figures. It leaves no pod behind, and Prometheus at the lab's interval.
+pub fn run(lab: &Lab) -> Result<()> {
+    let container = |n| {
+        json!({
+            "command": server(n).split(' ').collect::<Vec<_>>(),
+            "livenessProbe": {"tcpSocket": {"port": 80}, "timeoutSeconds": 10, "failureThreshold": 30},
+            "readinessProbe": {"exec": {"command": ["true"]}, "periodSeconds": 30, "timeoutSeconds": 20},
+        })
+    };
+    let mut pods = Vec::new();
+    for n in 0..PODS {
+        pods.push(TestPod::create(lab, container(n))?);
+        if let Some(earlier) = n.checked_sub(STARTING_AT_ONCE - 1) {
+            pods[earlier].wait_until_ready()?;
+        }
+    }
+    pods.iter().try_for_each(TestPod::wait_until_ready)?;
+    // A young container is sampled and saved more often.
+    sleep(IDLE);
+    idle_beside_kubelet(lab)?;
+
+    let mut delays = (0..DEATHS).map(|n| exit_to_verdict(lab, &pods[n], n)).collect::<Result<Vec<_>>>()?;
+    delays.sort_by(f64::total_cmp);
+    let (median, slowest) = (delays[DEATHS / 2], delays[DEATHS - 1]);
+    println!("exit to verdict, {DEATHS} deaths: median {median:.2} s, slowest {slowest:.2} s");
+    pods.iter().try_for_each(TestPod::delete)
+}
+
+/// A command line that only pod number `n` has.
+fn server(n: usize) -> String {
+    format!("httpd -f -r bench{n}")
+}
+
+fn idle_beside_kubelet(lab: &Lab) -> Result<()> {
+    let agent = Agent::find(lab)?.pid;
+    let number = |script: String| lab.node(&script)?.trim().parse::<f64>().context(script);
+    let seconds = |pid| number(format!("awk '{{ sum += $1 }} END {{ print sum / 1e9 }}' /proc/{pid}/task/*/schedstat"));
+    let both = || Ok::<_, anyhow::Error>([seconds(agent.as_str())?, seconds("$(pidof kubelet)")?]);
+    for interval in SCRAPE_INTERVALS {
+        let share = lab.scraped_every(interval, || {
+            let before = both()?;
+            sleep(IDLE);
+            let after = both()?;
+            Ok(100.0 * (after[0] - before[0]) / (after[1] - before[1]))
+        })?;
+        println!("{PODS} probed pods, scraped every {interval}: idle CPU {share:.1}% of kubelet's");
+    }
+
+    for (name, pid) in [("agent", agent.as_str()), ("hub", "$(pgrep -nf '^/podvitals hub')")] {
+        let status = |field| number(format!("awk '/{field}/ {{ print $2 / 1024 }}' /proc/{pid}/status"));
+        let charged = number(format!("cat /sys/fs/cgroup$(cut -d: -f3 /proc/{pid}/cgroup)/memory.peak"))?;
+        let (anonymous, peak, charged) = (status("RssAnon")?, status("VmHWM")?, charged / f64::from(1 << 20));
+        println!("{name}: RssAnon {anonymous:.1} MiB, peak RSS {peak:.1} MiB, its cgroup's peak {charged:.1} MiB");
+    }
+    Ok(())
+}
+
+/// From the kernel's time of the exit to the time of the first answer with a finding, both on the node's clock.
+fn exit_to_verdict(lab: &Lab, pod: &TestPod, n: usize) -> Result<f64> {
+    // One connection, since making one costs the emulated node more than the answer does.
+    let mut curl = command("curl")
+        .args(["--disable", "--silent", "--no-buffer", "--noproxy", "*", "--rate", "20/s"])
+        .arg(format!("{}#[1-1200]", pod.url(&lab.agent_url())))
+        .stdout(Stdio::piped())
+        .spawn()?;
+    let output = std::io::BufReader::new(curl.stdout.take().context("curl has no output")?);
+    let mut answers = serde_json::Deserializer::from_reader(output).into_iter::<Value>().map_while(Result::ok);
+    answers.next();
+    let verdict = thread::scope(|scope| {
+        scope.spawn(|| lab.node(&format!("kill -9 $(pgrep --full --exact '{}')", server(n))));
+        answers.find(|answer| answer["findings"].to_string().contains("\"killed_by_process\""))
+    });
+    curl.kill().and_then(|()| curl.wait())?;
+    let verdict = verdict.context("no verdict came in a minute")?;
+    let time = |value: &Value| serde_json::from_value::<jiff::Timestamp>(value.clone());
+    Ok(time(&verdict["asOf"])?.duration_since(time(&verdict["runs"][0]["end"])?).as_secs_f64())
+}

@@ -1,0 +1,10 @@
+//! Checks of what a platform team installs: the chart, alerts, dashboards and releases.
+
+pub mod binaries;
+pub mod chart;
+pub mod lifecycle;
+pub mod monitoring;
+pub mod prometheus;
+mod registry;
+
+pub use self::registry::download as download_registry;

@@ -1,0 +1,76 @@
+//! The node around the agent is in trouble.
+
+use anyhow::{Context, Result, ensure};
+use podvitals_lab::cluster::Lab;
+use podvitals_lab::http;
+use podvitals_lab::progress::wait_for;
+use serde_json::json;
+
+use crate::agent::{Agent, metric};
+use crate::fixture::Fixture;
+use crate::pod::{TestPod, gaps, pod_cgroup, spare_oom_group};
+use crate::scenarios;
+
+const STATE_DIR: &str = "/var/lib/podvitals";
+/// Forks, signals and runs out of memory as fast as it can, once group kills are off.
+const NOISE: &str = "until grep -q 0 /sys/fs/cgroup/memory.oom.group; do sleep 1; done
+    while :; do /bin/true; done &
+    while :; do sleep 9 & kill -9 $!; wait $!; done 2>/dev/null &
+    while :; do sh -c 'echo 1000 >/proc/self/oom_score_adj; exec dd if=/dev/zero of=/dev/null bs=200M'; done 2>/dev/null";
+const BESIDE_NOISE: [&str; 4] = ["pid1-no-handler", "oom-at-limit", "killed-from-the-node", "tini-stops-cleanly"];
+
+/// One pod's flood of events spoils no other's answer.
+pub fn noisy_neighbour(Fixture { lab, .. }: &Fixture) -> Result<()> {
+    let dropped = |reason| metric(lab, &["podvitals_events_dropped_total", reason]);
+    let (over_budget, ring_full) = (dropped("over_budget")?, dropped("ring_full")?);
+    let container = json!({"command": ["sh", "-c", NOISE], "resources": {"limits": {"memory": "32Mi"}}});
+    let neighbour = TestPod::create(lab, container)?;
+    neighbour.wait_until_ready()?;
+    // While one victim's memory is being freed, the kernel would take the loops as the next.
+    let processes = format!("$(cat {}/*/cgroup.procs)", pod_cgroup(&neighbour.uid));
+    lab.node(&format!("for pid in {processes}; do echo -1000 >/proc/$pid/oom_score_adj || :; done"))?;
+    spare_oom_group(lab, &neighbour.uid)?;
+    neighbour.wait("its OOM kills", |timeline| timeline["findings"].to_string().contains("\"oom_child\""))?;
+
+    let outcomes = scenarios::play_all(lab, &scenarios::named(&BESIDE_NOISE)?, 2, scenarios::print)?;
+    scenarios::ensure_right(&outcomes).context("beside the noise")?;
+    neighbour.wait_until_ready().context("the noise ended early")?;
+    ensure!(dropped("over_budget")? > over_budget, "the neighbour never ran out of its budget");
+    ensure!(dropped("ring_full")? == ring_full, "the neighbour filled the ring");
+    neighbour.delete()
+}
+
+/// The store gets a small file system of its own, so that kubelet's stays free.
+pub fn full_disk(Fixture { lab, .. }: &Fixture) -> Result<()> {
+    let agent = Agent::find(lab)?;
+    lab.node(&format!("mount -t tmpfs -o size=1m tmpfs {STATE_DIR}"))?;
+    let during = agent.replace(lab).and_then(|_| {
+        let pod = TestPod::ignoring_sigterm(lab)?;
+        lab.node(&format!("! cat /dev/zero >{STATE_DIR}/filler"))?;
+        wait_for("the store to fail", 120, || {
+            Ok((metric(lab, &["podvitals_store_faults_total"])? > 0.0).then_some(()))
+        })?;
+        pod.expect_verdict()?;
+        http::get(&format!("{}/readyz", lab.agent_url()))?.text().map(drop)
+    });
+    lab.node(&format!("umount --lazy {STATE_DIR}"))?;
+    Agent::find(lab)?.replace(lab).and(during)
+}
+
+/// The node's clock jumps forward, and later back.
+pub fn stepped_clock(Fixture { lab, .. }: &Fixture) -> Result<()> {
+    let step = |lab: &Lab, by| lab.node(&format!("date --set='{by} seconds'")).map(drop);
+    let verdict = || TestPod::ignoring_sigterm(lab)?.expect_verdict().map(drop);
+    let verdict_across = |pod: &TestPod| {
+        let timeline = pod.expect_verdict()?;
+        ensure!(gaps(&timeline, "clock_stepped").len() == 1, "a step left the gaps {}", timeline["gaps"]);
+        Ok(())
+    };
+    let through_forward = TestPod::ignoring_sigterm(lab)?;
+    step(lab, "+90")?;
+    let ahead = verdict_across(&through_forward).and_then(|()| verdict()).context("with the clock ahead");
+    let through_back = TestPod::ignoring_sigterm(lab);
+    step(lab, "-90").and(ahead)?;
+    verdict_across(&through_back?).context("of a pod that lived through a step back")?;
+    verdict().context("after a step back")
+}

@@ -1,0 +1,5 @@
+//! Checks of the hub.
+
+pub mod access;
+pub mod load;
+pub mod outage;

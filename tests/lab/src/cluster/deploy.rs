@@ -1,0 +1,71 @@
+//! Putting images on the lab, and podvitals through the shipped manifest.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+
+use super::handle::Lab;
+use super::images;
+use super::prometheus::SCRAPE_INTERVAL;
+use crate::progress::{step, wait_for};
+use crate::shell::{Run, command};
+use crate::{http, image};
+
+const SHIPPED_INTERVAL: &str = "--scrape-interval=30s";
+const ROLLOUT_SECONDS: u64 = 300;
+
+impl Lab {
+    /// Gives the node one of the lab's [`images`], if it lacks it.
+    pub fn load(&self, name: &str) -> Result<()> {
+        if self.node(&format!("ctr -n k8s.io images list --quiet name=={}", images::reference(name)))?.is_empty() {
+            let archive = images::archive(name)?;
+            step(&format!("Loading {name}"), || self.import(&archive))?;
+        }
+        Ok(())
+    }
+
+    /// Rolls out an image of `binary`, and returns once the API answers.
+    pub fn deploy(&self, binary: &Path) -> Result<()> {
+        step("Loading the image", || self.import(&image::archive(binary)?))?;
+        step("Deploying podvitals", || {
+            self.reset_prometheus()?;
+            // The image keeps its name, so pods that are there already would not notice a new one.
+            let old_pods = self.in_namespace(&["get", "pods", "--output=name"])?;
+            self.kubectl().args(["apply", "--filename=-"]).feed(self.manifest(binary)?.as_bytes())?;
+            if !old_pods.is_empty() {
+                let delete = ["delete", "--ignore-not-found"].into_iter().chain(old_pods.lines());
+                self.in_namespace(&delete.collect::<Vec<_>>())?;
+            }
+            self.wait_for_podvitals()
+        })
+    }
+
+    /// Waits until the agent, and the hub if there is one, are ready and can be reached from the host.
+    pub fn wait_for_podvitals(&self) -> Result<()> {
+        let urls = [self.agent_url(), self.url()?];
+        wait_for("podvitals to be ready", ROLLOUT_SECONDS, || {
+            urls.iter().try_for_each(|url| http::get(&format!("{url}/readyz"))?.text().map(drop))?;
+            self.in_namespace(&["rollout", "status", "daemonset,deployment", "--timeout=10s"]).map(Some)
+        })
+        .map(drop)
+        .with_context(|| self.diagnosis())
+    }
+
+    /// The shipped manifest, with the settings that must match the node and its Prometheus.
+    fn manifest(&self, binary: &Path) -> Result<String> {
+        let before_linux_5_11 = (self.options.kernel == "bullseye").then_some("--sys-resource");
+        let shipped = command(binary).args(["manifest", "--image", image::NAME]).args(before_linux_5_11).read()?;
+        ensure!(shipped.contains(SHIPPED_INTERVAL), "the manifest has no {SHIPPED_INTERVAL}");
+        Ok(shipped.replace(SHIPPED_INTERVAL, &format!("--scrape-interval={SCRAPE_INTERVAL}")))
+    }
+
+    fn diagnosis(&self) -> String {
+        let pods = self.in_namespace(&["get", "pods"]);
+        let logs = self.in_namespace(&["logs", "--selector=app.kubernetes.io/component", "--prefix", "--tail=15"]);
+        [pods, logs].map(|text| text.unwrap_or_else(|error| error.to_string())).join("\n")
+    }
+
+    fn in_namespace(&self, args: &[&str]) -> Result<String> {
+        self.kubectl().arg("--namespace=podvitals").args(args).read()
+    }
+}

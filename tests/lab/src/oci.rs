@@ -1,0 +1,114 @@
+//! Writing one-layer OCI image archives, with no container engine.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+
+use crate::shell::{Run, command};
+
+/// The same files always give the same digest.
+const REPRODUCIBLE: [&str; 6] =
+    ["--sort=name", "--mtime=@0", "--owner=0", "--group=0", "--numeric-owner", "--mode=a+rX"];
+
+/// An image to write.
+pub struct Image<'a> {
+    /// Its full reference, with a tag.
+    pub name: &'a str,
+    /// Its root directory.
+    pub files: &'a Path,
+    /// `Entrypoint`, `Cmd`, `Env` and the like.
+    pub config: Value,
+    /// Whether to gzip the layer, which an emulated node is slow to undo.
+    pub compress: bool,
+}
+
+impl Image<'_> {
+    /// Writes an archive that containerd, Podman and Docker can load.
+    pub fn write(&self, archive: &Path) -> Result<()> {
+        let work = tempfile::tempdir()?;
+        let layout = work.path();
+        fs::create_dir_all(layout.join("blobs/sha256"))?;
+
+        let mut layer_file = layout.join("layer");
+        pack(self.files, &layer_file)?;
+        let diff_id = digest(&layer_file)?;
+        if self.compress {
+            command("gzip").arg("--no-name").arg(&layer_file).read()?;
+            layer_file.set_extension("gz");
+        }
+        let layer = add_blob(layout, if self.compress { "layer.v1.tar+gzip" } else { "layer.v1.tar" }, &layer_file)?;
+
+        let rootfs = json!({"type": "layers", "diff_ids": [diff_id]});
+        let config = json!({"architecture": "amd64", "os": "linux", "config": self.config, "rootfs": rootfs});
+        let config = add_json(layout, "config.v1+json", &config)?;
+        let kind = "manifest.v1+json";
+        let manifest = json!({"schemaVersion": 2, "mediaType": media_type(kind), "config": config, "layers": [layer]});
+        let mut manifest = add_json(layout, kind, &manifest)?;
+        manifest["annotations"] =
+            json!({"io.containerd.image.name": self.name, "org.opencontainers.image.ref.name": self.name});
+
+        let for_docker =
+            json!([{"Config": blob_path(&config), "RepoTags": [self.name], "Layers": [blob_path(&layer)]}]);
+        fs::write(layout.join("manifest.json"), for_docker.to_string())?;
+        fs::write(layout.join("index.json"), json!({"schemaVersion": 2, "manifests": [manifest]}).to_string())?;
+        fs::write(layout.join("oci-layout"), json!({"imageLayoutVersion": "1.0.0"}).to_string())?;
+        pack(layout, archive)
+    }
+}
+
+/// Writes a tar file that depends on the names and contents in `dir` alone.
+pub fn pack(dir: &Path, archive: &Path) -> Result<()> {
+    let mut names = fs::read_dir(dir)?.map(|entry| Ok(entry?.file_name())).collect::<Result<Vec<_>>>()?;
+    names.sort();
+    command("tar").args(REPRODUCIBLE).arg("-cf").arg(archive).arg("-C").arg(dir).args(names).read().map(drop)
+}
+
+fn digest(file: &Path) -> Result<String> {
+    let line = command("sha256sum").stdin(fs::File::open(file)?).read()?;
+    Ok(format!("sha256:{}", line.split_whitespace().next().context("sha256sum printed nothing")?))
+}
+
+fn media_type(kind: &str) -> String {
+    format!("application/vnd.oci.image.{kind}")
+}
+
+/// Where the blob that `descriptor` names lies in the archive.
+pub fn blob_path(descriptor: &Value) -> String {
+    format!("blobs/{}", descriptor["digest"].as_str().unwrap_or_default().replace(':', "/"))
+}
+
+/// Moves `file` among the blobs and returns its descriptor.
+fn add_blob(layout: &Path, kind: &str, file: &Path) -> Result<Value> {
+    let descriptor = json!({"mediaType": media_type(kind), "digest": digest(file)?, "size": fs::metadata(file)?.len()});
+    fs::rename(file, layout.join(blob_path(&descriptor)))?;
+    Ok(descriptor)
+}
+
+fn add_json(layout: &Path, kind: &str, value: &Value) -> Result<Value> {
+    let file = layout.join("document");
+    fs::write(&file, value.to_string())?;
+    add_blob(layout, kind, &file)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_archive_depends_on_the_files_contents_alone() {
+        let archive_of = |contents: &str, modified: u64| {
+            let (files, archive) = (tempfile::tempdir().unwrap(), tempfile::NamedTempFile::new().unwrap());
+            let program = files.path().join("program");
+            fs::write(&program, contents).unwrap();
+            let modified = std::time::UNIX_EPOCH + std::time::Duration::from_secs(modified);
+            fs::File::open(&program).unwrap().set_modified(modified).unwrap();
+            let image = Image { name: "localhost/x:1", files: files.path(), config: json!({}), compress: true };
+            image.write(archive.path()).unwrap();
+            digest(archive.path()).unwrap()
+        };
+        assert_eq!(archive_of("one", 1), archive_of("one", 2));
+        assert_ne!(archive_of("one", 1), archive_of("two", 1));
+    }
+}
