@@ -5,6 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use podvitals_analysis::Analyze;
 use podvitals_analysis::Ledger;
+use podvitals_analysis::Sampler;
 use podvitals_model::observation::{ContainerState, Gap, Totals};
 use podvitals_model::{ContainerId, Fact, Observation, PodHistory, Span, Stage, Time, Timeline};
 
@@ -43,7 +44,9 @@ pub(super) struct LivePod {
 }
 
 /// What the store has of one container's `Totals`.
+#[derive(Default)]
 struct Sums {
+    sampler: Sampler,
     saved: Time,
     unsaved: Option<Observation>,
 }
@@ -88,9 +91,13 @@ impl LivePod {
         }
         if let (Fact::Totals(totals), Some(container)) = (&observation.fact, observation.container) {
             self.due = self.due.min(next_multiple(now, GROWN));
-            let sums = self.sums.entry(container).or_insert(Sums { saved: totals.since, unsaved: None });
-            if self.is_stopping || is_overdue(sums.saved, totals, observation.time) {
-                *sums = Sums { saved: observation.time, unsaved: None };
+            let sums = self.sums.entry(container).or_insert_with(|| Sums { saved: totals.since, ..Sums::default() });
+            let samples = sums.sampler.observe(&observation, self.history.spec());
+            let has_changed = !samples.is_empty();
+            self.history.extend(samples.iter().cloned());
+            writes.extend(samples);
+            if has_changed || self.is_stopping || is_overdue(sums.saved, totals, observation.time) {
+                (sums.saved, sums.unsaved) = (observation.time, None);
                 writes.push(observation);
             } else {
                 sums.unsaved = Some(observation);

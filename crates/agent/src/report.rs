@@ -55,7 +55,7 @@ fn ended(settled: &Settled) -> Option<Time> {
     match settled {
         Settled::Stage(span) => span.end,
         Settled::Run(run) => run.end,
-        Settled::Finding(finding) => Some(finding.lasted_until()),
+        Settled::Finding(finding) => Some(finding.happened_until()),
         Settled::Event(_) | Settled::Execs { .. } | Settled::Throttled { .. } => None,
     }
 }

@@ -2,7 +2,8 @@
 
 use podvitals_model::{PodHistory, Time, Timeline};
 
-use crate::{compact, derive};
+use crate::lifecycle::Pod;
+use crate::{compact, derive, render};
 
 /// What can be asked of one pod's history.
 pub trait Analyze {
@@ -10,7 +11,7 @@ pub trait Analyze {
     fn timeline(&self, now: Time) -> Timeline;
 
     /// The same without its sentences, which is all that counting needs: every summary, fix, line of evidence, message
-    /// and description of a wait is empty.
+    /// and description of a wait is empty, and so is each time series.
     fn outline(&self, now: Time) -> Timeline;
 
     /// Keeps the history within its bounds, and says whether that changed it. No verdict and no count changes.
@@ -19,18 +20,15 @@ pub trait Analyze {
 
 impl Analyze for PodHistory {
     fn timeline(&self, now: Time) -> Timeline {
-        derive::timeline(self, now)
+        let pod = Pod::of(self, now);
+        render::timeline(&pod, derive::outline(self, &pod))
     }
 
     fn outline(&self, now: Time) -> Timeline {
-        derive::timeline(self, now)
+        derive::outline(self, &Pod::of(self, now)).timeline
     }
 
     fn compact(&mut self) -> bool {
-        let Some(cut) = compact::plan(self) else { return false };
-        let mut keep = cut.keep.into_iter();
-        self.retain(|_| keep.next().unwrap_or(true));
-        self.extend(cut.summaries);
-        true
+        compact::compact(self)
     }
 }

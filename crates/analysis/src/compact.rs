@@ -2,11 +2,15 @@
 
 use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
-use std::mem::{Discriminant, discriminant};
+use std::mem::discriminant;
 
+use podvitals_model::observation::{Elided, Gap, GapReason};
+use podvitals_model::policy::{Producer, Retention};
+use podvitals_model::{ContainerId, Ending, Fact, Name, Observation, PodHistory, Span, Time};
+
+use crate::draft::{Draft, Kind};
 use crate::lifecycle::{Pod, Run};
-use podvitals_model::observation::{Elided, Gap, GapReason, KubeEventKind, Role};
-use podvitals_model::{ContainerId, Ending, Fact, Name, Observation, PodHistory, Time};
+use crate::{past, rules};
 
 /// A history of up to this many observations is left alone.
 const SMALL: usize = 256;
@@ -15,7 +19,9 @@ const RUNS: Ends = Ends { first: 3, last: 29, slack: 8 };
 /// Sandboxes, which a failing network plugin makes without end.
 const SANDBOXES: Ends = Ends { first: 2, last: 6, slack: 8 };
 /// Facts of one kind about one run, or about the pod.
-const SERIES: Ends = Ends { first: 12, last: 36, slack: 16 };
+const REPEATS: Ends = Ends { first: 12, last: 36, slack: 16 };
+/// The points of one run's time series. The first are not the oldest, but those that thinning spares.
+const POINTS: Ends = Ends { first: 20, last: 12, slack: 8 };
 /// Everything, for a pod with very many containers.
 const ALL: Ends = Ends { first: 1024, last: 2560, slack: 512 };
 
@@ -33,136 +39,183 @@ impl Ends {
     }
 }
 
-/// What to drop, and what stands for it.
-pub(crate) struct Cut {
-    /// For each observation, whether it stays.
-    pub keep: Vec<bool>,
-    pub summaries: Vec<Observation>,
+/// Keeps the history within its bounds, and says whether that changed it.
+pub(crate) fn compact(history: &mut PodHistory) -> bool {
+    let Some((keep, summaries)) = plan(history) else { return false };
+    let mut keep = keep.into_iter();
+    history.retain(|old| {
+        keep.next().unwrap_or(true) && !summaries.iter().any(|new| new.replacement_key() == old.replacement_key())
+    });
+    history.extend(summaries);
+    true
 }
 
-pub(crate) fn plan(history: &PodHistory) -> Option<Cut> {
+/// For each observation whether it stays, and what stands for the rest.
+fn plan(history: &PodHistory) -> Option<(Vec<bool>, Vec<Observation>)> {
     let observations = history.observations();
-    let latest = observations.last().filter(|_| observations.len() > SMALL)?.time;
+    let mut keep = vec![true; observations.len()];
+    thin(observations, &mut keep);
+    let is_large = observations.len() > SMALL;
+    let latest = observations.last().filter(|_| is_large || keep.contains(&false))?.time;
     let pod = Pod::of(history, latest);
     let summary = |time, fact| Observation::of_pod(time, history.uid().clone(), fact);
 
-    let mut summaries = Vec::new();
-    let mut kept_runs = HashSet::new();
-    let mut elided_times = HashMap::new();
-    for container in &pod.spec.containers {
-        let runs: Vec<_> = pod.runs_of(&container.name).collect();
-        let middle = RUNS.middle(&runs);
-        kept_runs.extend(runs.iter().map(|run| run.id).filter(|id| middle.iter().all(|run| run.id != *id)));
-        let earlier = pod.facts.elided.iter().copied().find(|elided| elided.container == container.name);
-        let elided = runs.get(RUNS.first + middle.len()).and_then(|next| elide(middle, next, earlier));
-        elided_times.extend(elided.as_ref().or(earlier).map(|elided| (&container.name, elided.start..elided.end)));
-        summaries.extend(elided.map(|elided| summary(elided.end, Fact::Elided(Box::new(elided)))));
+    let (mut summaries, mut elisions) = (Vec::new(), Vec::new());
+    if is_large {
+        elisions.extend(pod.spec.containers.iter().filter_map(|container| Elision::of(&pod, &container.name)));
+        drop_runs(&pod, &elisions, observations, &mut keep);
+        summaries.extend(trim_repeats(&pod, observations, &mut keep).map(|(end, gap)| summary(end, Fact::Gap(gap))));
+    }
+    if !keep.contains(&false) {
+        return None;
+    }
+    let drafts = rules::find(&pod);
+    let elided = elisions.iter().map(|elision| elision.summary(&pod, &drafts));
+    summaries.extend(elided.map(|elided| summary(elided.end, Fact::Elided(Box::new(elided)))));
+    let is_hubs = observations.iter().any(|observation| observation.fact.policy().producer == Producer::Hub);
+    for from_hub in [false].into_iter().chain(is_hubs.then_some(true)) {
+        let kept = drafts.iter().filter(|draft| !elisions.iter().any(|elision| elision.takes(draft)));
+        summaries.push(summary(latest, Fact::Past(Box::new(past::list(kept, from_hub)))));
+    }
+    Some((keep, summaries))
+}
+
+/// The runs of one container that are to become counts.
+struct Elision<'a> {
+    container: &'a Name,
+    runs: Vec<&'a Run<'a>>,
+    earlier: Option<&'a Elided>,
+    /// From the start of the first that was ever dropped, to that of the next that stays.
+    times: std::ops::Range<Time>,
+}
+
+impl<'a> Elision<'a> {
+    fn of(pod: &'a Pod<'a>, container: &'a Name) -> Option<Self> {
+        let all: Vec<_> = pod.runs_of(container).collect();
+        let runs = RUNS.middle(&all).to_vec();
+        let earlier = pod.facts.elided.iter().copied().find(|elided| elided.container == *container);
+        let start = earlier.map_or(runs.first()?.start, |earlier| earlier.start);
+        Some(Self { container, times: start..all.get(RUNS.first + runs.len())?.start, runs, earlier })
     }
 
-    // What is left over are sandboxes, runs that are still being created, and late copies of elided runs.
-    let mut seen = kept_runs.clone();
-    let others: Vec<_> = observations.iter().filter_map(container_id).filter(|id| seen.insert(*id)).collect();
-    let in_elided_time = |name: &Name, time: Time| elided_times.get(name).is_some_and(|range| range.contains(&time));
-    let mut dropped = HashSet::new();
-    for observation in observations {
-        if let (Some(name), Some(id)) = (container_name(observation), container_id(observation))
-            && in_elided_time(name, observation.time)
-            && !kept_runs.contains(&id)
-        {
-            dropped.insert(id);
+    fn takes(&self, Draft { finding, kind, .. }: &Draft) -> bool {
+        finding.container.as_ref() == Some(self.container)
+            && (*kind == Kind::Elided || self.runs.iter().any(|run| finding.attempt == Some(run.attempt)))
+    }
+
+    fn summary(&self, pod: &'a Pod<'a>, drafts: &'a [Draft<'a>]) -> Elided {
+        let mut endings = self.earlier.map(|earlier| earlier.endings.clone()).unwrap_or_default();
+        for run in &self.runs {
+            let count = endings.entry(run.verdict.ending.unwrap_or(Ending::Lost)).or_default();
+            *count = count.saturating_add(1);
+        }
+        let last = self.runs.last().map_or(0, |run| run.attempt);
+        let short_runs = pod.streaks(self.container).iter().find_map(|streak| {
+            let later =
+                streak.runs.last().filter(|_| streak.runs.iter().any(|run| run.attempt == last))?.attempt - last;
+            Some(streak.length.saturating_sub(later))
+        });
+        Elided {
+            container: self.container.clone(),
+            start: self.times.start,
+            end: self.times.end,
+            endings,
+            short_runs: short_runs.or(Some(0)),
+            findings: past::counts(drafts.iter().filter(|draft| self.takes(draft))),
         }
     }
-    dropped.extend(pod.runs.iter().map(|run| run.id).filter(|id| !kept_runs.contains(id)));
-    let others: Vec<_> = others.into_iter().filter(|id| !dropped.contains(id)).collect();
-    dropped.extend(SANDBOXES.middle(&others));
-    let stays = |observation: &Observation| match (container_id(observation), container_name(observation)) {
-        (Some(id), _) => !dropped.contains(&id),
-        (None, Some(name)) => !in_elided_time(name, observation.time),
-        (None, None) => true,
+}
+
+/// Drops the facts of elided runs, late copies of them included, and of the middle of many sandboxes.
+fn drop_runs(pod: &Pod, elisions: &[Elision], observations: &[Observation], keep: &mut [bool]) {
+    let mut dropped: HashSet<_> = elisions.iter().flat_map(|elision| &elision.runs).map(|run| run.id).collect();
+    let mut seen: HashSet<_> = pod.runs.iter().map(|run| run.id).collect();
+    let earlier = pod.facts.elided.iter().map(|elided| (&elided.container, elided.start..elided.end));
+    let times: HashMap<_, _> =
+        earlier.chain(elisions.iter().map(|elision| (elision.container, elision.times.clone()))).collect();
+    let is_in_elided_time = |observation: &Observation| {
+        observation
+            .fact
+            .policy()
+            .container
+            .and_then(|name| times.get(name))
+            .is_some_and(|times| times.contains(&observation.time))
     };
-    let mut keep: Vec<bool> = observations.iter().map(stays).collect();
-
-    let trimmed =
-        [trim(observations, &mut keep, &SERIES, series), trim(observations, &mut keep, &ALL, |_| ())].concat();
-    let times = || trimmed.iter().map(|place| observations[*place].time);
-    if let (Some(start), Some(end)) = (times().min(), times().max()) {
-        let earlier = pod.facts.gaps.iter().find(|gap| gap.reason == GapReason::Trimmed);
-        let gap = Gap {
-            start: earlier.map_or(start, |gap| gap.start),
-            end: Some(end),
-            reason: GapReason::Trimmed,
-            collector: None,
-        };
-        summaries.push(summary(end, Fact::Gap(gap)));
+    dropped.extend(
+        observations
+            .iter()
+            .filter(|late| is_in_elided_time(late))
+            .filter_map(container_id)
+            .filter(|id| !seen.contains(id)),
+    );
+    let sandboxes: Vec<_> =
+        observations.iter().filter_map(container_id).filter(|id| !dropped.contains(id) && seen.insert(*id)).collect();
+    dropped.extend(SANDBOXES.middle(&sandboxes));
+    for (observation, keep) in observations.iter().zip(keep) {
+        *keep &= !container_id(observation).map_or_else(|| is_in_elided_time(observation), |id| dropped.contains(&id));
     }
-    keep.contains(&false).then_some(Cut { keep, summaries })
 }
 
-/// Adds the runs before `next` to the counts so far.
-fn elide(runs: &[&Run], next: &Run, earlier: Option<&Elided>) -> Option<Elided> {
-    let first = runs.first()?;
-    let (container, start) = (first.spec.name.clone(), earlier.map_or(first.start, |earlier| earlier.start));
-    let mut endings = earlier.map(|earlier| earlier.endings.clone()).unwrap_or_default();
-    for run in runs {
-        let count = endings.entry(run.verdict.ending.unwrap_or(Ending::Lost)).or_default();
-        *count = count.saturating_add(1);
-    }
-    Some(Elided { container, start, end: next.start, endings, short_runs: None })
+/// Drops the middle of each long list of like facts, and returns the gap that this leaves with its end.
+fn trim_repeats(pod: &Pod, observations: &[Observation], keep: &mut [bool]) -> Option<(Time, Gap)> {
+    let of_one_kind = trim(observations, keep, &REPEATS, |observation| {
+        let Retention::Ends(group) = observation.fact.policy().retention else { return None };
+        Some((container_id(observation), observation.fact.policy().container, discriminant(&observation.fact), group))
+    });
+    let of_all = trim(observations, keep, &ALL, |observation| {
+        (observation.fact.policy().retention != Retention::Summary).then_some(())
+    });
+    let times = of_one_kind.iter().chain(&of_all).map(|place| observations[*place].time);
+    let earlier = pod.facts.gaps.iter().find(|gap| gap.reason == GapReason::Trimmed);
+    let start = earlier.map_or(times.clone().min()?, |gap| gap.start);
+    let end = times.chain(earlier.and_then(|gap| gap.end)).max()?;
+    Some((end, Gap::new(start, Some(end), GapReason::Trimmed)))
 }
 
-/// Drops the middle of each long list of observations with one key, and returns their places.
 fn trim<'a, K: Hash + Eq>(
     observations: &'a [Observation],
     keep: &mut [bool],
     ends: &Ends,
-    key: impl Fn(&'a Observation) -> K,
+    key: impl Fn(&'a Observation) -> Option<K>,
 ) -> Vec<usize> {
-    let mut lists = HashMap::<K, Vec<usize>>::new();
-    for (place, observation) in observations.iter().enumerate() {
-        let is_summary =
-            matches!(observation.fact, Fact::Elided(_) | Fact::Gap(Gap { reason: GapReason::Trimmed, .. }));
-        if keep[place] && !is_summary {
-            lists.entry(key(observation)).or_default().push(place);
-        }
-    }
-    let middles: Vec<usize> = lists.values().flat_map(|list| ends.middle(list)).copied().collect();
+    let middles: Vec<usize> =
+        group(observations, keep, key).values().flat_map(|list| ends.middle(list)).copied().collect();
     middles.iter().for_each(|place| keep[*place] = false);
     middles
 }
 
-/// Like facts. Those about the first process are apart, so that no flood pushes out its start, stop or exit.
-#[derive(PartialEq, Eq, Hash)]
-struct Series<'a> {
-    container: (Option<ContainerId>, Option<&'a Name>),
-    kind: Discriminant<Fact>,
-    event: Option<Discriminant<KubeEventKind>>,
-    is_of_init: bool,
+/// Thins each long time series, so that the older its points are, the further apart.
+fn thin(observations: &[Observation], keep: &mut [bool]) {
+    if observations.len() <= POINTS.first + POINTS.last + POINTS.slack {
+        return;
+    }
+    let of_run = |observation: &Observation| {
+        observation.container.filter(|_| observation.fact.policy().retention == Retention::Thinned)
+    };
+    for mut points in group(observations, keep, of_run).into_values() {
+        let time = |place: usize| observations[place].time;
+        for _ in 0..POINTS.middle(&points).len() {
+            let newest = time(points[points.len() - 1]) + Span::secs(1);
+            let cost = |at: &usize| (time(points[at + 1]) - time(points[at - 1])).share_of(newest - time(points[*at]));
+            let cheapest = (1..points.len() - POINTS.last).min_by(|a, b| cost(a).total_cmp(&cost(b)));
+            keep[points.remove(cheapest.unwrap_or(0))] = false;
+        }
+    }
 }
 
-fn series(observation: &Observation) -> Series<'_> {
-    let (role, event) = match &observation.fact {
-        Fact::Exec(exec) => (Some(exec.process.role), None),
-        Fact::Exit(exit) => (Some(exit.process.role), None),
-        Fact::Signal(signal) => (Some(signal.target.role), None),
-        Fact::Event(event) => (None, Some(discriminant(&event.kind))),
-        _ => (None, None),
-    };
-    let container = (container_id(observation), container_name(observation));
-    Series { container, kind: discriminant(&observation.fact), event, is_of_init: role == Some(Role::Init) }
+/// The places of the observations that stay so far, by key.
+fn group<'a, K: Hash + Eq>(
+    observations: &'a [Observation],
+    keep: &[bool],
+    key: impl Fn(&'a Observation) -> Option<K>,
+) -> HashMap<K, Vec<usize>> {
+    let mut lists = HashMap::<K, Vec<usize>>::new();
+    for (place, observation) in observations.iter().enumerate().filter(|(place, _)| keep[*place]) {
+        key(observation).into_iter().for_each(|key| lists.entry(key).or_default().push(place));
+    }
+    lists
 }
 
 fn container_id(observation: &Observation) -> Option<ContainerId> {
-    match &observation.fact {
-        Fact::Container(status) => status.id,
-        _ => observation.container,
-    }
-}
-
-fn container_name(observation: &Observation) -> Option<&Name> {
-    match &observation.fact {
-        Fact::Container(status) => Some(&status.name),
-        Fact::Named(name) => Some(name),
-        Fact::Event(event) => event.container.as_ref(),
-        _ => None,
-    }
+    if let Fact::Container(status) = &observation.fact { status.id } else { observation.container }
 }

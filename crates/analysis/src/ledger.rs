@@ -49,15 +49,15 @@ impl Ledger {
         pass.stages();
         pass.events();
         for run in &timeline.runs {
-            let due = run.settled && run.end.is_some_and(|end| pass.is_news(end));
+            let due = run.settled && run.end.is_some_and(|end| pass.is_recent(end));
             pass.once(("run", &run.container, run.attempt), due, Settled::Run(run));
             if let Some(usage) = &run.usage {
                 pass.usage(run, usage);
             }
         }
-        // A finding that clears and comes back has a new id, so forgetting it is safe.
-        for finding in &timeline.findings {
-            let due = finding.settled && (finding.active || pass.is_news(finding.time));
+        // A finding that comes back has a new id, and those that a count stands for were counted one by one.
+        for finding in timeline.findings.iter().filter(|finding| finding.count == 1) {
+            let due = finding.settled && pass.is_recent(finding.happened_until());
             if pass.growth(&finding.id, if due { finding.severity as u64 + 1 } else { 0 }) > 0 {
                 pass.settled.push(Settled::Finding(finding));
             }
@@ -100,10 +100,10 @@ impl<'a> Pass<'_, 'a> {
     fn is_due(&mut self, time: Time) -> bool {
         let due = self.timeline.as_of - time >= STATUS_DELAY;
         self.ledger.pending |= !due;
-        due && self.is_news(time)
+        due && self.is_recent(time)
     }
 
-    fn is_news(&self, time: Time) -> bool {
+    fn is_recent(&self, time: Time) -> bool {
         self.timeline.as_of - time < HISTORY
     }
 

@@ -27,7 +27,7 @@ codes! {
     StopSignalIgnored = Stop.alert(ForcedStop).timeless(),
     /// The stop signal was taken, and SIGKILL came before the exit.
     StopTooSlow = Stop.alert(ForcedStop),
-    /// During a stop the first process exited and took down one that handles the stop signal and had not finished.
+    /// During a stop, a process that had not finished draining was killed by its supervisor or went down with PID 1.
     ChildrenKilled = Stop.plain(),
     /// The preStop hook failed or could not start.
     PrestopFailed = Stop.plain(),
@@ -67,6 +67,8 @@ codes! {
     KilledByProcess = Crash.plain().ends_run().death(OfPod),
     /// The main program exited with a status other than 0, and nobody had asked it to stop.
     ExitedWithError = Crash.plain().ends_run().death(OfPod).wants_logs(),
+    /// The container ended with exit 137 or 143, and no source saw who sent the signal or why.
+    UnexplainedExit = Crash.plain(),
     /// The runtime could not start the container: its command, a mount, its memory limit or the node is at fault.
     StartFailed = Crash.plain().ends_run().timeless(),
     /// The container keeps ending soon after it starts, with any status.
@@ -81,15 +83,17 @@ codes! {
     StartupFailed = Probe.alert(ProbeKill).ends_run(),
     /// With no startup probe, liveness killed a run that had not finished starting.
     KilledWhileStarting = Probe.alert(ProbeKill).ends_run(),
+    /// The liveness probe has failed for 30 s, and a high `failureThreshold` puts off the restart.
+    ProbeFailing = Probe.plain(),
     /// A probe ran out of time. Other than for exec probes, this needs the hub.
     ProbeTimeout = Probe.plain(),
     /// A probe ran out of time, and the container was throttled for much of that time.
     ProbeThrottled = Probe.alert(ThrottlingHurts),
-    /// A running container has not been ready for 30 s.
+    /// A running container was not ready for 30 s, at a stretch or by flapping.
     NotReady = Probe.alert(StuckStarting),
     /// The containers have been ready for 30 s and a readiness gate is not.
     ReadinessGate = Probe.alert(StuckStarting),
-    /// The container was throttled in over 5% of its CPU periods.
+    /// The container stood throttled for 40% of a minute, or in over 5% of its CPU periods for a while.
     CpuThrottled = Cpu.alert(ThrottlingHurts),
     /// Throttling took much of the container's start.
     StartThrottled = Cpu.alert(ThrottlingHurts),
@@ -105,7 +109,7 @@ codes! {
     VolumeBlocked = Wait.alert(StuckStarting),
     /// A Secret, a ConfigMap or a key is missing, or the container's settings are refused.
     ConfigMissing = Wait.alert(StuckStarting),
-    /// The runtime or the network plugin could not set up the pod. Needs the hub.
+    /// The runtime or the network plugin could not set up the pod, or its devices or cgroup failed. Needs the hub.
     SandboxFailed = Wait.alert(StuckStarting),
     /// An init container has held up the pod for 30 s.
     InitBlocked = Wait.alert(StuckStarting),

@@ -19,6 +19,7 @@ mod signal;
 mod time;
 pub mod timeline;
 pub mod units;
+mod usage;
 mod vocabulary;
 pub mod workload;
 

@@ -12,6 +12,8 @@ pub struct Policy<'a> {
     pub producer: Producer,
     /// Set if a later fact with the same key takes its place.
     pub replacement: Option<ReplacementKey<'a>>,
+    /// The container that it names, if it does.
+    pub container: Option<&'a Name>,
     /// What compaction may do with it.
     pub retention: Retention,
     /// How soon the hub wants it.
@@ -95,15 +97,18 @@ impl Fact {
         let policy = |producer, urgency, sensitivity| Policy {
             producer,
             replacement: None,
+            container: None,
             retention: Retention::Ends(Group::Rest),
             urgency,
             sensitivity,
         };
         let death_if_init = |role| if role == Role::Init { Death } else { Prompt };
         match self {
-            Self::Spec(_) | Self::Status(_) | Self::Container(_) => policy(Either, Prompt, Plain),
+            Self::Spec(_) | Self::Status(_) => policy(Either, Prompt, Plain),
+            Self::Container(status) => policy(Either, Prompt, Plain).names(Some(&status.name)),
             Self::Removed(_) => policy(Either, Death, Plain),
-            Self::Created | Self::Adopted | Self::Released | Self::Named(_) => policy(Agent, Prompt, Plain),
+            Self::Created | Self::Adopted | Self::Released => policy(Agent, Prompt, Plain),
+            Self::Named(name) => policy(Agent, Prompt, Plain).names(Some(name)),
             Self::Exec(exec) => policy(Agent, Prompt, Arguments).by_role(exec.process.role),
             Self::Exit(exit) => policy(Agent, death_if_init(exit.process.role), Plain).by_role(exit.process.role),
             Self::Signal(sent) => policy(Agent, death_if_init(sent.target.role), Plain).by_role(sent.target.role),
@@ -113,9 +118,9 @@ impl Fact {
                 policy(Agent, Routine, Plain).replaces(ReplacementKey::Totals { since: totals.since })
             }
             Self::Sample(_) => policy(Agent, Routine, Plain).kept(Retention::Thinned),
-            Self::Event(event) => {
-                policy(Hub, Prompt, Plain).kept(Retention::Ends(Group::Event(discriminant(&event.kind))))
-            }
+            Self::Event(event) => policy(Hub, Prompt, Plain)
+                .names(event.container.as_ref())
+                .kept(Retention::Ends(Group::Event(discriminant(&event.kind)))),
             Self::Serves(_) | Self::Node(_) | Self::Refused(_) => policy(Hub, Prompt, Plain),
             Self::ClockOffset(_) => policy(Hub, Prompt, Plain).replaces(ReplacementKey::ClockOffset),
             Self::UsualStart(_) => policy(Either, Prompt, Plain).replaces(ReplacementKey::UsualStart),
@@ -158,6 +163,10 @@ impl Observation {
 impl<'a> Policy<'a> {
     fn replaces(self, key: ReplacementKey<'a>) -> Self {
         Self { replacement: Some(key), ..self }
+    }
+
+    fn names(self, container: Option<&'a Name>) -> Self {
+        Self { container, ..self }
     }
 
     fn kept(self, retention: Retention) -> Self {

@@ -3,18 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::observation::{ContainerKind, Elided, Gap, OomScope, Phase, SignalResult, Workload};
-use crate::words;
-use crate::{Code, Confidence, Ending, ExecKind, Name, PodUid, ProbeKind, Severity, Span, Stage, Time, Trigger};
-
-/// Gives each type its JSON form and schema.
-#[macro_export]
-macro_rules! answers {
-    ($($item:item)*) => {$(
-        #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
-        #[serde(rename_all = "camelCase")]
-        $item
-    )*};
-}
+pub use crate::usage::{CommandUsage, Interval, Usage};
+use crate::{Code, Confidence, Ending, ExecKind, Name, PodUid, Severity, Span, Stage, Time, Trigger};
+use crate::{answers, words};
 
 answers! {
     /// Everything known of one pod.
@@ -37,7 +28,7 @@ answers! {
         pub gaps: Vec<Gap>,
         /// What happened, by time.
         pub events: Vec<Event>,
-        /// What is or was wrong, the most telling first.
+        /// What is wrong now and then what is over, each the most telling first.
         pub findings: Vec<Finding>,
         /// Which of those are current, and what may have gone unseen.
         #[serde(default)]
@@ -162,6 +153,9 @@ answers! {
         pub reported: Option<Reported>,
         /// What it used.
         pub usage: Option<Usage>,
+        /// The same over time, oldest first. A stretch of like behaviour is one interval, and old ones are coarser.
+        #[serde(default)]
+        pub series: Vec<Interval>,
     }
 
     /// Kubelet's stop of a run.
@@ -184,55 +178,6 @@ answers! {
         pub exit_code: i32,
         /// Where the kernel saw otherwise: the difference, and which to believe.
         pub disagreement: Option<String>,
-    }
-
-    /// What a run used while it was watched.
-    #[derive(Default)]
-    pub struct Usage {
-        /// How long it was watched for.
-        pub watched_seconds: Span,
-        /// When it was last sampled.
-        pub sampled: Time,
-        /// CPU time.
-        pub cpu_seconds: Span,
-        /// The most CPU between two samples.
-        pub cpu_peak_millicores: u32,
-        /// Time throttled, summed over CPUs.
-        pub throttled_seconds: Span,
-        /// CPU quota periods in which it ran.
-        pub periods: u64,
-        /// Those in which it was throttled.
-        pub throttled_periods: u64,
-        /// The most memory at any sample, without reclaimable cache.
-        pub memory_peak_bytes: u64,
-        /// The most tmpfs and shared memory at any sample.
-        pub tmpfs_peak_bytes: u64,
-        /// Programs started by its own processes.
-        pub child_execs: u64,
-        /// Kernel events that its budget left out.
-        pub skipped_events: u64,
-        /// Its exec probes, hooks and exec sessions.
-        pub commands: Vec<CommandUsage>,
-    }
-
-    /// Sums over the finished runs of one exec probe, of the hooks, or of the exec sessions.
-    pub struct CommandUsage {
-        /// `probe`, `hook` or `exec`.
-        pub kind: ExecKind,
-        /// Which probe.
-        pub probe: Option<ProbeKind>,
-        /// How often it ran.
-        pub runs: u32,
-        /// How often it failed.
-        pub failures: u32,
-        /// How many of the failures were timeouts.
-        pub timeouts: u32,
-        /// The time that all runs took.
-        pub seconds: Span,
-        /// The slowest.
-        pub slowest_seconds: Span,
-        /// When the latest ended.
-        pub latest: Time,
     }
 
     /// Something that happened.
@@ -376,12 +321,24 @@ impl Finding {
     pub fn lasted_until(&self) -> Time {
         if self.active { Time::MAX } else { self.end.unwrap_or(self.time) }
     }
+
+    /// When it last happened. A death is active while its container stays down, but it happened once.
+    pub fn happened_until(&self) -> Time {
+        if self.code.traits().ends_run && self.attempt.is_some() { self.time } else { self.lasted_until() }
+    }
 }
 
 impl PodSummary {
     /// Whether the finding says how the pod is now, or how it ended.
     pub fn is_current(&self, finding: &Finding) -> bool {
         finding.active || self.assessment.current.contains(&finding.id)
+    }
+}
+
+impl Run {
+    /// What it used from `time` on, unless none of that was watched.
+    pub fn usage_since(&self, time: Time) -> Option<Usage> {
+        self.usage.as_ref()?.since(&self.series, time)
     }
 }
 

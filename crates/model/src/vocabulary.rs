@@ -13,6 +13,16 @@ macro_rules! words {
     )*};
 }
 
+/// Gives each type its JSON form and schema.
+#[macro_export]
+macro_rules! answers {
+    ($($item:item)*) => {$(
+        #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+        #[serde(rename_all = "camelCase")]
+        $item
+    )*};
+}
+
 words! {
     /// A part of a pod's or a container's life.
     pub enum Stage {
@@ -66,6 +76,8 @@ words! {
         PodFinished,
         /// The node shut down.
         NodeShutdown,
+        /// Another container's restart rule restarted all of the pod's containers.
+        PodRestart,
         /// The evidence does not say.
         Unknown,
     }

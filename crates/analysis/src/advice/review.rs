@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::build::Build;
 use super::shell::{self, Lingers};
+use crate::render::{Bytes, count};
 use crate::rollout::Strategy;
-use crate::say::{Bytes, count};
 use podvitals_model::advice::{Advice, Topic, Verdict};
 use podvitals_model::observation::{Action, ContainerKind, ContainerSpec, PodSpec, Resources, RestartPolicy};
 use podvitals_model::{Name, ProbeKind, Span};

@@ -1,28 +1,48 @@
 //! The list of what happened, each in its stage.
 
-use smol_str::ToSmolStr;
-
-use crate::lifecycle::{Pod, Run};
-use crate::say;
-use podvitals_model::observation::{ContainerKind, KubeEventKind, Role, WaitStatus};
+use podvitals_model::observation::{
+    ContainerKind, Exec, Exit, KubeEvent, KubeEventKind, NodeChange, Refusal, Role, SignalSent, Terminated, Throttled,
+    WaitStatus,
+};
 use podvitals_model::timeline::{Event, EventKind, Source};
 use podvitals_model::{Digest, ExecKind, Stage, Time, Timeline};
+use smol_str::ToSmolStr;
 
-pub(super) fn of(pod: &Pod, timeline: &Timeline) -> Vec<Event> {
+use crate::lifecycle::{At, Halt, OomIncident, Pod, Run};
+
+/// What an event is about.
+pub(crate) enum Subject<'a> {
+    Scheduled,
+    Halt(&'a Halt),
+    Removed,
+    Node(NodeChange),
+    Refusal(&'a Refusal),
+    Event(&'a KubeEvent),
+    Exec(&'a Run<'a>, &'a Exec),
+    Exit(&'a Run<'a>, &'a Exit),
+    Signal(&'a SignalSent),
+    Oom(&'a Run<'a>, Box<OomIncident<'a>>),
+    Throttled(At<'a, Throttled>),
+    Reported(&'a Terminated),
+}
+
+type Events<'a> = Vec<(Event, Subject<'a>)>;
+
+pub(super) fn of<'a>(pod: &'a Pod<'a>, timeline: &Timeline) -> Events<'a> {
     let mut events = Vec::new();
     of_pod(pod, &mut events);
     for run in &pod.runs {
         let first = events.len();
         of_run(run, &mut events);
-        for event in &mut events[first..] {
+        for (event, _) in &mut events[first..] {
             (event.container, event.attempt) = (Some(run.spec.name.clone()), Some(run.attempt));
             event.stage = Some(stage_of(run, event.time, timeline));
         }
     }
-    for event in events.iter_mut().filter(|event| event.stage.is_none()) {
+    for (event, _) in events.iter_mut().filter(|(event, _)| event.stage.is_none()) {
         event.stage = timeline.stage_at(event.container.as_deref().unwrap_or_default(), event.time);
     }
-    events.sort_by_key(|event| event.time);
+    events.sort_by_cached_key(|(event, _)| event.time);
     events
 }
 
@@ -37,8 +57,8 @@ fn stage_of(run: &Run, time: Time, timeline: &Timeline) -> Stage {
     covering.map_or(otherwise, |span| span.stage)
 }
 
-fn event(time: Time, source: Source, kind: EventKind, message: String) -> Event {
-    let (container, attempt, stage) = (None, None, None);
+fn event(time: Time, source: Source, kind: EventKind) -> Event {
+    let (container, attempt, stage, message) = (None, None, None, String::new());
     Event {
         time,
         source,
@@ -55,33 +75,27 @@ fn event(time: Time, source: Source, kind: EventKind, message: String) -> Event 
     }
 }
 
-fn of_pod(pod: &Pod, events: &mut Vec<Event>) {
-    let mut status = |time, kind, message: String| events.push(event(time, Source::Api, kind, message));
-    if let Some((time, node)) = pod.scheduled().zip(pod.spec.node.as_ref()) {
-        status(time, EventKind::Status, format!("scheduled to {node}"));
+fn of_pod<'a>(pod: &'a Pod<'a>, events: &mut Events<'a>) {
+    let api = |time, kind| event(time, Source::Api, kind);
+    let facts = &pod.facts;
+    events.extend(pod.scheduled().map(|time| (api(time, EventKind::Status), Subject::Scheduled)));
+    events.extend(pod.halt.as_ref().map(|halt| (api(halt.time, EventKind::Deletion), Subject::Halt(halt))));
+    events.extend(facts.removed.map(|removed| (api(removed.time, EventKind::Deletion), Subject::Removed)));
+    events
+        .extend(facts.node_changes.iter().map(|change| (api(change.time, EventKind::Status), Subject::Node(**change))));
+    for refusal in &facts.refusals {
+        events.push((event(refusal.time, Source::Event, EventKind::Status), Subject::Refusal(refusal.fact)));
     }
-    if let Some(halt) = &pod.halt {
-        status(halt.time, EventKind::Deletion, say::halt(halt));
-    }
-    if let Some(removed) = pod.facts.removed {
-        status(removed.time, EventKind::Deletion, "the pod's API object is gone".into());
-    }
-    for change in &pod.facts.node_changes {
-        status(change.time, EventKind::Status, say::node_change(**change).into());
-    }
-    for refusal in &pod.facts.refusals {
-        events.push(event(refusal.time, Source::Event, EventKind::Status, refusal.message.clone()));
-    }
-    for reported in &pod.facts.events {
+    for reported in &facts.events {
         let is_probe = matches!(reported.kind, KubeEventKind::ProbeFailed(_) | KubeEventKind::ProbeTimedOut(_));
         let kind = if is_probe { EventKind::ProbeFailed } else { EventKind::Status };
         let container = reported.container.clone();
-        events.push(Event { container, ..event(reported.time, Source::Event, kind, say::event(reported)) });
+        events.push((Event { container, ..event(reported.time, Source::Event, kind) }, Subject::Event(reported.fact)));
     }
 }
 
-fn of_run(run: &Run, events: &mut Vec<Event>) {
-    let kernel = |time, kind, message| event(time, Source::Kernel, kind, message);
+fn of_run<'a>(run: &'a Run<'a>, events: &mut Events<'a>) {
+    let kernel = |time, kind| event(time, Source::Kernel, kind);
     let exec_kind = |role, digest: Option<Digest>| match (role, digest) {
         (Role::Init, _) => ExecKind::Main,
         (Role::ExecSession, Some(digest)) => run.purpose(digest).0,
@@ -90,27 +104,32 @@ fn of_run(run: &Run, events: &mut Vec<Event>) {
     };
     for exec in &run.facts.execs {
         let kind = Some(exec_kind(exec.process.role, exec.digest));
-        events.push(Event { exec: kind, ..kernel(exec.time, EventKind::Exec, say::exec(run, exec)) });
+        events.push((Event { exec: kind, ..kernel(exec.time, EventKind::Exec) }, Subject::Exec(run, exec.fact)));
     }
     for signal in &run.facts.signals {
         let (name, result) = (Some(signal.signal.to_smolstr()), Some(signal.result));
-        events.push(Event { signal: name, result, ..kernel(signal.time, EventKind::Signal, say::signal(signal)) });
+        events.push((
+            Event { signal: name, result, ..kernel(signal.time, EventKind::Signal) },
+            Subject::Signal(signal.fact),
+        ));
     }
     for incident in run.oom_incidents() {
-        let message = say::oom(run, &incident);
-        events.push(Event { scope: Some(incident.scope), ..kernel(incident.time, EventKind::OomKill, message) });
+        let event = Event { scope: Some(incident.scope), ..kernel(incident.time, EventKind::OomKill) };
+        events.push((event, Subject::Oom(run, Box::new(incident))));
     }
     for exit in &run.facts.exits {
         let exec = exec_kind(exit.process.role, exit.session.as_ref().map(|session| session.digest));
         let probe_failed = exec == ExecKind::Probe && exit.status != WaitStatus::Exited(0);
         let kind = if probe_failed { EventKind::ProbeFailed } else { EventKind::Exit };
-        events.push(Event { exec: Some(exec), ..kernel(exit.time, kind, say::exit(run, exit)) });
+        events.push((Event { exec: Some(exec), ..kernel(exit.time, kind) }, Subject::Exit(run, exit.fact)));
     }
     for episode in &run.facts.throttles {
-        let message = format!("throttled for {} in {}", episode.throttled, episode.end - episode.time);
-        events.push(Event { end: Some(episode.end), ..kernel(episode.time, EventKind::Throttled, message) });
+        events.push((
+            Event { end: Some(episode.end), ..kernel(episode.time, EventKind::Throttled) },
+            Subject::Throttled(*episode),
+        ));
     }
-    if let Some(end) = run.facts.terminated {
-        events.push(event(end.time, Source::Api, EventKind::Status, say::report(&end)));
-    }
+    events.extend(
+        run.facts.terminated.map(|end| (event(end.time, Source::Api, EventKind::Status), Subject::Reported(end.fact))),
+    );
 }

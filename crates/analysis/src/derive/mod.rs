@@ -1,4 +1,4 @@
-//! From a history to its timeline.
+//! From a pod to its timeline, without any sentence.
 
 mod assessment;
 mod events;
@@ -6,35 +6,50 @@ mod runs;
 mod stages;
 mod wait;
 
-use crate::lifecycle::Pod;
-use crate::rules;
+pub(crate) use events::Subject;
 use podvitals_model::observation::Gap;
 use podvitals_model::timeline::{self, Container};
 use podvitals_model::{PodHistory, Span, Time, Timeline};
+pub(crate) use wait::Awaited;
 
-pub(crate) fn timeline(history: &PodHistory, now: Time) -> Timeline {
-    let pod = Pod::of(history, now);
-    let stages = stages::of(&pod);
-    let waiting = wait::of(&pod, &stages);
+use crate::draft::Evidence;
+use crate::lifecycle::Pod;
+use crate::rules;
+
+/// A timeline whose sentences are empty, and what `render` makes them of.
+pub(crate) struct Outline<'a> {
+    pub timeline: Timeline,
+    /// For each of its findings.
+    pub evidence: Vec<Box<dyn Evidence + 'a>>,
+    /// For each of its events.
+    pub subjects: Vec<Subject<'a>>,
+    pub awaited: Option<Awaited<'a>>,
+}
+
+pub(crate) fn outline<'a>(history: &PodHistory, pod: &'a Pod<'a>) -> Outline<'a> {
+    let stages = stages::of(pod);
+    let (waiting, awaited) = wait::of(pod, &stages).unzip();
+    let (findings, evidence) = rules::check(pod).into_iter().map(|draft| (draft.finding, draft.evidence)).unzip();
     let containers = pod.spec.containers.iter();
     let mut timeline = Timeline {
-        pod: timeline::Pod { stage: stages::current(&stages, waiting.as_ref()), ..identity(history, &pod) },
+        pod: timeline::Pod { stage: stages::current(pod, &stages, waiting.as_ref()), ..identity(history, pod) },
         as_of: pod.now,
         containers: containers
             .map(|c| Container { name: c.name.clone(), kind: c.kind, image: c.image.clone() })
             .collect(),
         runs: pod.runs.iter().map(runs::describe).collect(),
         elided: pod.facts.elided.iter().map(|elided| (*elided).clone()).collect(),
-        gaps: pod.facts.gaps.iter().map(|gap| Gap { end: gap.end.or(over(&pod, gap)), ..*gap }).collect(),
-        findings: rules::check(&pod),
+        gaps: pod.facts.gaps.iter().map(|gap| Gap { end: gap.end.or(over(pod, gap)), ..*gap }).collect(),
         events: Vec::new(),
         assessment: timeline::Assessment::default(),
+        findings,
         waiting,
         stages,
     };
-    timeline.events = events::of(&pod, &timeline);
+    let (events, subjects) = events::of(pod, &timeline).into_iter().unzip();
+    timeline.events = events;
     timeline.assessment = assessment::of(&timeline);
-    timeline
+    Outline { timeline, evidence, subjects, awaited }
 }
 
 /// When a gap that was never closed stopped mattering to this pod.

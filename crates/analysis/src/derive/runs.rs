@@ -3,9 +3,9 @@
 use smol_str::ToSmolStr;
 
 use crate::lifecycle::Run;
+use podvitals_model::Name;
 use podvitals_model::observation::Role;
 use podvitals_model::timeline::{self, Reported};
-use podvitals_model::{Ending, Name};
 
 const PROGRAMS: usize = 8;
 
@@ -31,9 +31,10 @@ pub(super) fn describe(run: &Run) -> timeline::Run {
         reported: run.facts.terminated.map(|end| Reported {
             reason: end.reason.clone(),
             exit_code: end.exit_code,
-            disagreement: disagreement(run),
+            disagreement: None,
         }),
         usage: run.usage(),
+        series: Vec::new(),
     }
 }
 
@@ -50,24 +51,4 @@ fn programs(run: &Run) -> Vec<Name> {
         }
     }
     programs
-}
-
-/// Where the status and the kernel tell different stories, and which is true.
-fn disagreement(run: &Run) -> Option<String> {
-    let (reported, exit) = (run.facts.terminated?, run.exit?);
-    let (reason, code) = (&reported.reason, reported.exit_code);
-    let seen = format!("{} {}", exit.process, exit.status);
-    let truth = match (run.verdict.ending?, reason == "OOMKilled") {
-        (Ending::StartFailed, _) => return None,
-        _ if run.report_is_invented() => format!("it lost track of the container and made that up: {seen}"),
-        (Ending::OomKilled, false) => "the runtime missed the OOM kill that ended it".into(),
-        (Ending::OomKilled, true) => return None,
-        (_, true) => match run.facts.ooms.last() {
-            Some(kill) => format!("the OOM killer took only {}, and {seen} later", kill.victim),
-            None => format!("no OOM kill ended it: {seen}"),
-        },
-        _ if code != exit.status.exit_code() => seen,
-        _ => return None,
-    };
-    Some(format!("Kubernetes says {reason} with exit {code}, but {truth}. Believe the kernel."))
 }

@@ -1,7 +1,7 @@
 //! Cuts a pod's life, and each run, into stages.
 
 use crate::lifecycle::{Pod, Run};
-use podvitals_model::observation::{Action, ContainerKind, ContainerSpec, KubeEventKind};
+use podvitals_model::observation::{Action, Collector, ContainerKind, ContainerSpec, KubeEventKind};
 use podvitals_model::timeline::{StageSpan, Wait};
 use podvitals_model::{Span, Stage, Time};
 
@@ -30,9 +30,15 @@ pub(super) fn of(pod: &Pod) -> Vec<StageSpan> {
 }
 
 /// The stage that the pod is in, or that its least ready container is in.
-pub(super) fn current(stages: &[StageSpan], waiting: Option<&Wait>) -> Option<Stage> {
+pub(super) fn current(pod: &Pod, stages: &[StageSpan], waiting: Option<&Wait>) -> Option<Stage> {
     let open = || stages.iter().filter(|span| span.end.is_none()).map(|span| span.stage);
-    open().find(|stage| *stage == Stage::Terminating).or(waiting.map(|wait| wait.stage)).or_else(|| open().next_back())
+    let stage = open()
+        .find(|stage| *stage == Stage::Terminating)
+        .or(waiting.map(|wait| wait.stage))
+        .or_else(|| open().next_back())?;
+    // A container that has ended for good has no stage left, and keeps the pod unready.
+    let has_ended = |run: &Run| run.is_latest && run.end.is_some() && run.spec.kind == ContainerKind::App;
+    Some(if stage == Stage::Ready && pod.runs.iter().any(has_ended) { Stage::NotReady } else { stage })
 }
 
 impl Stages<'_, '_> {
@@ -153,12 +159,11 @@ impl Stages<'_, '_> {
 
 /// The first sign that volumes and network were in place. The condition that says so can be minutes late.
 fn sandbox_ready(pod: &Pod) -> Option<Time> {
-    let pause = pod.sandboxes.iter().filter_map(|sandbox| sandbox.init_exec()).map(|exec| exec.time).min();
     let pulling = pod.events(|kind| kind == KubeEventKind::Pulling).next().map(|event| event.time);
     let obstacles = pod.spec.containers.iter().filter_map(|container| pod.obstacles(&container.name).next());
     let reported = [pod.first_held("PodReadyToStartContainers"), pulling, obstacles.map(|wait| wait.time).min()];
     let first_run = pod.runs.first().map(Run::created);
-    pause.or(reported.into_iter().flatten().min()).into_iter().chain(first_run).min()
+    pod.sandbox_started().or(reported.into_iter().flatten().min()).into_iter().chain(first_run).min()
 }
 
 /// When the preStop hook began, and when it ended if that is not simply the stop signal's time.
@@ -178,7 +183,7 @@ fn stopping_since(pod: &Pod, run: &Run) -> Option<Time> {
     let stop = run.stop.as_ref()?;
     let until = run.end.unwrap_or(pod.now);
     let unseen = match run.spec.pre_stop {
-        _ if run.is_traced() && !pod.kernel_was_blind(stop.requested, until) => None,
+        _ if run.is_traced() && !pod.was_blind(Collector::Signal, stop.requested, until) => None,
         None => Some(stop.requested),
         Some(Action::Sleep(sleep)) => Some(stop.requested + sleep).filter(|signal| *signal <= until),
         Some(_) => None,

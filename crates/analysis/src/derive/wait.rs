@@ -1,9 +1,10 @@
-//! The one line of a pod that is not ready: its stage, what it waits for, and for how long.
+//! What a pod that is not ready waits for, in which stage, and for how long.
 
-use crate::lifecycle::{Pod, Run};
-use podvitals_model::observation::{ContainerKind, KubeEventKind, NodeChange};
+use podvitals_model::observation::{ContainerSpec, KubeEventKind, NodeChange, Probe, SignalSent, Waiting};
 use podvitals_model::timeline::{StageSpan, Wait};
 use podvitals_model::{Name, Span, Stage, Time};
+
+use crate::lifecycle::{Pod, Run};
 
 /// Of several open stages, the first of these is what holds the pod up.
 const BLOCKING: [Stage; 11] = [
@@ -20,97 +21,107 @@ const BLOCKING: [Stage; 11] = [
     Stage::Starting,
 ];
 
-pub(super) fn of(pod: &Pod, stages: &[StageSpan]) -> Option<Wait> {
+/// What a pod waits for. A string is Kubernetes' own message, or empty.
+pub(crate) enum Awaited<'a> {
+    SchedulingGates,
+    Node(&'a str),
+    NodeToReport,
+    Sandbox(&'a str),
+    Image(Option<&'a ContainerSpec>),
+    /// The image is there.
+    Runtime(&'a ContainerSpec),
+    Creation(&'a ContainerSpec, &'a Waiting),
+    Init(Option<&'a ContainerSpec>),
+    PostStart(&'a ContainerSpec),
+    Probe(&'a ContainerSpec, Option<&'a Probe>),
+    ReadinessGates(Vec<&'a Name>),
+    BackOff(&'a ContainerSpec),
+    KubeletToStop(&'a ContainerSpec),
+    PreStop(&'a ContainerSpec),
+    Exit(&'a ContainerSpec),
+    /// It ignored this signal.
+    Deadline(&'a ContainerSpec, &'a SignalSent),
+    Death(&'a ContainerSpec),
+    Finalizers(&'a [Name]),
+    CleanUp,
+}
+
+pub(super) fn of<'a>(pod: &'a Pod<'a>, stages: &[StageSpan]) -> Option<(Wait, Awaited<'a>)> {
     let open = |stage| stages.iter().find(|span| span.stage == stage && span.end.is_none());
-    let wait = |stage, (container, on): (Option<&Name>, String), since: Time| Wait {
-        stage,
-        container: container.cloned(),
-        on,
-        since,
-        seconds: (pod.now - since).max(Span::ZERO),
+    let wait = |stage, (container, awaited): (Option<&ContainerSpec>, Awaited<'a>), since: Time| {
+        let (container, seconds) = (container.map(|spec| spec.name.clone()), (pod.now - since).max(Span::ZERO));
+        (Wait { stage, container, on: String::new(), since, seconds }, awaited)
     };
     let span = BLOCKING.into_iter().find_map(open);
-    if let Some(lost) = pod.facts.node_changes.last().filter(|change| *change.fact == NodeChange::Lost) {
+    let reporting = pod.facts.node_changes.iter().rfind(|change| *change.fact != NodeChange::Deleting);
+    if let Some(lost) = reporting.filter(|change| *change.fact == NodeChange::Lost) {
         let stage = span.map(|span| span.stage).or(open(Stage::Ready).map(|_| Stage::NotReady))?;
-        return Some(wait(stage, (None, "its node to report again".into()), lost.time));
+        return Some(wait(stage, (None, Awaited::NodeToReport), lost.time));
     }
     let Some(span) = span else {
-        let (gates, since) = open(Stage::Ready).and(pod.closed_gates())?;
-        return Some(wait(Stage::NotReady, (None, format!("the readiness gate {gates}")), since));
+        let (gates, since) = pod.closed_gates(open(Stage::Ready).and(pod.status())?.fact)?;
+        return Some(wait(Stage::NotReady, (None, Awaited::ReadinessGates(gates)), since));
     };
-    let run = pod
-        .runs
-        .iter()
-        .find(|run| (Some(&run.spec.name), Some(run.attempt)) == (span.container.as_ref(), span.attempt));
-    let subject = match run {
-        Some(run) => (Some(&run.spec.name), of_run(pod, run, span.stage)),
+    let is_its = |run: &&Run| (Some(&run.spec.name), Some(run.attempt)) == (span.container.as_ref(), span.attempt);
+    let subject = match pod.runs.iter().find(is_its) {
+        Some(run) => (Some(run.spec), of_run(pod, run, span.stage)),
         None => of_pod(pod, span.stage),
     };
     Some(wait(span.stage, subject, span.start))
 }
 
-fn of_pod<'a>(pod: &Pod<'a>, stage: Stage) -> (Option<&'a Name>, String) {
+fn of_pod<'a>(pod: &'a Pod<'a>, stage: Stage) -> (Option<&'a ContainerSpec>, Awaited<'a>) {
     match stage {
-        Stage::Scheduling if !pod.spec.scheduling_gates.is_empty() => {
-            (None, format!("the scheduling gate {}", pod.spec.scheduling_gates.join(", ")))
-        }
-        Stage::Scheduling => (None, with_cause("a node", pod.condition("PodScheduled").map(|c| c.message.as_str()))),
+        Stage::Scheduling if !pod.spec.scheduling_gates.is_empty() => (None, Awaited::SchedulingGates),
+        Stage::Scheduling => (None, Awaited::Node(pod.condition("PodScheduled").map_or("", |c| &c.message))),
         Stage::Sandbox => {
-            let failure = pod.events(|kind| matches!(kind, KubeEventKind::MountFailed | KubeEventKind::SandboxFailed));
-            (None, with_cause("its volumes and network", failure.last().map(|event| event.fact.message.as_str())))
+            let failure = pod.events(KubeEventKind::blocks_sandbox).next_back();
+            (None, Awaited::Sandbox(failure.map_or("", |event| &event.fact.message)))
         }
-        Stage::ImagePull => match pod.spec.containers.iter().find(|c| pod.runs_of(&c.name).next().is_none()) {
-            Some(next) => (Some(&next.name), creation(pod, &next.name).unwrap_or(format!("the image {}", next.image))),
-            None => (None, "an image".into()),
-        },
-        Stage::Init => match pod.blocking_init() {
-            Some(init) if init.kind == ContainerKind::Sidecar => {
-                (Some(&init.name), format!("the sidecar {} to start", init.name))
-            }
-            Some(init) => (Some(&init.name), format!("the init container {} to finish", init.name)),
-            None => (None, "its init containers".into()),
-        },
-        _ => {
-            let finalizing = pod.status().filter(|status| status.awaits_finalizers());
-            match (pod.runs.iter().find(|run| run.end.is_none()), finalizing) {
-                (Some(run), _) => (Some(&run.spec.name), format!("kubelet to stop {}", run.spec.name)),
-                (None, Some(status)) => (None, format!("the finalizer {}", status.finalizers.join(", "))),
-                (None, None) => (None, "kubelet to clean up".into()),
-            }
+        Stage::ImagePull => {
+            let next = pod.spec.containers.iter().find(|container| pod.runs_of(&container.name).next().is_none());
+            (
+                next,
+                next.and_then(|next| creation(pod, next).or_else(|| runtime(pod, next)))
+                    .unwrap_or(Awaited::Image(next)),
+            )
         }
+        Stage::Init => (pod.blocking_init(), Awaited::Init(pod.blocking_init())),
+        _ => match (
+            pod.runs.iter().find(|run| run.end.is_none()),
+            pod.status().filter(|status| status.awaits_finalizers()),
+        ) {
+            (Some(run), _) => (Some(run.spec), Awaited::KubeletToStop(run.spec)),
+            (None, Some(status)) => (None, Awaited::Finalizers(&status.fact.finalizers)),
+            (None, None) => (None, Awaited::CleanUp),
+        },
     }
 }
 
-fn of_run(pod: &Pod, run: &Run, stage: Stage) -> String {
-    let name = &run.spec.name;
-    let hook = |kind, action: &Option<_>| match action {
-        Some(action) => format!("the {kind} hook of {name} ({action})"),
-        None => format!("the {kind} hook of {name}"),
-    };
+fn of_run<'a>(pod: &Pod<'a>, run: &Run<'a>, stage: Stage) -> Awaited<'a> {
     match stage {
-        Stage::PostStart => hook("postStart", &run.spec.post_start),
-        Stage::PreStop => hook("preStop", &run.spec.pre_stop),
-        Stage::BackOff => creation(pod, name).unwrap_or(format!("the back-off before {name} is restarted")),
+        Stage::PostStart => Awaited::PostStart(run.spec),
+        Stage::PreStop => Awaited::PreStop(run.spec),
+        Stage::BackOff => creation(pod, run.spec).unwrap_or(Awaited::BackOff(run.spec)),
         Stage::Stopping => match run.stop.as_ref().map(|stop| (stop.kill, stop.signal)) {
-            Some((Some(_), _)) => format!("{name} to die of SIGKILL"),
-            Some((_, Some(signal))) if signal.was_lost() => {
-                format!("the grace period to run out, since {name} ignored {}", signal.signal)
-            }
-            _ => format!("{name} to exit"),
+            Some((Some(_), _)) => Awaited::Death(run.spec),
+            Some((_, Some(signal))) if signal.was_lost() => Awaited::Deadline(run.spec, signal.fact),
+            _ => Awaited::Exit(run.spec),
         },
-        _ => match run.awaited_probe() {
-            Some(probe) => format!("the {} probe of {name} ({})", probe.kind, probe.action),
-            None => format!("kubelet to report {name} ready"),
-        },
+        _ => Awaited::Probe(run.spec, run.awaited_probe()),
     }
 }
 
 /// What keeps kubelet from creating the container, if it has said so.
-fn creation(pod: &Pod, container: &str) -> Option<String> {
-    let obstacle = pod.obstacles(container).next_back().filter(|wait| wait.reason != "CrashLoopBackOff")?;
-    Some(with_cause(&format!("{container} to be created ({})", obstacle.reason), Some(&obstacle.message)))
+fn creation<'a>(pod: &Pod<'a>, container: &'a ContainerSpec) -> Option<Awaited<'a>> {
+    let obstacle = pod.obstacles(&container.name).next_back().filter(|wait| wait.reason != "CrashLoopBackOff")?;
+    Some(Awaited::Creation(container, obstacle.fact))
 }
 
-fn with_cause(what: &str, cause: Option<&str>) -> String {
-    cause.filter(|cause| !cause.is_empty()).map_or(what.into(), |cause| format!("{what}: {cause}"))
+/// The image is there once kubelet says so, or once the runtime has made the container's cgroup.
+fn runtime<'a>(pod: &Pod, container: &'a ContainerSpec) -> Option<Awaited<'a>> {
+    let mut pulls = pod.events(|kind| matches!(kind, KubeEventKind::Pulled(_)));
+    let is_there =
+        pulls.any(|event| event.container.as_ref() == Some(&container.name)) || pod.is_creating_a_container();
+    is_there.then_some(Awaited::Runtime(container))
 }

@@ -1,6 +1,7 @@
 //! Questions about one container across its runs.
 
-use super::{At, Pod, Run};
+use super::facts::At;
+use super::state::{Pod, Run};
 use podvitals_model::observation::{ContainerKind, ContainerSpec, ContainerState, RestartPolicy, Waiting};
 use podvitals_model::{Time, Trigger};
 
@@ -20,20 +21,15 @@ impl<'a> Pod<'a> {
     /// The errors that kubelet has given, since the container's last run began, for not starting the next.
     pub(crate) fn obstacles(&self, container: &str) -> impl DoubleEndedIterator<Item = At<'a, Waiting>> {
         let since = self.runs_of(container).next_back().map(|run| run.start);
-        let statuses = self.facts.containers.iter().filter(move |status| status.name == container);
-        statuses.filter(move |status| Some(status.time) > since).filter_map(|status| match &status.fact.state {
-            ContainerState::Waiting(fact) if !ROUTINE_WAITS.contains(&&*fact.reason) => {
-                Some(At { time: status.time, fact })
-            }
-            _ => None,
-        })
+        self.errors(container).filter(move |error| Some(error.time) > since)
     }
 
-    /// If the latest of those errors has one of these reasons: since when, and that error.
-    pub(crate) fn stuck_on(&self, container: &str, reasons: &[&str]) -> Option<(Time, At<'a, Waiting>)> {
-        let mut streak = self.obstacles(container).rev().take_while(|wait| reasons.contains(&&*wait.reason));
-        let latest = streak.next()?;
-        Some((streak.last().unwrap_or(latest).time, latest))
+    /// Every error that kubelet has given for not starting the container.
+    pub(super) fn errors(&self, container: &str) -> impl DoubleEndedIterator<Item = At<'a, Waiting>> {
+        self.facts.containers.iter().filter(move |status| status.name == container).filter_map(|status| {
+            let ContainerState::Waiting(fact) = &status.fact.state else { return None };
+            (!ROUTINE_WAITS.contains(&&*fact.reason)).then_some(At { time: status.time, fact })
+        })
     }
 
     /// When an init container or a sidecar let the next container start.

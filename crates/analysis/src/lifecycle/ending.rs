@@ -1,7 +1,9 @@
 //! How a run ended. The kernel's word counts before Kubernetes'.
 
-use super::{At, Pod, Run, trigger};
-use podvitals_model::observation::{Exit, Origin, Role, SignalSent, WaitStatus};
+use super::facts::At;
+use super::state::{Pod, Run, SETTLE_WITHOUT_STATUS, Verdict};
+use super::trigger;
+use podvitals_model::observation::{Collector, Exit, Origin, Role, SignalSent, WaitStatus};
 use podvitals_model::{Confidence, Ending, Signal, Span, Time, Trigger};
 
 /// A shell or an init follows its main program's death within this time.
@@ -10,28 +12,10 @@ pub(crate) const FOLLOW_UP: Span = Span::secs(5);
 pub(super) const AT_ONCE: Span = Span::secs(2);
 /// A program that was asked to end by a signal that it handles has done so within this time.
 const SHUTDOWN: Span = Span::secs(30);
-/// How long a verdict waits for the final status.
-pub(super) const SETTLE_WITHOUT_STATUS: Span = Span::secs(30);
-/// How long it then waits for the rest of that status, and for kernel events still in the ring.
+/// How long a verdict waits for the rest of the final status, and for kernel events still in the ring.
 const SETTLE_OBSERVED: Span = Span::secs(1);
 /// How long a verdict that rests on the absence of something waits for that to turn up.
 const SETTLE_INFERRED: Span = Span::secs(5);
-
-pub(crate) struct Verdict {
-    /// The trigger, if kubelet made no stop.
-    pub trigger: Trigger,
-    pub trigger_confidence: Confidence,
-    pub ending: Option<Ending>,
-    pub exit_code: Option<i32>,
-    pub settled: bool,
-}
-
-impl Default for Verdict {
-    fn default() -> Self {
-        let (trigger, trigger_confidence) = (Trigger::None, Confidence::Observed);
-        Self { trigger, trigger_confidence, ending: None, exit_code: None, settled: false }
-    }
-}
 
 pub(super) fn verdict(pod: &Pod, run: &Run) -> Verdict {
     let ending = run.end.map(|end| ending(pod, run, end));
@@ -72,7 +56,9 @@ fn ending(pod: &Pod, run: &Run, end: Time) -> Ending {
         run.stop.as_ref().is_some_and(|stop| stop.kill.is_some() && (stop.signal.is_some() || at_deadline));
     match exit.status {
         WaitStatus::Signaled(Signal::KILL) if by_runtime => Ending::GraceExpired,
-        WaitStatus::Signaled(Signal::KILL) if run.reported_oom() && pod.kernel_was_blind(end - FOLLOW_UP, end) => {
+        WaitStatus::Signaled(Signal::KILL)
+            if run.reported_oom() && pod.was_blind(Collector::Oom, end - FOLLOW_UP, end) =>
+        {
             Ending::OomKilled
         }
         WaitStatus::Signaled(_) => Ending::Signaled,
@@ -108,10 +94,9 @@ impl<'a> Run<'a> {
     fn could_not_start(&self, pod: &Pod) -> bool {
         let gave_up =
             self.exit.or(self.failed_entries().next()).filter(|exit| matches!(exit.status, WaitStatus::Exited(1..)));
-        let never_ran =
-            self.facts.created.zip(gave_up).is_some_and(|(created, exit)| {
-                self.facts.execs.is_empty() && !pod.kernel_was_blind(created, exit.time)
-            });
+        let never_ran = self.facts.created.zip(gave_up).is_some_and(|(created, exit)| {
+            self.facts.execs.is_empty() && !pod.was_blind(Collector::Exec, created, exit.time)
+        });
         never_ran || self.reported_start_error()
     }
 

@@ -4,7 +4,7 @@ use std::ops::Deref;
 
 use podvitals_model::observation::{
     ContainerState, ContainerStatus, Delivery, Elided, Exec, Exit, Gap, GapReason, KubeEvent, NodeChange, OomKill,
-    PodSpec, PodStatus, Refusal, SignalSent, Terminated, Throttled, Totals,
+    PastFindings, PodSpec, PodStatus, Refusal, SignalSent, Terminated, Throttled, Totals,
 };
 use podvitals_model::{ContainerId, Fact, Name, PodHistory, Span, Time};
 
@@ -45,6 +45,7 @@ pub(crate) struct PodFacts<'a> {
     pub usual_start: Option<Span>,
     pub gaps: Vec<Gap>,
     pub elided: Vec<&'a Elided>,
+    pub past: Vec<At<'a, PastFindings>>,
 }
 
 /// Facts about one container ID: a run, or a sandbox.
@@ -61,6 +62,7 @@ pub(crate) struct RunFacts<'a> {
     pub ooms: Vec<At<'a, OomKill>>,
     pub throttles: Vec<At<'a, Throttled>>,
     pub totals: Vec<At<'a, Totals>>,
+    pub samples: Vec<At<'a, Totals>>,
     /// Statuses from when it was its container's current run.
     pub statuses: Vec<At<'a, ContainerStatus>>,
     /// The first report of its end.
@@ -73,41 +75,48 @@ pub(crate) struct RunFacts<'a> {
 #[derive(Default)]
 pub(super) struct FactsById<'a>(pub Vec<(ContainerId, RunFacts<'a>)>);
 
-pub(super) fn sort(history: &PodHistory) -> (PodFacts<'_>, FactsById<'_>) {
+pub(super) fn sort<'a>(history: &'a PodHistory) -> (PodFacts<'a>, FactsById<'a>) {
     let (mut pod, mut runs) = (PodFacts::default(), FactsById::default());
     for observation in history.observations() {
-        let (time, fact) = (observation.time, &observation.fact);
-        match (observation.container, fact) {
-            (_, Fact::Container(status)) => {
-                pod.containers.push(At { time, fact: status });
-                runs.add_status(At { time, fact: status });
+        let time = observation.time;
+        // A fact about a container that names none has no place, and is left out.
+        let mut of_run =
+            |add: &mut dyn FnMut(&mut RunFacts<'a>)| observation.container.map_or((), |id| add(runs.entry(id)));
+        match &observation.fact {
+            Fact::Spec(fact) => pod.specs.push(At { time, fact }),
+            Fact::Status(fact) => pod.statuses.push(At { time, fact }),
+            Fact::Container(fact) => {
+                pod.containers.push(At { time, fact });
+                runs.add_status(At { time, fact });
             }
-            (Some(id), _) if !matches!(fact, Fact::Gap(_)) => runs.entry(id).add(time, fact),
-            _ => pod.add(time, fact),
+            Fact::Removed(fact) => pod.removed = Some(At { time, fact }),
+            Fact::Event(fact) => pod.events.push(At { time, fact }),
+            Fact::Serves(services) => pod.services = services,
+            Fact::Node(fact) => pod.node_changes.push(At { time, fact }),
+            Fact::ClockOffset(offset) => pod.clock_offset = *offset,
+            Fact::Refused(fact) => pod.refusals.push(At { time, fact }),
+            Fact::UsualStart(span) => pod.usual_start = Some(*span),
+            Fact::Gap(gap) => pod.gaps.push(*gap),
+            Fact::Elided(elided) => pod.elided.push(elided),
+            Fact::Past(fact) => pod.past.push(At { time, fact }),
+            Fact::Created => of_run(&mut |run| run.created = run.created.or(Some(time))),
+            Fact::Adopted => of_run(&mut |run| run.adopted = Some(time)),
+            Fact::Released => of_run(&mut |run| run.released = Some(time)),
+            Fact::Named(name) => of_run(&mut |run| run.name = run.name.or(Some(name))),
+            Fact::Exec(fact) => of_run(&mut |run| run.execs.push(At { time, fact })),
+            Fact::Exit(fact) => of_run(&mut |run| run.exits.push(At { time, fact })),
+            Fact::Signal(fact) => of_run(&mut |run| run.signals.push(At { time, fact })),
+            Fact::Oom(fact) => of_run(&mut |run| run.ooms.push(At { time, fact })),
+            Fact::Throttled(fact) => of_run(&mut |run| run.throttles.push(At { time, fact })),
+            Fact::Totals(fact) => of_run(&mut |run| run.totals.push(At { time, fact })),
+            Fact::Sample(fact) => of_run(&mut |run| run.samples.push(At { time, fact })),
         }
     }
     pod.reconcile();
     (pod, runs)
 }
 
-impl<'a> PodFacts<'a> {
-    fn add(&mut self, time: Time, fact: &'a Fact) {
-        match fact {
-            Fact::Spec(fact) => self.specs.push(At { time, fact }),
-            Fact::Status(fact) => self.statuses.push(At { time, fact }),
-            Fact::Removed(fact) => self.removed = Some(At { time, fact }),
-            Fact::Event(fact) => self.events.push(At { time, fact }),
-            Fact::Serves(services) => self.services = services,
-            Fact::Node(fact) => self.node_changes.push(At { time, fact }),
-            Fact::ClockOffset(offset) => self.clock_offset = *offset,
-            Fact::Refused(fact) => self.refusals.push(At { time, fact }),
-            Fact::UsualStart(span) => self.usual_start = Some(*span),
-            Fact::Gap(gap) => self.gaps.push(*gap),
-            Fact::Elided(elided) => self.elided.push(elided),
-            _ => {}
-        }
-    }
-
+impl PodFacts<'_> {
     /// Settles what the hub and successive agents say against each other.
     fn reconcile(&mut self) {
         // Kubelet stamps its own Events, so only what the hub itself timed needs the offset.
@@ -132,24 +141,7 @@ impl<'a> PodFacts<'a> {
     }
 }
 
-impl<'a> RunFacts<'a> {
-    fn add(&mut self, time: Time, fact: &'a Fact) {
-        match fact {
-            Fact::Created => self.created = self.created.or(Some(time)),
-            Fact::Adopted => self.adopted = Some(time),
-            Fact::Released => self.released = Some(time),
-            Fact::Named(name) => self.name = self.name.or(Some(name)),
-            Fact::Exec(fact) => self.execs.push(At { time, fact }),
-            Fact::Exit(fact) => self.exits.push(At { time, fact }),
-            Fact::Signal(fact) => self.signals.push(At { time, fact }),
-            Fact::Oom(fact) => self.ooms.push(At { time, fact }),
-            Fact::Throttled(fact) => self.throttles.push(At { time, fact }),
-            Fact::Sample(_) => {}
-            Fact::Totals(fact) => self.totals.push(At { time, fact }),
-            _ => {}
-        }
-    }
-
+impl RunFacts<'_> {
     /// Forgets what the kernel saw, for runtimes whose processes on the node are not the container's.
     pub(super) fn without_kernel(self) -> Self {
         let Self { name, statuses, terminated, attempt, .. } = self;

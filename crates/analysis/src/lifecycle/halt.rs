@@ -1,7 +1,8 @@
 //! The end of the whole pod, by deletion or by kubelet's own decision.
 
-use super::{At, Pod, Run};
-use podvitals_model::observation::{Delivery, PodStatus};
+use super::facts::At;
+use super::state::{Halt, Pod, Reach, Run};
+use podvitals_model::observation::{Collector, Delivery, PodStatus};
 use podvitals_model::{Confidence, Signal, Span, Time, Trigger};
 
 /// A watch that is later than this more likely shows a wrong clock than a slow API server.
@@ -10,27 +11,6 @@ const WATCH_LAG: Span = Span::secs(30);
 const LEAST_GRACE: Span = Span::secs(1);
 /// With the least grace, even a busy node sends SIGKILL within this time of the stop signal.
 const SLOWEST_KILL: Span = Span::secs(8);
-
-#[derive(Clone, Copy)]
-pub(crate) struct Halt {
-    pub trigger: Trigger,
-    pub confidence: Confidence,
-    /// When it was asked for.
-    pub time: Time,
-    pub grace: Span,
-    /// It was not a deletion, so the API object stays.
-    pub by_kubelet: bool,
-    reach: Reach,
-}
-
-/// Which runs a halt can have stopped.
-#[derive(Clone, Copy)]
-enum Reach {
-    /// Those that nothing had stopped before this time.
-    From(Time),
-    /// Those not yet reported as ended at this time. Kubelet gives its reason only after the fact.
-    Unreported(Time),
-}
 
 impl Halt {
     pub(super) fn of(pod: &Pod) -> Option<Self> {
@@ -82,7 +62,7 @@ impl Halt {
         // A stop that began just then shows that the clocks agree.
         let mut stops = pod.runs.iter().filter_map(|run| run.stop_began(deletion.grace));
         let was_late = status.delivery == Delivery::Listed
-            || pod.watch_was_blind(second, seen)
+            || pod.was_blind(Collector::PodWatch, second, seen)
             || stops.any(|stop| (second..second + Span::secs(3)).contains(&stop));
         let (earliest, time) = if second <= seen && (was_late || seen - second <= WATCH_LAG) {
             (second, seen.min(second + Span::secs(1)))

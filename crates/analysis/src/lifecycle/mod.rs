@@ -2,20 +2,29 @@
 
 mod container;
 mod ending;
+mod episode;
 mod facts;
 mod halt;
 mod oom;
 mod pod;
+mod probe;
+mod read;
 mod run;
+mod series;
+mod settings;
+mod state;
 mod stop;
+mod streak;
 mod trigger;
 mod usage;
 mod waiting;
 
 pub(crate) use ending::FOLLOW_UP;
+pub(crate) use episode::{Episode, QUIET, episodes};
 pub(crate) use facts::At;
-pub(crate) use halt::Halt;
 pub(crate) use oom::OomIncident;
-pub(crate) use pod::Pod;
-pub(crate) use run::Run;
-pub(crate) use stop::Stop;
+pub(crate) use series::PERIOD;
+pub(crate) use settings::{LEAST_WAIT, are_many_zombies};
+pub(crate) use state::{Halt, Pod, Run, Stall, Stop};
+pub(crate) use streak::Streak;
+pub(crate) use waiting::Blocked;

@@ -1,7 +1,8 @@
 //! OOM kills as incidents: a group kill is one.
 
 use super::ending::{AT_ONCE, FOLLOW_UP};
-use super::{At, Run};
+use super::facts::At;
+use super::state::Run;
 use podvitals_model::observation::{OomKill, OomScope, Role, WaitStatus};
 use podvitals_model::{Signal, Span, Time};
 

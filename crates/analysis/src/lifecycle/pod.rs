@@ -1,44 +1,14 @@
-//! A pod with its runs.
+//! Questions about a pod as a whole.
 
-use std::sync::LazyLock;
-
-use super::facts::{self, At, PodFacts, RunFacts};
-use super::{Halt, Run, ending, run, stop};
 use podvitals_model::observation::{
-    Condition, Delivery, GapReason, KubeEvent, KubeEventKind, NodeChange, PodSpec, PodStatus,
+    Collector, Condition, Delivery, GapReason, KubeEvent, KubeEventKind, NodeChange, PodStatus,
 };
-use podvitals_model::{PodHistory, Span, Time};
+use podvitals_model::{Span, Time};
 
-static NO_SPEC: LazyLock<PodSpec> = LazyLock::new(PodSpec::default);
-
-pub(crate) struct Pod<'a> {
-    pub now: Time,
-    pub spec: &'a PodSpec,
-    pub facts: PodFacts<'a>,
-    /// By start.
-    pub runs: Vec<Run<'a>>,
-    /// The containers that have no name.
-    pub sandboxes: Vec<RunFacts<'a>>,
-    pub halt: Option<Halt>,
-}
+use super::facts::At;
+use super::state::Pod;
 
 impl<'a> Pod<'a> {
-    pub(crate) fn of(history: &'a PodHistory, now: Time) -> Self {
-        let (facts, by_id) = facts::sort(history);
-        let spec = facts.specs.last().map_or(&*NO_SPEC, |spec| spec.fact);
-        // The hub asks by its own clock, and a wait is measured on the node's.
-        let now = now + facts.clock_offset;
-        let mut pod = Self { now, spec, facts, runs: Vec::new(), sandboxes: Vec::new(), halt: None };
-        (pod.runs, pod.sandboxes) = run::gather(&pod, by_id);
-        pod.halt = Halt::of(&pod);
-        // A verdict looks at the run's siblings, but only at what was gathered above.
-        for place in 0..pod.runs.len() {
-            pod.runs[place].stop = stop::of(&pod, &pod.runs[place]);
-            pod.runs[place].verdict = ending::verdict(&pod, &pod.runs[place]);
-        }
-        pod
-    }
-
     /// The latest status.
     pub(crate) fn status(&self) -> Option<At<'a, PodStatus>> {
         self.facts.statuses.last().copied()
@@ -123,20 +93,22 @@ impl<'a> Pod<'a> {
         self.facts.events.iter().copied().filter(move |event| wanted(event.kind))
     }
 
-    /// Whether kernel events between the two times may be missing.
-    pub(crate) fn kernel_was_blind(&self, from: Time, to: Time) -> bool {
-        self.has_gap(from, to, &[GapReason::AgentDown, GapReason::RecordsLost, GapReason::NoProbe])
+    /// Whether facts of that collector between the two times may be missing or late.
+    pub(crate) fn was_blind(&self, collector: Collector, from: Time, to: Time) -> bool {
+        self.facts.gaps.iter().any(|gap| gap.hides(collector) && gap.overlaps(from, to))
     }
 
-    /// Whether changes to the API object between the two times may have been seen late.
-    pub(crate) fn watch_was_blind(&self, from: Time, to: Time) -> bool {
-        self.has_gap(from, to, &[GapReason::AgentDown, GapReason::WatchDown])
+    /// Whether kubelet was restarting all containers about then, for one container's restart rule.
+    pub(crate) fn was_restarting_all(&self, time: Time) -> bool {
+        let mut near = self.facts.statuses.iter().filter(|status| (status.time - time).abs() <= Span::secs(30));
+        near.any(|status| status.condition("AllContainersRestarting").is_some_and(|condition| condition.holds))
     }
 
     /// Whether the pod may have been deleted at `time` without our knowing.
     pub(crate) fn may_have_missed_deletion(&self, time: Time) -> bool {
         let vanished = self.facts.removed.is_some_and(|removed| *removed == Delivery::Listed);
-        self.watch_was_blind(time, time) && (vanished || self.watch_was_blind(self.now, self.now))
+        self.was_blind(Collector::PodWatch, time, time)
+            && (vanished || self.was_blind(Collector::PodWatch, self.now, self.now))
     }
 
     /// Whether a step of the clock may have changed the order of what happened between the two times, or a tenth of
@@ -147,11 +119,6 @@ impl<'a> Pod<'a> {
             let mixes_statuses = || self.facts.containers.iter().any(|status| (start..end).contains(&status.time));
             start <= to && end >= from && ((end - start) * 10.0 >= to - from || mixes_statuses())
         })
-    }
-
-    fn has_gap(&self, from: Time, to: Time, reasons: &[GapReason]) -> bool {
-        let mut gaps = self.facts.gaps.iter().filter(|gap| reasons.contains(&gap.reason));
-        gaps.any(|gap| gap.start <= to && gap.end.is_none_or(|end| end >= from))
     }
 }
 

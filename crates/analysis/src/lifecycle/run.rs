@@ -1,34 +1,19 @@
 //! One attempt of one container.
 
-use super::ending::Verdict;
+use std::cell::OnceCell;
+
 use super::facts::{At, FactsById, RunFacts};
 use super::pod::sharpen;
-use super::{Pod, Stop};
+use super::state::{Pod, Run, Verdict};
 use podvitals_model::observation::{
-    Action, ContainerSpec, ContainerState, Delivery, Exec, Exit, GapReason, KubeEvent, KubeEventKind, Origin, Process,
-    Role, SignalSent,
+    Action, ContainerState, Delivery, Exec, Exit, GapReason, KubeEvent, KubeEventKind, Origin, Process, Role,
+    SignalSent,
 };
 use podvitals_model::program;
 use podvitals_model::{ContainerId, Digest, Ending, ExecKind, Name, ProbeKind, Signal, Span, Time, Trigger};
 
 /// How long a restarted agent may take to adopt a container that is still there.
 const ADOPTION: Span = Span::secs(30);
-
-pub(crate) struct Run<'a> {
-    pub id: ContainerId,
-    /// The spec that was in force when it ended, or is now.
-    pub spec: &'a ContainerSpec,
-    pub attempt: u32,
-    pub start: Time,
-    pub end: Option<Time>,
-    /// No later run of its container is known.
-    pub is_latest: bool,
-    pub facts: RunFacts<'a>,
-    /// Its first process's exit.
-    pub exit: Option<At<'a, Exit>>,
-    pub stop: Option<Stop<'a>>,
-    pub verdict: Verdict,
-}
 
 /// Tells runs from sandboxes, and gives each run its start, end and attempt.
 pub(super) fn gather<'a>(pod: &Pod<'a>, by_id: FactsById<'a>) -> (Vec<Run<'a>>, Vec<RunFacts<'a>>) {
@@ -110,7 +95,19 @@ impl<'a> Run<'a> {
         let (_, spec) =
             specs.reduce(|older, newer| if end.is_none_or(|end| newer.0 <= end) { newer } else { older })?;
         let (end, verdict) = (end.map(|end| end.max(start)), Verdict::default());
-        Some(Self { id, spec, attempt: 0, start, end, is_latest: true, facts, exit, stop: None, verdict })
+        Some(Self {
+            id,
+            spec,
+            attempt: 0,
+            start,
+            end,
+            is_latest: true,
+            facts,
+            exit,
+            stop: None,
+            verdict,
+            series: OnceCell::new(),
+        })
     }
 
     pub(crate) fn trigger(&self) -> Trigger {

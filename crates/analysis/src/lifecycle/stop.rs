@@ -1,27 +1,15 @@
 //! Kubelet's stop of one run: the preStop hook, the stop signal and the SIGKILL at the deadline.
 
-use super::{At, Halt, Pod, Run, trigger};
-use podvitals_model::observation::{Action, ContainerKind, Exec, KubeEventKind, Origin, SignalSent};
-use podvitals_model::{Confidence, ProbeKind, Signal, Span, Time, Trigger};
+use super::facts::At;
+use super::state::{Halt, Pod, Run, Stop};
+use super::trigger;
+use podvitals_model::observation::{Action, Collector, ContainerKind, Exec, KubeEventKind, Origin, SignalSent};
+use podvitals_model::{ProbeKind, Signal, Span, Time, Trigger};
 
 /// Kubelet leaves this much between the stop signal and SIGKILL, however long preStop took.
 const LEAST_DRAIN: Span = Span::secs(2);
 /// A hook that stops the app itself has done so within this time of its own end.
 const HOOK_EFFECT: Span = Span::secs(5);
-
-pub(crate) struct Stop<'a> {
-    pub trigger: Trigger,
-    pub confidence: Confidence,
-    pub requested: Time,
-    pub grace: Span,
-    /// When SIGKILL is due.
-    pub deadline: Time,
-    /// The exec of the preStop hook.
-    pub hook: Option<At<'a, Exec>>,
-    pub signal: Option<At<'a, SignalSent>>,
-    /// The runtime's SIGKILL.
-    pub kill: Option<At<'a, SignalSent>>,
-}
 
 pub(super) fn of<'a>(pod: &Pod<'a>, run: &Run<'a>) -> Option<Stop<'a>> {
     let halt = pod.halt.filter(|halt| halt.covers(run));
@@ -66,6 +54,11 @@ pub(super) fn of<'a>(pod: &Pod<'a>, run: &Run<'a>) -> Option<Stop<'a>> {
         }
         None => requested + grace.max(LEAST_DRAIN),
     };
+    // A node's shutdown, a restart rule or a second delete gives less time, and only the early SIGKILL shows it.
+    let (grace, deadline) = match kill.filter(|kill| signal.is_some() && kill.time < deadline - LEAST_DRAIN) {
+        Some(kill) => (Span::from((grace - (deadline - kill.time)).as_secs().round()), kill.time),
+        None => (grace, deadline),
+    };
     Some(Stop { trigger, confidence, requested, grace, deadline, hook, signal, kill })
 }
 
@@ -74,7 +67,7 @@ fn had_ended_by_itself(pod: &Pod, run: &Run, halt: Halt) -> bool {
     let was_left_alone = || {
         run.spec.pre_stop.is_none()
             && run.signals_to_init().all(|signal| signal.origin != Origin::Host)
-            && !pod.kernel_was_blind(halt.time - halt.grace, halt.time)
+            && !pod.was_blind(Collector::Signal, halt.time - halt.grace, halt.time)
     };
     run.exit.is_some_and(|exit| exit.time < halt.time) && (halt.by_kubelet || was_left_alone())
 }

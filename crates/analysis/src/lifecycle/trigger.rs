@@ -1,10 +1,10 @@
 //! Why a run was stopped while its pod lived on. Kubelet has few reasons, so the last is found by elimination.
 
-use super::ending::SETTLE_WITHOUT_STATUS;
-use super::{At, Pod, Run};
+use super::facts::At;
+use super::state::{Pod, Run, SETTLE_WITHOUT_STATUS};
 use podvitals_model::Confidence::{Inferred, Observed};
 use podvitals_model::observation::{
-    ContainerKind, ContainerState, KubeEventKind, PodStatus, Probe, RestartPolicy, SignalSent, WaitStatus,
+    Collector, ContainerKind, ContainerState, KubeEventKind, Probe, RestartPolicy, SignalSent, WaitStatus,
 };
 use podvitals_model::{Confidence, ProbeKind, Signal, Span, Time, Trigger};
 
@@ -26,6 +26,11 @@ pub(super) fn of_single_stop(pod: &Pod, run: &Run, requested: Time) -> (Trigger,
     if let Some(trigger) = named {
         return (trigger, Observed);
     }
+    if pod.was_restarting_all(requested)
+        || run.facts.terminated.is_some_and(|end| end.reason == "RestartingAllContainers")
+    {
+        return (Trigger::PodRestart, Observed);
+    }
     if post_start_failed(run, requested) {
         return (Trigger::PostStart, Observed);
     }
@@ -45,7 +50,7 @@ pub(super) fn of_single_stop(pod: &Pod, run: &Run, requested: Time) -> (Trigger,
     }
     // Kubelet always asks first. Someone who talks to the runtime need not.
     let was_not_asked = run.runtime_signal().is_some_and(|first| first.signal == Signal::KILL)
-        && !pod.kernel_was_blind(requested - pod.spec.grace, requested);
+        && !pod.was_blind(Collector::Signal, requested - pod.spec.grace, requested);
     if was_not_asked || pod.may_have_missed_deletion(requested) || whole_pod_was_stopped(pod, run, requested) {
         return UNKNOWN;
     }
@@ -53,7 +58,11 @@ pub(super) fn of_single_stop(pod: &Pod, run: &Run, requested: Time) -> (Trigger,
         && run.reported_running().is_none()
         && run.hook_exit(hook).is_none_or(|exit| exit.time > requested)
     {
-        return if pod.watch_was_blind(run.start, requested) { UNKNOWN } else { (Trigger::PostStart, Inferred) };
+        return if pod.was_blind(Collector::PodWatch, run.start, requested) {
+            UNKNOWN
+        } else {
+            (Trigger::PostStart, Inferred)
+        };
     }
     // With no status of its end, the watch may have stalled and be hiding a deletion.
     let is_unheard =
@@ -71,7 +80,7 @@ pub(super) fn without_stop(pod: &Pod, run: &Run) -> (Trigger, Confidence) {
     if run.outside_signal().is_some_and(|signal| signal.is_from_a_pod() && sibling_finished(pod, run, signal)) {
         return (Trigger::PodFinished, Inferred);
     }
-    if run.exit.is_some() && !pod.kernel_was_blind(end - pod.spec.grace, end) {
+    if run.exit.is_some() && !pod.was_blind(Collector::Signal, end - pod.spec.grace, end) {
         return (Trigger::None, Observed);
     }
     if run.spec.kind == ContainerKind::Sidecar && work_was_done(pod, run, end + Span::secs(1)) {
@@ -140,12 +149,9 @@ fn whole_pod_was_stopped(pod: &Pod, run: &Run, requested: Time) -> bool {
         stopping.is_some_and(|(since, end)| since < run.end.unwrap_or(Time::MAX) && requested < end)
     };
     let mut sandbox_exits = pod.sandboxes.iter().filter_map(|sandbox| sandbox.init_exit());
-    // A kubelet that has restarted admits its pods anew, and a restart rule can take all containers with one.
-    let takes_all = |status: &At<PodStatus>| {
-        status.is_rejection() || status.condition("AllContainersRestarting").is_some_and(|condition| condition.holds)
-    };
+    // A kubelet that has restarted admits its pods anew.
     pod.siblings(run).any(overlaps)
-        || pod.facts.statuses.iter().any(|status| (status.time - requested).abs() <= REACTION && takes_all(status))
+        || pod.facts.statuses.iter().any(|status| (status.time - requested).abs() <= REACTION && status.is_rejection())
         || sandbox_exits.any(|exit| exit.time > run.start && (requested - REACTION..requested).contains(&exit.time))
 }
 
@@ -163,16 +169,14 @@ fn by_probe(pod: &Pod, run: &Run, requested: Time) -> Option<(Trigger, Confidenc
         return None;
     }
     match run.command_totals(&probe.action) {
-        Some(totals) if totals.failures == 0 && !pod.kernel_was_blind(run.start, requested) => None,
+        Some(totals) if totals.failures == 0 && !pod.was_blind(Collector::Exit, run.start, requested) => None,
         _ if was_seen_failing(pod, run, probe, requested) => Some((trigger, Observed)),
         _ => Some((trigger, Inferred)),
     }
 }
 
 fn was_seen_failing(pod: &Pod, run: &Run, probe: &Probe, requested: Time) -> bool {
-    let is_failure =
-        |kind| kind == KubeEventKind::ProbeFailed(probe.kind) || kind == KubeEventKind::ProbeTimedOut(probe.kind);
     let last_exit = probe.action.digest().and_then(|digest| run.exits_of(digest).rfind(|exit| exit.time <= requested));
     last_exit.is_some_and(|exit| exit.status != WaitStatus::Exited(0))
-        || run.events(pod, is_failure).any(|event| (requested - event.time).abs() <= REACTION)
+        || run.probe_events(pod, probe.kind).any(|event| (requested - event.time).abs() <= REACTION)
 }

@@ -1,4 +1,22 @@
-//! Typed results in words.
+//! All sentences. Nothing here decides anything, and nothing outside formats one.
 
+mod amounts;
 pub(crate) mod deletion;
+mod explanation;
+mod facts;
+mod findings {
+    mod cpu;
+    mod crash;
+    mod memory;
+    mod node;
+    mod past;
+    mod probe;
+    mod stop;
+    mod wait;
+}
 pub(crate) mod incident;
+mod timeline;
+mod wait;
+
+pub(crate) use amounts::{Bytes, count};
+pub(crate) use timeline::timeline;

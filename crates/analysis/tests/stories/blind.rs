@@ -30,7 +30,8 @@ fn the_status_alone_gives_inferred_verdicts_and_never_guesses_a_killer() {
         (1, "Error", Some(Code::ExitedWithError)),
         (139, "Error", Some(Code::Crashed)),
         (137, "OOMKilled", Some(Code::OomNode)),
-        (137, "Error", None),
+        (137, "Error", Some(Code::UnexplainedExit)),
+        (0, "Completed", None),
     ];
     for (code, reason, expected) in cases {
         let findings = unseen(container("app")).at(50.0).report_end(code, reason).timeline().findings;
@@ -105,9 +106,9 @@ fn a_lost_node_is_a_finding_until_it_is_back_and_its_removal_ends_the_pod() {
     let mut pod = Story::running(container("app"), "server");
     assert_eq!(pod.at(100.0).see(Fact::Node(NodeChange::Lost)).alarms(), [Code::NodeLost]);
     assert_eq!(pod.timeline().waiting.unwrap().on, "its node to report again");
-    assert_eq!(pod.at(200.0).see(Fact::Node(NodeChange::Back)).alarms(), []);
+    assert_eq!(pod.at(200.0).see(Fact::Node(NodeChange::Back)).finding(Code::NodeLost).unwrap().end, Some(time(200.0)));
     pod.at(300.0).see(Fact::Node(NodeChange::Removed)).at(400.0);
-    assert_eq!((pod.alarms(), pod.verdict("app").1), (vec![Code::NodeLost], Some(Ending::Lost)));
+    assert_eq!((pod.alarms(), pod.verdict("app").1), (vec![Code::NodeLost; 2], Some(Ending::Lost)));
     assert!(pod.timeline().is_final());
 }
 

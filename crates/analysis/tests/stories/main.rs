@@ -2,11 +2,15 @@
 //! Real ones are replayed by the scenario tests.
 
 mod advising;
+mod ageing;
 mod blind;
 mod bounds;
+mod clusters;
 mod counting;
 mod dying;
+mod fixes;
 mod formats;
+mod month;
 mod probing;
 mod programs;
 mod reference;

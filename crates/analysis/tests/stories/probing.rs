@@ -66,12 +66,13 @@ fn a_long_start_is_news_only_against_the_usual_one() {
 }
 
 #[test]
-fn losing_readiness_is_a_warning_that_clears() {
+fn losing_readiness_is_a_warning_that_ends_and_stays_in_the_history() {
     let mut pod = Story::running(probed([probe(ProbeKind::Readiness, http())]), "server");
     pod.at(10.0).report_running(true).at(100.0).report_running(false);
     assert_eq!(pod.at(120.0).alarms(), []);
     assert_eq!(pod.at(131.0).alarms(), [Code::NotReady]);
-    assert_eq!(pod.report_running(true).timeline().findings, []);
+    let over = pod.report_running(true).finding(Code::NotReady).unwrap();
+    assert!(!over.active && over.summary.ends_with("for 31s"), "{over:#?}");
 }
 
 #[test]
@@ -108,7 +109,10 @@ fn throttling_is_a_warning_only_for_a_service_that_loses_much_time() {
 fn a_kill_through_the_runtime_with_no_stop_signal_is_not_kubelets() {
     let mut pod = live();
     pod.at(500.0).deadline_kill();
-    assert_eq!((pod.verdict("app"), pod.alarms()), ((Trigger::Unknown, Some(Ending::Signaled)), vec![]));
+    assert_eq!(
+        (pod.verdict("app"), pod.alarms()),
+        ((Trigger::Unknown, Some(Ending::Signaled)), vec![Code::UnexplainedExit])
+    );
 }
 
 #[test]
@@ -132,7 +136,7 @@ fn probes_that_share_a_command_are_told_apart() {
     let probes = [probe(ProbeKind::Startup, exec(1)), liveness, probe(ProbeKind::Readiness, exec(1))];
     let mut pod = Story::running(probed(probes), "postgres");
     time_out(&mut pod, 10.0);
-    assert_eq!(pod.at(40.0).report_running(true).timeline().findings, []);
+    assert_eq!((pod.at(40.0).report_running(true).finding(Code::ProbeTimeout), pod.alarms()), (None, vec![]));
     time_out(&mut pod, 100.0);
     assert!(
         pod.words(Code::ProbeTimeout).starts_with("The readiness probe of app (exec check) ran out of its 1s 3 times")

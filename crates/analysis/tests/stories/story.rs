@@ -1,6 +1,6 @@
 //! Tells a pod's life step by step, as the sources would observe it.
 
-use podvitals_analysis::Analyze;
+use podvitals_analysis::{Analyze, Sampler};
 use podvitals_model::observation::*;
 use podvitals_model::timeline::{Finding, Run};
 use podvitals_model::*;
@@ -206,6 +206,15 @@ impl Story {
 
     pub(crate) fn totals(&mut self, totals: Totals) -> &mut Self {
         self.trace(Fact::Totals(Box::new(Totals { since: self.init().started, ..totals })))
+    }
+
+    /// The sums, with the points of the time series that an agent would keep of them.
+    pub(crate) fn sample(&mut self, sampler: &mut Sampler, totals: Totals) -> &mut Self {
+        let fact = Fact::Totals(Box::new(Totals { since: self.init().started, ..totals }));
+        let sums = Observation::of_container(self.now, PodUid::default(), self.attempt().id, fact);
+        let samples = sampler.observe(&sums, Some(&PodSpec::default()));
+        self.history.extend(samples.into_iter().chain([sums]));
+        self
     }
 
     pub(crate) fn report(&mut self, state: ContainerState, ready: bool) -> &mut Self {

@@ -46,7 +46,12 @@ fn an_error_that_passes_is_no_alarm_and_one_that_stays_outlives_the_pod() {
     deleted.history = pod.history.clone();
     let finding = deleted.at(50.0).delete(30).remove().finding(Code::VolumeBlocked).unwrap();
     assert!(finding.settled && !finding.active);
-    assert_eq!(pod.start("app", "server").timeline().findings, []);
+    let over = pod.start("app", "server").finding(Code::VolumeBlocked).unwrap();
+    assert!(!over.active && over.end.is_some_and(|end| end >= time(40.0)));
+
+    let mut brief = Story::new(spec([container("app")]));
+    brief.at(1.0).event(KubeEventKind::MountFailed, None, "not yet").at(20.0).start("app", "server");
+    assert_eq!(brief.timeline().findings, []);
 }
 
 #[test]

@@ -82,3 +82,10 @@ facts! {
         pub count: u32,
     }
 }
+
+impl KubeEventKind {
+    /// Whether it says why the pod has no sandbox yet.
+    pub fn blocks_sandbox(self) -> bool {
+        matches!(self, Self::MountFailed | Self::SandboxFailed | Self::DevicesFailed | Self::PodCgroupFailed)
+    }
+}

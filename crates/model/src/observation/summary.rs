@@ -19,9 +19,12 @@ facts! {
         /// How many of the last of them in a row were short enough for a crash loop, where that was counted.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub short_runs: Option<u32>,
+        /// Their findings, as counts.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub findings: Vec<PastFinding>,
     }
 
-    /// The findings as they stood when their evidence was dropped.
+    /// The findings that last a while and can come back, as they stood when some of their evidence was dropped.
     pub struct PastFindings {
         /// These rest on facts that only the hub has. They are kept apart, so that an agent's list does not replace them.
         pub from_hub: bool,
@@ -30,6 +33,7 @@ facts! {
     }
 
     /// One finding without its evidence, or several of one kind.
+    #[derive(schemars::JsonSchema)]
     pub struct PastFinding {
         /// When it began, or the first of them did.
         pub start: Time,

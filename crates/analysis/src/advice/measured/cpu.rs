@@ -2,7 +2,7 @@
 
 use super::{LONG_ENOUGH_TO_LOWER, Subject};
 use crate::advice::build::Build;
-use crate::say::count;
+use crate::render::count;
 use podvitals_model::advice::{Advice, Topic, Verdict};
 use podvitals_model::observation::Resources;
 use podvitals_model::{Code, Severity, Span};

@@ -2,7 +2,7 @@
 
 use super::{ENOUGH_RUNS, Sample, Subject, pre_stop, round_up, spread};
 use crate::advice::build::Build;
-use crate::say::count;
+use crate::render::count;
 use podvitals_model::advice::{Advice, Topic, Verdict};
 use podvitals_model::observation::{Action, PodSpec};
 use podvitals_model::{Code, Ending, Span, Stage};

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Subject, round_up};
 use crate::advice::build::Build;
-use crate::say::count;
+use crate::render::count;
 use podvitals_model::advice::{Advice, Topic, Verdict};
 use podvitals_model::observation::{KubeEventKind, Probe};
 use podvitals_model::{Code, Fact, Span};

@@ -2,7 +2,7 @@
 
 use super::{Sample, Subject};
 use crate::advice::build::Build;
-use crate::say::count;
+use crate::render::count;
 use podvitals_model::advice::{Advice, Topic, Verdict};
 use podvitals_model::observation::{ContainerKind, RestartPolicy};
 use podvitals_model::{Code, Span};

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{ENOUGH_RUNS, Sample, Subject, round_up, spread};
 use crate::advice::build::Build;
-use crate::say::count;
+use crate::render::count;
 use podvitals_model::advice::{Advice, Topic, Verdict};
 use podvitals_model::observation::Probe;
 use podvitals_model::{Code, ProbeKind, Span, Stage};

@@ -1,62 +1,37 @@
-use crate::lifecycle::{Pod, Run};
-use crate::rules::Draft;
-use crate::say;
 use podvitals_model::observation::{ContainerKind, ContainerSpec, RestartPolicy};
 use podvitals_model::{Code, Severity, Span, Trigger};
 
-const RUNS: f64 = 3.0;
-/// Kubelet forgets its back-off after a run of this length.
-const SHORT: Span = Span::secs(600);
-const SHOWN: usize = 3;
+use crate::draft::Draft;
+use crate::lifecycle::{Pod, Run, Streak};
 
-/// The container keeps ending soon after it starts, with any status.
-pub(in crate::rules) fn check(pod: &Pod, container: &ContainerSpec) -> Option<Draft> {
-    let is_short = |run: &&Run| {
-        let was_meant = matches!(run.trigger(), Trigger::SpecChange | Trigger::PodFinished)
-            || pod.halt.is_some_and(|halt| halt.covers(run));
-        run.end.is_some_and(|end| end - run.start < SHORT) && !was_meant && pod.restarts_after(run)
-    };
-    let streak: Vec<_> =
-        pod.runs_of(&container.name).rev().skip_while(|run| !is_short(run)).take_while(is_short).collect();
-    let (last, first) = (streak.first()?, streak.last()?);
-    // Kubelet's count covers runs that were elided, or that ended before the agent came.
-    let in_back_off = pod.stuck_on(&container.name, &["CrashLoopBackOff"]);
-    let from_the_first =
-        in_back_off.is_some() && pod.runs_of(&container.name).next().is_some_and(|run| run.id == first.id);
-    let count = last.attempt.saturating_sub(if from_the_first { 0 } else { first.attempt }).saturating_add(1);
-    if f64::from(count) < pod.threshold(Code::CrashLoop).unwrap_or(RUNS) {
-        return None;
-    }
-    let lifetime = |run: &Run| run.end.unwrap_or(pod.now) - run.start;
-    let longest = streak.iter().map(|run| lifetime(run)).max()?;
-    let latest = pod.runs_of(&container.name).next_back()?;
-    let has_recovered =
-        latest.id != last.id && (latest.end.is_some() || lifetime(latest) > longest * 2.0 + Span::secs(60));
-    let is_active = !has_recovered && pod.gave_up().is_none();
-    let delay = in_back_off.and_then(|(_, wait)| wait.fact.message.strip_prefix("back-off ")?.split(' ').next());
-    let delay = delay.filter(|_| last.is_latest).map_or(next_back_off(count).to_string(), str::to_owned);
-    let always_succeeds = streak.iter().all(|run| run.verdict.exit_code == Some(0) && run.trigger() == Trigger::None);
-    let draft = Draft::of_pod(Code::CrashLoop, Severity::Critical, last.end?)
-        .in_container(&container.name)
-        .active(is_active)
-        .summary(format!("{} ended {count} times in a row, each within {longest} of its start", container.name))
-        .moments(streak.iter().take(SHOWN).filter_map(|run| Some((run.end?, say::ending(run)))))
-        .notes(is_active.then(|| format!("the back-off after the last was about {delay}")))
-        .fix(
-            if always_succeeds
-                && container.kind == ContainerKind::App
-                && pod.spec.restart_policy == RestartPolicy::Always
-            {
-                "It exits 0, and `restartPolicy: Always` restarts it all the same. Keep the program in the foreground, \
-                 or run it as a Job."
-            } else {
-                "Fix what ends each run: see the container's other findings, and `kubectl logs --previous`."
-            },
-        );
-    Some(draft)
+const RUNS: f64 = 3.0;
+
+pub(crate) struct CrashLoop<'a> {
+    pub streak: Streak<'a>,
+    pub last: &'a Run<'a>,
+    pub longest: Span,
+    /// It is a service whose program just finishes.
+    pub always_succeeds: bool,
 }
 
-/// Kubelet's default: none after the first end, then 10 s doubling up to 5 minutes.
-fn next_back_off(ends: u32) -> Span {
-    Span::secs(10 << ends.saturating_sub(2).min(5)).min(Span::secs(300))
+/// The container keeps ending soon after it starts, with any status.
+pub(in crate::rules) fn check<'a>(pod: &'a Pod<'a>, container: &'a ContainerSpec) -> Vec<Draft<'a>> {
+    let is_loop = |streak: &Streak| f64::from(streak.length) >= pod.threshold(Code::CrashLoop).unwrap_or(RUNS);
+    let lifetime = |run: &Run| run.end.unwrap_or(pod.now) - run.start;
+    let draft = |streak: Streak<'a>| {
+        let (first, last) = (*streak.runs.first()?, *streak.runs.last()?);
+        let longest = streak.runs.iter().map(|run| lifetime(run)).max()?;
+        // The run after a streak is a long one, or one that has not ended yet.
+        let has_recovered = pod.runs_of(&container.name).find(|next| next.attempt > last.attempt).is_some_and(|next| {
+            let margin = Span::secs(if next.first_ready(pod).is_some() { 15 } else { 60 });
+            next.end.is_some() || lifetime(next) > longest * 2.0 + margin
+        });
+        let always_succeeds = container.kind == ContainerKind::App
+            && pod.spec.restart_policy == RestartPolicy::Always
+            && streak.runs.iter().all(|run| run.verdict.exit_code == Some(0) && run.trigger() == Trigger::None);
+        let evidence = CrashLoop { streak, last, longest, always_succeeds };
+        let draft = Draft::of_state(Code::CrashLoop, Severity::Critical, pod, (first.start, last.end), evidence);
+        Some(draft.in_container(&container.name).active(!has_recovered && pod.gave_up().is_none()))
+    };
+    pod.streaks(&container.name).into_iter().filter(is_loop).filter_map(draft).collect()
 }

@@ -1,24 +1,28 @@
-use crate::lifecycle::{Pod, Run};
-use crate::rules::Draft;
-use podvitals_model::{Code, Severity};
+use podvitals_model::timeline::Interval;
+use podvitals_model::{Code, Severity, Time};
 
-const PILE: f64 = 20.0;
+use crate::draft::Draft;
+use crate::lifecycle::{Episode, Pod, Run, are_many_zombies, episodes};
+
+pub(crate) struct Zombies<'a> {
+    pub run: &'a Run<'a>,
+    /// The last point of the series that shows them.
+    pub latest: &'a Interval,
+}
 
 /// Unreaped processes pile up.
-pub(in crate::rules) fn check(pod: &Pod, run: &Run) -> Option<Draft> {
-    let totals = run.facts.totals.last()?;
-    if f64::from(totals.zombies) < pod.threshold(Code::Zombies).unwrap_or(PILE).max(1.0) {
-        return None;
-    }
-    let first = run.init().map_or("PID 1".into(), ToString::to_string);
-    let draft = Draft::during_run(Code::Zombies, Severity::Warning, pod, run, totals.time)
-        .summary(format!("{} has {} dead processes that nobody reaps", run.spec.name, totals.zombies))
-        .start(run)
-        .at(totals.time, format!("{} more PIDs are in use than there are live threads", totals.zombies))
-        .note(format!("orphans, such as those that exec probes leave, are for {first} to reap"))
-        .fix(
-            "Start the program under tini in `command`, or set shareProcessNamespace so that the sandbox reaps. Each \
-             zombie holds one of the pod's PIDs.",
-        );
-    Some(draft)
+pub(in crate::rules) fn check<'a>(pod: &'a Pod<'a>, run: &'a Run<'a>) -> Vec<Draft<'a>> {
+    let series = run.series();
+    // They lasted from a point that shows them until the next.
+    let piled = series.iter().enumerate().filter(|(_, interval)| are_many_zombies(pod.spec, interval.zombies));
+    let spans = piled.map(|(place, interval)| (interval, series.get(place + 1).map(|next| next.end)));
+    let draft = |episode: Episode<(&'a Interval, Option<Time>)>| {
+        let &(latest, reaped) = episode.parts.last()?;
+        let draft = Draft::of_episode(Code::Zombies, Severity::Warning, pod, run, &episode, Zombies { run, latest });
+        Some(draft.active(reaped.is_none() && run.end.is_none()))
+    };
+    episodes(spans, |(interval, next)| (interval.end, next.unwrap_or(interval.end)))
+        .into_iter()
+        .filter_map(draft)
+        .collect()
 }

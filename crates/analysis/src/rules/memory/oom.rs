@@ -1,53 +1,43 @@
-use super::cause::Cause;
-use crate::lifecycle::{Pod, Run};
-use crate::rules::Draft;
-use crate::say::{self, Bytes};
 use podvitals_model::observation::OomScope;
 use podvitals_model::{Code, Confidence, Ending, Severity, Signal};
 
+use super::cause::Cause;
+use crate::draft::Draft;
+use crate::lifecycle::{OomIncident, Pod, Run};
+
+pub(crate) struct OomKilled<'a> {
+    pub run: &'a Run<'a>,
+    pub incident: OomIncident<'a>,
+    pub cause: Cause<'a>,
+}
+
+/// The status says only that there was an OOM kill. With a limit of its own, that is the likely one.
+pub(crate) struct ReportedOom<'a> {
+    pub run: &'a Run<'a>,
+    pub limit: Option<u64>,
+}
+
 /// The OOM killer ended the run.
-pub(in crate::rules) fn check(pod: &Pod, run: &Run) -> Option<Draft> {
+pub(in crate::rules) fn check<'a>(pod: &'a Pod<'a>, run: &'a Run<'a>) -> Option<Draft<'a>> {
     if !run.ended(Ending::OomKilled) {
         return None;
     }
     let Some(incident) = run.oom_incidents().pop().filter(|incident| incident.is_fatal) else {
-        return Some(reported_only(pod, run));
+        let limit = run.spec.resources.memory_limit.or(pod.spec.resources.memory_limit);
+        let code = if limit.is_some() { Code::OomLimit } else { Code::OomNode };
+        return Some(
+            Draft::of_run(code, Severity::Critical, pod, run, ReportedOom { run, limit })
+                .confidence(Confidence::Inferred),
+        );
     };
     let cause = Cause::of(pod, run, &incident);
-    let (code, why) = match &cause {
-        Cause::Limit => (
-            Code::OomLimit,
-            incident.kill.rss.map(|rss| format!(": {} held {}", incident.kill.victim.name, Bytes(rss.anon))),
-        ),
-        Cause::Tmpfs { volume, .. } => (Code::OomTmpfs, Some(format!(", filled by the memory volume {}", volume.name))),
-        Cause::Node => (Code::OomNode, Some(", not at a limit of its own".into())),
+    let code = match cause {
+        Cause::Limit => Code::OomLimit,
+        Cause::Tmpfs { .. } => Code::OomTmpfs,
+        Cause::Node => Code::OomNode,
     };
-    let draft = Draft::of_run(code, Severity::Critical, pod, run)
-        .inferred_if(run.verdict.exit_code.is_some_and(|code| code != Signal::KILL.exit_code()))
-        .inferred_if(incident.scope == OomScope::Unknown || matches!(cause, Cause::Tmpfs { measured: false, .. }))
-        .summary(format!(
-            "{} was OOM-killed at {}{}",
-            run.spec.name,
-            say::oom_limit(run, &incident),
-            why.unwrap_or_default()
-        ))
-        .start(run)
-        .end(run);
-    Some(cause.explain(draft, pod, run, &incident))
-}
-
-/// The status says only that there was an OOM kill. With a limit of its own, that is the likely one.
-fn reported_only(pod: &Pod, run: &Run) -> Draft {
-    let name = &run.spec.name;
-    let (code, place, field) = match run.spec.resources.memory_limit.or(pod.spec.resources.memory_limit) {
-        Some(limit) => (Code::OomLimit, format!("most likely at its {} memory limit", Bytes(limit)), "limits"),
-        None => (Code::OomNode, "with no limit of its own, so the node ran out".into(), "requests"),
-    };
-    Draft::of_run(code, Severity::Critical, pod, run)
-        .confidence(Confidence::Inferred)
-        .summary(format!("{name} was OOM-killed, {place}"))
-        .start(run)
-        .end(run)
-        .note("the kernel's view of the kill is missing")
-        .fix(format!("Raise resources.{field}.memory of {name}, or find out why the program grows."))
+    let is_inferred = run.verdict.exit_code.is_some_and(|code| code != Signal::KILL.exit_code())
+        || incident.scope == OomScope::Unknown
+        || matches!(cause, Cause::Tmpfs { measured: false, .. });
+    Some(Draft::of_run(code, Severity::Critical, pod, run, OomKilled { run, incident, cause }).inferred_if(is_inferred))
 }

@@ -1,30 +1,28 @@
-use super::cause::Cause;
-use crate::lifecycle::{FOLLOW_UP, Pod, Run};
-use crate::rules::Draft;
-use crate::say;
 use podvitals_model::observation::OomScope;
-use podvitals_model::{Code, Severity, Span};
+use podvitals_model::{Code, Severity};
 
-/// For this long, the container may well be missing the process.
-const RECENT: Span = Span::secs(600);
+use super::cause::Cause;
+use crate::draft::Draft;
+use crate::lifecycle::{Episode, FOLLOW_UP, OomIncident, Pod, QUIET, Run, episodes};
+
+pub(crate) struct OomChild<'a> {
+    pub run: &'a Run<'a>,
+    pub count: usize,
+    pub last: OomIncident<'a>,
+    pub cause: Cause<'a>,
+}
 
 /// The OOM killer took a process and the container lived on. A nested container's own limit is not the pod's affair.
-pub(in crate::rules) fn check(pod: &Pod, run: &Run) -> Option<Draft> {
-    let mut incidents = run.oom_incidents();
-    incidents.retain(|incident| !incident.is_fatal && incident.scope != OomScope::Nested);
-    let (first, last) = (incidents.first()?, incidents.last()?);
-    let again = if incidents.len() > 1 { format!(" ({} times in this run)", incidents.len()) } else { String::new() };
-    let victim = if last.kill.victim.pid == 0 { "A process" } else { &last.kill.victim.name };
-    let draft = Draft::during_run(Code::OomChild, Severity::Warning, pod, run, last.time)
-        .active(run.end.is_none() && pod.now - last.time < RECENT)
+pub(in crate::rules) fn check<'a>(pod: &'a Pod<'a>, run: &'a Run<'a>) -> Vec<Draft<'a>> {
+    let kills =
+        run.oom_incidents().into_iter().filter(|incident| !incident.is_fatal && incident.scope != OomScope::Nested);
+    let draft = |mut episode: Episode<OomIncident<'a>>| {
+        let (count, last) = (episode.parts.len(), episode.parts.pop()?);
+        let evidence = OomChild { run, count, cause: Cause::of(pod, run, &last), last };
         // Until then it may turn out to have been the main program.
-        .settled(run.verdict.settled || (run.end.is_none() && pod.now - first.time > FOLLOW_UP))
-        .summary(format!(
-            "{victim} was OOM-killed in {} at {}{again}, and the container lived on",
-            run.spec.name,
-            say::oom_limit(run, last)
-        ))
-        .start(run)
-        .end(run);
-    Some(Cause::of(pod, run, last).explain(draft, pod, run, last))
+        let settled =
+            run.verdict.settled || pod.now - episode.start > if run.end.is_some() { QUIET } else { FOLLOW_UP };
+        Some(Draft::of_episode(Code::OomChild, Severity::Warning, pod, run, &episode, evidence).settled(settled))
+    };
+    episodes(kills, |incident| (incident.time, incident.time)).into_iter().filter_map(draft).collect()
 }

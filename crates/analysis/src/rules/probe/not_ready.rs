@@ -1,44 +1,63 @@
-use crate::lifecycle::{Pod, Run};
-use crate::rules::Draft;
-use crate::say;
-use podvitals_model::Code;
-use podvitals_model::observation::{KubeEventKind, WaitStatus};
+use podvitals_model::observation::{Collector, Probe};
+use podvitals_model::{Code, ProbeKind, Severity, Span, Time};
 
-/// A running container has not been ready for a while. It clears when the container is.
-pub(in crate::rules) fn check(pod: &Pod, run: &Run) -> Option<Draft> {
-    let probe = run.awaited_probe().filter(|_| run.is_latest)?;
-    let until = run.working_until(pod.now);
-    let change = run.readiness(pod).into_iter().rfind(|(time, _)| *time <= until);
-    let since = match change {
-        Some((_, true)) => return None,
-        Some((since, false)) => since,
-        // Kubelet probes only what it has reported, which waits for the other containers' images.
-        None => pod.post_start_end(run)?.max(run.reported_running()?),
+use crate::draft::Draft;
+use crate::lifecycle::{Pod, QUIET, Run, episodes};
+
+/// So many times unready, close together, are flapping.
+const FLAPS: usize = 3;
+
+pub(crate) struct NotReady<'a> {
+    pub run: &'a Run<'a>,
+    pub probe: &'a Probe,
+    pub was_ready: bool,
+    /// Each time that it was unready, and until when.
+    pub spans: Vec<(Time, Time)>,
+}
+
+/// A running container was not ready for a while: at its start, at a stretch, or by flapping.
+pub(in crate::rules) fn check<'a>(pod: &'a Pod<'a>, run: &'a Run<'a>) -> Vec<Draft<'a>> {
+    let Some(probe) = run.spec.probe(ProbeKind::Readiness).or(run.spec.probe(ProbeKind::Startup)) else {
+        return Vec::new();
     };
-    // Once the run has ended by itself, its ending is the story.
-    let is_current = run.end.is_none() || pod.halt.is_some_and(|halt| halt.covers(run));
-    if !is_current || until - since < pod.patience(Code::NotReady) || pod.watch_was_blind(until, until) {
-        return None;
-    }
-    let (name, kind, action) = (&run.spec.name, probe.kind, &probe.action);
-    let last_exit = action.digest().and_then(|digest| run.exits_of(digest).next_back());
-    let is_failure =
-        |event| matches!(event, KubeEventKind::ProbeFailed(k) | KubeEventKind::ProbeTimedOut(k) if k == kind);
-    let draft = Draft::during_run(Code::NotReady, pod.severity_of_wait(change.is_some()), pod, run, since)
-        .recurring()
-        .active(run.stop.is_none())
-        .summary(format!("{name} has not passed its {kind} probe ({action}) for {}", until - since))
-        .start(run)
-        .moments(change.map(|(time, _)| (time, "no longer ready".into())))
-        .moments(
-            last_exit
-                .filter(|exit| exit.status != WaitStatus::Exited(0))
-                .map(|exit| (exit.time, say::exit(run, &exit))),
-        )
-        .events(run.events(pod, is_failure).next_back())
-        .note(say::probe(probe))
-        .fix(format!(
-            "Check that {kind}Probe asks for what the app serves, then read the app's log for what it waits on."
-        ));
-    Some(draft)
+    let (until, least) = (run.working_until(pod.now), pod.least_wait(Code::NotReady));
+    let changes: Vec<_> = run.readiness(pod).into_iter().filter(|(time, _)| *time <= until).collect();
+    let (is_running, is_blind) =
+        (run.end.is_none() && run.stop.is_none(), pod.was_blind(Collector::PodWatch, until, until));
+
+    // Kubelet probes only what it has reported, which waits for the other containers' images.
+    let probed = pod.post_start_end(run).zip(run.reported_running()).map(|(hook, reported)| hook.max(reported));
+    let ready = changes.first().map(|(time, _)| *time);
+    let start = probed.filter(|since| ready.unwrap_or(until) - *since >= least && (ready.is_some() || !is_blind)).map(
+        |since| {
+            let end = ready.unwrap_or(until);
+            let probe =
+                if ready.is_some() { run.spec.probe(ProbeKind::Startup) } else { run.awaited_probe() }.unwrap_or(probe);
+            let evidence = NotReady { run, probe, was_ready: false, spans: vec![(since, end)] };
+            let end_if_over = (ready.is_some() || !is_running).then_some(end);
+            Draft::of_state(Code::NotReady, pod.severity_of_start(Some(run), end), pod, (since, end_if_over), evidence)
+                .in_run(run)
+        },
+    );
+
+    let unready = changes.iter().enumerate().filter(|(_, (_, is_ready))| !is_ready);
+    let spans = unready.filter_map(|(place, (since, _))| {
+        Some((*since, changes.get(place + 1).map(|(time, _)| *time).or((!is_blind).then_some(until))?))
+    });
+    let is_unready = changes.last().is_some_and(|(_, is_ready)| !is_ready);
+    let lost = episodes(spans, |span| *span).into_iter().filter_map(|episode| {
+        let length = |spans: &[(Time, Time)]| spans.iter().map(|(start, end)| *end - *start).sum::<Span>();
+        let flaps = episode
+            .parts
+            .windows(FLAPS)
+            .any(|some| some[FLAPS - 1].0 - some[0].1 <= QUIET * 2.0 && length(some) >= least);
+        if !flaps && !episode.parts.iter().any(|span| length(&[*span]) >= least) {
+            return None;
+        }
+        let is_active =
+            is_running && ((is_unready && episode.end == until) || (flaps && pod.now - episode.end < QUIET));
+        let evidence = NotReady { run, probe, was_ready: true, spans: episode.parts.clone() };
+        Some(Draft::of_episode(Code::NotReady, Severity::Warning, pod, run, &episode, evidence).active(is_active))
+    });
+    start.into_iter().chain(lost).collect()
 }

@@ -1,26 +1,33 @@
-use crate::lifecycle::Pod;
-use crate::rules::Draft;
-use podvitals_model::Code;
+use podvitals_model::observation::PodStatus;
+use podvitals_model::{Code, Name, Severity, Time};
 
-/// The containers are ready and a readiness gate is not.
-pub(in crate::rules) fn check(pod: &Pod) -> Option<Draft> {
-    let (gates, since) = pod.closed_gates().filter(|_| pod.gave_up().is_none())?;
-    let waited = Some(pod.now - since).filter(|waited| *waited >= pod.patience(Code::ReadinessGate))?;
-    let states = pod.spec.readiness_gates.iter().filter_map(|gate| match pod.condition(gate) {
-        None => Some(format!("no controller has set the condition {gate}")),
-        Some(condition) if condition.holds => None,
-        Some(condition) => Some(format!("{gate} is not true: {} {}", condition.reason, condition.message)),
-    });
-    let draft = Draft::of_pod(Code::ReadinessGate, pod.severity_of_wait(pod.first_held("Ready").is_some()), since)
-        .recurring()
-        .active(true)
-        .summary(format!(
-            "The containers are ready, and the readiness gate {gates} has kept the pod unready for {waited}"
-        ))
-        .at(since, "only the gate is left")
-        .notes(states)
-        .fix(
-            "Check the controller that sets the condition, often a load balancer's, or remove it from readinessGates.",
-        );
-    Some(draft)
+use crate::draft::Draft;
+use crate::lifecycle::Pod;
+
+pub(crate) struct ReadinessGate<'a> {
+    pub gates: Vec<&'a Name>,
+    /// The last status in which they were closed.
+    pub status: &'a PodStatus,
+}
+
+/// The containers were ready and a readiness gate was not.
+pub(in crate::rules) fn check<'a>(pod: &'a Pod<'a>) -> Vec<Draft<'a>> {
+    let mut waits: Vec<(Time, Option<Time>, ReadinessGate)> = Vec::new();
+    for status in pod.facts.statuses.iter().filter(|_| !pod.spec.readiness_gates.is_empty()) {
+        match (pod.closed_gates(status), waits.last_mut().filter(|(_, end, _)| end.is_none())) {
+            (Some((gates, _)), Some((.., evidence))) => *evidence = ReadinessGate { gates, status: status.fact },
+            (Some((gates, since)), None) => waits.push((since, None, ReadinessGate { gates, status: status.fact })),
+            (None, Some((_, end, _))) => *end = Some(status.time),
+            (None, None) => {}
+        }
+    }
+    let draft = |(since, end, evidence): (Time, Option<Time>, ReadinessGate<'a>)| {
+        let end = end.into_iter().chain(pod.gave_up()).min();
+        let until =
+            Some(end.unwrap_or(pod.now)).filter(|until| *until - since >= pod.least_wait(Code::ReadinessGate))?;
+        let was_ready = pod.first_held("Ready").is_some_and(|ready| ready <= since);
+        let severity = if was_ready { Severity::Warning } else { pod.severity_of_start(None, until) };
+        Some(Draft::of_state(Code::ReadinessGate, severity, pod, (since, end), evidence))
+    };
+    waits.into_iter().filter_map(draft).collect()
 }

@@ -1,27 +1,61 @@
-use crate::lifecycle::{Pod, Run};
-use crate::rules::Draft;
-use crate::say;
-use podvitals_model::observation::{KubeEventKind, Probe};
+use podvitals_model::observation::{Exit, KubeEvent, KubeEventKind, Probe};
 use podvitals_model::{Code, ProbeKind, Severity, Span, Time, Trigger};
+
+use crate::draft::Draft;
+use crate::lifecycle::{At, Episode, Pod, Run, episodes};
 
 /// Throttling is to blame when it covers this share of the probe's time.
 const THROTTLED_SHARE: f64 = 0.5;
 /// Only this many of a streak are reported one by one.
 const STREAK: u32 = 3;
-/// It is still going on if it has happened within this time.
-const RECENT: Span = Span::secs(360);
 
-struct Timeout {
+pub(crate) struct ProbeTimeout<'a> {
+    pub run: &'a Run<'a>,
+    pub probe: &'a Probe,
+    /// Those that were reported one by one, oldest first.
+    pub timeouts: Vec<Timeout<'a>>,
+    pub count: usize,
+    /// The share of their time in which the container was throttled.
+    pub throttled: f64,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Timeout<'a> {
     time: Time,
+    /// The end of the streak that it is the last reported of, or else its own time.
+    reach: Time,
     throttled: Span,
-    evidence: String,
+    pub exit: Option<At<'a, Exit>>,
+    pub event: Option<At<'a, KubeEvent>>,
 }
 
 /// A probe ran out of time, perhaps because the container was throttled.
-pub(in crate::rules) fn check(pod: &Pod, run: &Run) -> Option<Draft> {
-    let probes = run.spec.probes.iter().map(|probe| (probe, timeouts(pod, run, probe)));
-    let (probe, timeouts) = probes.max_by_key(|(_, timeouts)| timeouts.len())?;
-    let (first, last) = (timeouts.first()?, timeouts.last()?);
+pub(in crate::rules) fn check<'a>(pod: &'a Pod<'a>, run: &'a Run<'a>) -> Vec<Draft<'a>> {
+    let all = run
+        .spec
+        .probes
+        .iter()
+        .flat_map(|probe| timeouts(pod, run, probe).into_iter().map(move |timeout| (probe, timeout)));
+    let episodes = episodes(all, |(_, timeout)| (timeout.time, timeout.reach));
+    // Lone timeouts are the noise of a long life, so those that did no harm are one finding between them.
+    let (harmful, harmless): (Vec<_>, Vec<_>) = episodes
+        .into_iter()
+        .partition(|episode| judge(pod, run, episode).is_some_and(|draft| draft.finding.severity > Severity::Info));
+    let harmless = harmless.into_iter().reduce(|mut all, next| {
+        all.parts.extend(next.parts);
+        Episode { end: next.end, ..all }
+    });
+    harmful.iter().chain(&harmless).filter_map(|episode| judge(pod, run, episode)).collect()
+}
+
+/// The finding about the probe that ran out of time most often.
+fn judge<'a>(pod: &Pod, run: &'a Run<'a>, episode: &Episode<(&'a Probe, Timeout<'a>)>) -> Option<Draft<'a>> {
+    let of = |probe: &Probe| {
+        episode.parts.iter().filter(|(its, _)| its.kind == probe.kind).map(|(_, timeout)| *timeout).collect::<Vec<_>>()
+    };
+    let (probe, timeouts) =
+        run.spec.probes.iter().map(|probe| (probe, of(probe))).max_by_key(|(_, timeouts)| timeouts.len())?;
+    let (first, last) = (*timeouts.first()?, *timeouts.last()?);
 
     let needed = probe.failure_threshold.clamp(1, STREAK);
     let in_a_row = (probe.period + probe.timeout) * f64::from(needed * 2);
@@ -29,72 +63,60 @@ pub(in crate::rules) fn check(pod: &Pod, run: &Run) -> Option<Draft> {
     // A server that is still starting may accept a connection and not answer.
     let is_starting = probe.action.digest().is_none() && run.first_ready(pod).is_none() && run.stop.is_none();
     // Throttling slows the runtime's start of each probe too, so a streak can take minutes to build up.
+    let readiness = run.readiness(pod);
+    let ready_again =
+        readiness.iter().find(|(time, _)| *time > last.time).map_or(run.working_until(pod.now), |(time, _)| *time);
     let kept_unready = probe.kind == ProbeKind::Readiness
-        && run.readiness(pod).last().is_none_or(|(since, is_ready)| !is_ready && *since <= last.time)
-        && run.working_until(pod.now) - first.time >= pod.patience(Code::NotReady);
+        && readiness.iter().rfind(|(time, _)| *time <= last.time).is_none_or(|(_, is_ready)| !is_ready)
+        && ready_again - first.time >= pod.least_wait(Code::NotReady);
 
     // The sums are by command, which probes can share.
     let is_own_command = run.spec.probes.iter().filter(|other| other.action == probe.action).count() == 1;
-    let totals = run.command_totals(&probe.action).filter(|_| is_own_command);
-    let count = say::count(timeouts.len().max(totals.as_ref().map_or(0, |totals| totals.timeouts as usize)), "time");
-    let still_failing = run.facts.totals.last().is_some_and(|totals| {
-        totals.commands.iter().any(|command| Some(command.digest) == probe.action.digest() && command.streak > 0)
-    });
+    let during = run
+        .series()
+        .iter()
+        .filter(|interval| is_own_command && interval.end >= episode.start && interval.start <= episode.end);
+    let sums = during.flat_map(|interval| &interval.commands).filter(|command| command.probe == Some(probe.kind));
+    let count = timeouts.len().max(sums.map(|command| command.timeouts as usize).sum());
     let throttled =
         timeouts.iter().map(|timeout| timeout.throttled).sum::<Span>().share_of(probe.timeout * timeouts.len() as f64);
-    let (Probe { kind, action, timeout, .. }, name) = (probe, &run.spec.name);
-    let what = format!("The {kind} probe of {name} ({action}) ran out of its {timeout} {count}");
-    let (code, summary, fix) = if throttled >= THROTTLED_SHARE {
-        let summary =
-            format!("{what}, with the container CPU-throttled for {:.0}% of that time", throttled.min(1.0) * 100.0);
-        (
-            Code::ProbeThrottled,
-            summary,
-            format!(
-                "Raise or remove resources.limits.cpu, which the probe shares with the app, or raise \
-                 {kind}Probe.timeoutSeconds."
-            ),
-        )
-    } else {
-        (Code::ProbeTimeout, what, format!("Make the check quicker, or raise {kind}Probe.timeoutSeconds."))
-    };
+    let code = if throttled >= THROTTLED_SHARE { Code::ProbeThrottled } else { Code::ProbeTimeout };
     let hurts = !is_starting && (had_effect || (kept_unready && code == Code::ProbeThrottled));
     let severity = if hurts { Severity::Warning } else { Severity::Info };
-    let draft = Draft::during_run(code, severity, pod, run, first.time)
-        .active(run.end.is_none() && (still_failing || pod.now - last.time < RECENT))
-        .inferred_if(code == Code::ProbeThrottled)
-        .needs_hub(action.digest().is_none() || !run.is_traced())
-        .summary(summary)
-        .moments(timeouts.into_iter().rev().take(STREAK as usize).map(|timeout| (timeout.time, timeout.evidence)))
-        .note(say::probe(probe))
-        .fix(fix);
-    Some(draft)
+    let draft =
+        Draft::of_episode(code, severity, pod, run, episode, ProbeTimeout { run, probe, timeouts, count, throttled });
+    Some(draft.inferred_if(code == Code::ProbeThrottled).needs_hub(last.event.is_some()))
 }
 
 /// The probe's timeouts, without those of a start that went on to succeed and those of a stop.
-fn timeouts(pod: &Pod, run: &Run, probe: &Probe) -> Vec<Timeout> {
+fn timeouts<'a>(pod: &Pod<'a>, run: &Run<'a>, probe: &Probe) -> Vec<Timeout<'a>> {
     if probe.kind == ProbeKind::Startup && run.trigger() != Trigger::Startup {
         return Vec::new();
     }
-    let timeout = |time: Time, measured: Span, evidence| {
+    let timeout = |time: Time, measured: Span| {
         let throttled = measured.max(run.throttled_between(time - probe.timeout, time)).min(probe.timeout);
-        Timeout { time, throttled, evidence }
+        Timeout { time, reach: time, throttled, exit: None, event: None }
     };
-    let mut timeouts: Vec<_> = match probe.action.digest().filter(|_| run.is_traced()) {
-        Some(digest) => {
-            let cut_off =
-                run.exits_of(digest).filter_map(|exit| Some((exit, exit.fact.session.as_ref().filter(|g| g.cut_off)?)));
-            let own = cut_off.filter(|(exit, session)| {
-                run.probe_behind(digest, exit.process.started, Some(session.took)) == Some(probe.kind)
-            });
-            own.map(|(exit, session)| timeout(exit.time, session.throttled, say::exit(run, &exit))).collect()
+    let mut timeouts = Vec::new();
+    for streak in run.failure_streaks(probe) {
+        for (place, exit) in streak.exits.iter().enumerate() {
+            let Some(session) = exit.session.as_ref().filter(|session| session.cut_off) else { continue };
+            if run.probe_behind(session.digest, exit.process.started, Some(session.took)) == Some(probe.kind) {
+                let reach = if place + 1 == streak.exits.len() { streak.end } else { exit.time };
+                timeouts.push(Timeout { reach, exit: Some(*exit), ..timeout(exit.time, session.throttled) });
+            }
         }
-        None => {
-            let events = run.events(pod, |kind| kind == KubeEventKind::ProbeTimedOut(probe.kind));
-            events.map(|event| timeout(event.time, Span::ZERO, say::event(&event))).collect()
-        }
-    };
-    let ready = run.first_ready(pod).filter(|_| probe.kind == ProbeKind::Readiness);
-    timeouts.retain(|timeout| (ready.unwrap_or(run.start)..=run.working_until(pod.now)).contains(&timeout.time));
+    }
+    // cri-dockerd leaves an exec probe that ran out of time to finish, so the kernel sees no timeout there either.
+    if !run.facts.exits.iter().any(|exit| exit.session.as_ref().is_some_and(|session| session.cut_off))
+        || probe.action.digest().is_none()
+    {
+        let events = run.events(pod, |kind| kind == KubeEventKind::ProbeTimedOut(probe.kind));
+        timeouts.extend(events.map(|event| Timeout { event: Some(event), ..timeout(event.time, Span::ZERO) }));
+    }
+    if !timeouts.is_empty() {
+        let ready = run.first_ready(pod).filter(|_| probe.kind == ProbeKind::Readiness);
+        timeouts.retain(|timeout| (ready.unwrap_or(run.start)..=run.working_until(pod.now)).contains(&timeout.time));
+    }
     timeouts
 }

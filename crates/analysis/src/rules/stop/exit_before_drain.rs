@@ -1,13 +1,21 @@
-use crate::lifecycle::{Pod, Run};
-use crate::rules::Draft;
 use podvitals_model::observation::ContainerKind;
-use podvitals_model::{Code, Confidence, Severity, Span};
+use podvitals_model::{Code, Confidence, Name, Severity, Span};
+
+use crate::draft::Draft;
+use crate::lifecycle::{Pod, Run, Stop};
 
 /// No proxy or load balancer can be trusted to hear of a deletion this quickly.
 const AT_ONCE: Span = Span::secs(1);
 
+pub(crate) struct ExitBeforeDrain<'a> {
+    pub run: &'a Run<'a>,
+    pub stop: &'a Stop<'a>,
+    pub service: &'a Name,
+    pub took: Span,
+}
+
 /// A ready endpoint of a Service had no preStop delay and exited at once.
-pub(in crate::rules) fn check(pod: &Pod, run: &Run) -> Option<Draft> {
+pub(in crate::rules) fn check<'a>(pod: &'a Pod<'a>, run: &'a Run<'a>) -> Option<Draft<'a>> {
     let service = pod.facts.services.first()?;
     let halt = pod.halt.filter(|halt| !halt.by_kubelet && halt.covers(run))?;
     let stop = run.stop.as_ref().filter(|_| run.spec.kind == ContainerKind::App)?;
@@ -22,18 +30,12 @@ pub(in crate::rules) fn check(pod: &Pod, run: &Run) -> Option<Draft> {
     if had_delay || !serves || !before.condition("Ready")?.holds {
         return None;
     }
-    let draft = Draft::of_run(Code::ExitBeforeDrain, Severity::Info, pod, run)
-        .confidence(Confidence::Inferred)
-        .needs_hub(true)
-        .summary(format!(
-            "{} exited {took} after its stop signal, when the Service {service} could still send it requests",
-            run.spec.name
-        ))
-        .stop(run, stop)
-        .end(run)
-        .fix(
-            "Add `lifecycle.preStop.sleep.seconds: 5`, so that it serves until proxies have dropped it. This is the \
-             usual cause of 502s in rollouts.",
-        );
-    Some(draft)
+    let draft = Draft::of_stop(
+        Code::ExitBeforeDrain,
+        Severity::Info,
+        pod,
+        (run, stop),
+        ExitBeforeDrain { run, stop, service, took },
+    );
+    Some(draft.confidence(Confidence::Inferred).needs_hub(true))
 }

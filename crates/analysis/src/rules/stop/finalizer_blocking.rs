@@ -1,22 +1,20 @@
-use crate::lifecycle::Pod;
-use crate::rules::Draft;
-use podvitals_model::{Code, Severity};
+use podvitals_model::{Code, Name, Severity, Time};
 
-/// Every container is gone and a finalizer keeps the API object.
-pub(in crate::rules) fn check(pod: &Pod) -> Option<Draft> {
-    let status = pod.status().filter(|status| status.awaits_finalizers())?;
-    let deleted = pod.deleted().filter(|_| pod.gone().is_none())?;
+use crate::draft::Draft;
+use crate::lifecycle::Pod;
+
+pub(crate) struct FinalizerBlocking<'a> {
+    pub finalizers: &'a [Name],
+    pub deleted: Time,
+}
+
+/// Every container was gone and a finalizer kept the API object.
+pub(in crate::rules) fn check<'a>(pod: &'a Pod<'a>) -> Option<Draft<'a>> {
+    let status = pod.facts.statuses.iter().rfind(|status| status.awaits_finalizers())?;
+    let end = pod.facts.statuses.iter().map(|later| later.time).find(|time| *time > status.time).or(pod.gone());
+    let deleted = pod.deleted()?;
     let since = pod.runs.iter().try_fold(deleted, |since, run| Some(since.max(run.end?)))?;
-    let waited = Some(pod.now - since).filter(|waited| *waited >= pod.patience(Code::FinalizerBlocking))?;
-    let finalizers = status.finalizers.join(", ");
-    let draft = Draft::of_pod(Code::FinalizerBlocking, Severity::Warning, since)
-        .active(true)
-        .summary(format!("Nothing has run for {waited}, and the finalizer {finalizers} keeps the pod Terminating"))
-        .at(deleted, "deletion requested")
-        .at(since, "no container is left")
-        .fix(
-            "Check the controller that owns the finalizer. If it is gone for good, remove the entry from \
-             metadata.finalizers.",
-        );
-    Some(draft)
+    let evidence = FinalizerBlocking { finalizers: &status.fact.finalizers, deleted };
+    let draft = || Draft::of_state(Code::FinalizerBlocking, Severity::Warning, pod, (since, end), evidence);
+    (end.unwrap_or(pod.now) - since >= pod.least_wait(Code::FinalizerBlocking)).then(draft)
 }

@@ -1,33 +1,30 @@
-use crate::lifecycle::{Pod, Run};
-use crate::rules::Draft;
+use podvitals_model::observation::{Collector, SignalSent};
 use podvitals_model::{Code, Severity, Signal};
 
+use crate::draft::Draft;
+use crate::lifecycle::{At, Pod, Run};
+
+pub(crate) struct KillStuck<'a> {
+    pub run: &'a Run<'a>,
+    pub kill: At<'a, SignalSent>,
+    /// The first process did end, so it is another that hangs on.
+    pub is_other: bool,
+}
+
 /// SIGKILL was sent and the container did not end.
-pub(in crate::rules) fn check(pod: &Pod, run: &Run) -> Option<Draft> {
+pub(in crate::rules) fn check<'a>(pod: &'a Pod<'a>, run: &'a Run<'a>) -> Option<Draft<'a>> {
     let kill = run.signals_to_init().find(|signal| signal.signal == Signal::KILL && !signal.was_lost());
     let kill = kill.or_else(|| run.taken_down().next())?;
     // The first process's exit is traced before it waits for the rest, so the cgroup's removal is the true end.
     let cleared = [run.facts.released, run.facts.terminated.map(|end| end.time)].into_iter().flatten().min();
     let end = if run.taken_down().next().is_some() { cleared.or(pod.node_removed()) } else { run.end };
     let until = end.unwrap_or(pod.now);
-    if until - kill.time < pod.patience(Code::KillStuck) || pod.kernel_was_blind(kill.time, until) {
+    if until - kill.time < pod.least_wait(Code::KillStuck) || pod.was_blind(Collector::Exit, kill.time, until) {
         return None;
     }
-    let who = if run.exit.is_some_and(|exit| exit.time - kill.time < pod.patience(Code::KillStuck)) {
-        "a process".into()
-    } else {
-        kill.target.to_string()
-    };
-    let draft = Draft::during_run(Code::KillStuck, Severity::Critical, pod, run, kill.time)
-        .active(end.is_none())
-        .summary(format!("In {}, {who} outlived SIGKILL by {}", run.spec.name, until - kill.time))
-        .signals([kill])
-        .end(run)
-        .note("only a process in uninterruptible sleep, or a frozen one, outlives SIGKILL")
-        .fix(format!(
-            "Look for a hung NFS, FUSE or block device among the pod's `volumes`. On the node, /proc/{}/stack shows \
-             what it waits for.",
-            kill.target.pid
-        ));
-    Some(draft)
+    let is_other = run.exit.is_some_and(|exit| exit.time - kill.time < pod.least_wait(Code::KillStuck));
+    Some(
+        Draft::of_state(Code::KillStuck, Severity::Critical, pod, (kill.time, end), KillStuck { run, kill, is_other })
+            .in_run(run),
+    )
 }

@@ -1,13 +1,23 @@
-use crate::lifecycle::{Pod, Run};
-use crate::rules::Draft;
 use podvitals_model::observation::ContainerKind;
 use podvitals_model::{Code, Severity, Span};
+
+use crate::draft::Draft;
+use crate::lifecycle::{Pod, Run, Stop};
 
 /// Containers that are told to stop together end this far apart by chance.
 const TOGETHER: Span = Span::secs(2);
 
+pub(crate) struct SidecarStoppedFirst<'a> {
+    pub run: &'a Run<'a>,
+    pub stop: &'a Stop<'a>,
+    pub port: u16,
+    /// The sibling that drained longest, and for how long without it.
+    pub last: &'a Run<'a>,
+    pub alone: Span,
+}
+
 /// A plain container with a port was gone while a sibling still drained.
-pub(in crate::rules) fn check(pod: &Pod, run: &Run) -> Option<Draft> {
+pub(in crate::rules) fn check<'a>(pod: &'a Pod<'a>, run: &'a Run<'a>) -> Option<Draft<'a>> {
     let halt = pod.halt.filter(|halt| halt.covers(run))?;
     let (stop, end) = (run.stop.as_ref()?, run.end?);
     let port = run.spec.ports.first().filter(|_| run.spec.kind == ContainerKind::App)?;
@@ -18,15 +28,6 @@ pub(in crate::rules) fn check(pod: &Pod, run: &Run) -> Option<Draft> {
     };
     let last = pod.siblings(run).filter(is_draining).max_by_key(|other| other.end.unwrap_or(pod.now))?;
     let alone = Some(last.end.unwrap_or(pod.now) - end).filter(|alone| *alone >= TOGETHER)?;
-    let (name, other) = (&run.spec.name, &last.spec.name);
-    let draft = Draft::of_run(Code::SidecarStoppedFirst, Severity::Info, pod, run)
-        .summary(format!("{name}, which serves port {port}, was gone while {other} drained for another {alone}"))
-        .stop(run, stop)
-        .end(run)
-        .moments(last.end.map(|end| (end, format!("{other} ended"))))
-        .fix(format!(
-            "If {other} needs {name}, move {name} to initContainers with `restartPolicy: Always`, so that it stops \
-             last."
-        ));
-    Some(draft)
+    let evidence = SidecarStoppedFirst { run, stop, port: *port, last, alone };
+    Some(Draft::of_stop(Code::SidecarStoppedFirst, Severity::Info, pod, (run, stop), evidence))
 }

@@ -1,43 +1,43 @@
-use crate::lifecycle::{At, Pod, Run, Stop};
-use crate::rules::Draft;
 use podvitals_model::observation::{Origin, Role, SignalResult, SignalSent};
-use podvitals_model::program;
-use podvitals_model::{Code, Ending, Severity};
+use podvitals_model::{Code, Ending, Severity, Signal, Trigger, program};
+
+use crate::draft::Draft;
+use crate::lifecycle::{At, Pod, Run, Stop};
+
+pub(crate) struct SignalIgnored<'a> {
+    pub run: &'a Run<'a>,
+    pub stop: &'a Stop<'a>,
+    pub lost: At<'a, SignalSent>,
+    pub kill: At<'a, SignalSent>,
+    /// The handler was installed after the signal.
+    pub came_early: bool,
+    /// Set if PID 1 is a shell.
+    pub under_shell: Option<UnderShell<'a>>,
+}
+
+/// What a shell was running when it was killed.
+#[derive(Clone, Copy)]
+pub(crate) enum UnderShell<'a> {
+    /// The program that the container is most likely there for.
+    Program { name: &'a str, handles_it: bool },
+    /// Only its own script, with `sleep` and the like.
+    Script,
+}
 
 /// The stop signal was thrown away, so only SIGKILL could end the run.
-pub(in crate::rules) fn check(pod: &Pod, run: &Run) -> Option<Draft> {
-    let stop = run.stop.as_ref().filter(|_| run.ended(Ending::GraceExpired))?;
+pub(in crate::rules) fn check<'a>(pod: &'a Pod<'a>, run: &'a Run<'a>) -> Option<Draft<'a>> {
+    let stop = forced_stop(run)?;
     let (lost, kill) = (lost_signal(run, stop)?, stop.kill?);
-    let (name, signal, first) = (&run.spec.name, lost.signal, &lost.target.name);
-    let came_early = lost.result == SignalResult::Dropped && kill.handles.contains(signal);
-    let program = real_program(run).filter(|_| lost.target.role == Role::Init && run.init_is_shell() && !came_early);
-    let fix = match (program, lost.result) {
-        _ if came_early => format!(
-            "{signal} came {} after the start, before {} had its handler. Install that first thing, or start it under \
-             tini in `command`.",
-            lost.time - run.start,
-            kill.target.name
-        ),
-        (_, SignalResult::Ignored) => {
-            format!("Have {first} stop ignoring {signal}, or set the image's STOPSIGNAL to one that it handles.")
-        }
-        (Some(program), _) => {
-            format!("In `command` or the entry point, start {program} with exec, or under `tini -g`.")
-        }
-        (None, _) => {
-            format!("Handle {signal} in {first}, or start it under tini in `command`: PID 1 gets no default action.")
-        }
-    };
-    let draft = Draft::of_run(Code::StopSignalIgnored, Severity::Warning, pod, run)
-        .summary(format!(
-            "{name} ignored {signal} and was killed after {} (exit 137, not out of memory)",
-            kill.time - lost.time
-        ))
-        .stop(run, stop)
-        .signals([lost])
-        .notes(program.map(|program| format!("PID 1 is a shell ({first}) over {program}, which never got a signal")))
-        .fix(format!("{fix} A longer grace period will not help."));
-    Some(draft)
+    let came_early = lost.result == SignalResult::Dropped && kill.handles.contains(lost.signal);
+    let under_shell =
+        (lost.target.role == Role::Init && run.init_is_shell() && !came_early).then(|| under_shell(run, lost.signal));
+    let evidence = SignalIgnored { run, stop, lost, kill, came_early, under_shell };
+    Some(Draft::of_stop(Code::StopSignalIgnored, Severity::Warning, pod, (run, stop), evidence))
+}
+
+/// The stop, if it ran out of time. A restart of all containers is meant to kill them within moments.
+pub(super) fn forced_stop<'a>(run: &'a Run<'a>) -> Option<&'a Stop<'a>> {
+    run.stop.as_ref().filter(|stop| run.ended(Ending::GraceExpired) && stop.trigger != Trigger::PodRestart)
 }
 
 /// The stop signal, or the copy that an init passed on, if the kernel threw it away.
@@ -57,9 +57,14 @@ pub(super) fn lost_signal<'a>(run: &Run<'a>, stop: &Stop<'a>) -> Option<At<'a, S
     passed_on.clone().next().filter(|_| passed_on.all(|copy| copy.was_lost()))
 }
 
-/// Of the processes under a shell, the one that the container is most likely there for.
-pub(super) fn real_program<'a>(run: &Run<'a>) -> Option<&'a str> {
-    let by_likelihood =
-        |kill: &At<SignalSent>| (kill.handles.0 == 0, program::is_shell(&kill.target.name), kill.target.started);
-    run.taken_down().min_by_key(by_likelihood).map(|kill| kill.fact.target.name.as_str())
+pub(super) fn under_shell<'a>(run: &Run<'a>, signal: Signal) -> UnderShell<'a> {
+    const FILLERS: [&str; 4] = ["sleep", "tail", "cat", "tee"];
+
+    let is_program =
+        |kill: &At<SignalSent>| !program::is_shell(&kill.target.name) && !FILLERS.contains(&&*kill.target.name);
+    let likeliest = run.taken_down().filter(is_program).min_by_key(|kill| (kill.handles.0 == 0, kill.target.started));
+    likeliest.map_or(UnderShell::Script, |kill| UnderShell::Program {
+        name: &kill.fact.target.name,
+        handles_it: kill.handles.contains(signal),
+    })
 }

@@ -1,69 +1,53 @@
+use podvitals_model::observation::{Origin, Role, SignalResult, SignalSent};
+use podvitals_model::{Code, Severity, Signal, Span, Time};
+
 use super::prestop_overran::overran;
-use super::signal_ignored::{lost_signal, real_program};
-use crate::lifecycle::{Pod, Run, Stop};
-use crate::rules::Draft;
-use podvitals_model::observation::{ContainerKind, Origin, Role, SignalResult};
-use podvitals_model::{Code, Ending, Severity, Signal, Span, Time, Trigger};
+use super::signal_ignored::{UnderShell, forced_stop, lost_signal, under_shell};
+use crate::draft::Draft;
+use crate::lifecycle::{At, Pod, Run, Stop};
+
+pub(crate) struct StopTooSlow<'a> {
+    pub run: &'a Run<'a>,
+    pub stop: &'a Stop<'a>,
+    pub signal: At<'a, SignalSent>,
+    pub kill: At<'a, SignalSent>,
+    pub cause: Cause<'a>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Cause<'a> {
+    /// It takes SIGTERM as an order to restart itself.
+    Systemd,
+    /// A shell runs no trap while a foreground child lives.
+    TrapNeverRan(UnderShell<'a>),
+    /// The stop was given less than the pod's own grace period.
+    CutShort,
+    Draining,
+}
 
 /// The stop signal was taken, and SIGKILL came first.
-pub(in crate::rules) fn check(pod: &Pod, run: &Run) -> Option<Draft> {
-    let stop = run.stop.as_ref().filter(|_| run.ended(Ending::GraceExpired))?;
+pub(in crate::rules) fn check<'a>(pod: &'a Pod<'a>, run: &'a Run<'a>) -> Option<Draft<'a>> {
+    let stop = forced_stop(run)?;
     let (signal, kill) = (stop.signal?, stop.kill?);
     if lost_signal(run, stop).is_some() || overran(pod, run, stop) {
         return None;
     }
-    let (before, drain) = (signal.time - stop.requested, kill.time - signal.time);
-    let went = match (&run.spec.pre_stop, run.spec.kind) {
-        (_, ContainerKind::Sidecar) => Some("waiting for the main containers"),
-        (Some(_), _) => Some("preStop"),
-        (None, _) => None,
+    let cause = if signal.signal == Signal::TERM && run.init().is_some_and(|init| init.name == "systemd") {
+        Cause::Systemd
+    } else if run.init_is_shell() && run.taken_down().next().is_some() && trap_never_ran(run, stop, signal.time) {
+        Cause::TrapNeverRan(under_shell(run, signal.signal))
+    } else if stop.grace < pod.spec.grace {
+        Cause::CutShort
+    } else {
+        Cause::Draining
     };
-    let throttled = run.throttled_between(signal.time, kill.time);
-    let draft = Draft::of_run(Code::StopTooSlow, Severity::Warning, pod, run)
-        .summary(format!(
-            "{} took {} and was still running {drain} later, so it was killed (exit 137, not out of memory)",
-            run.spec.name, signal.signal
-        ))
-        .stop(run, stop)
-        .notes(
-            went.map(|went| {
-                format!("of the {} grace period, {before} went to {went} and {drain} to draining", stop.grace)
-            }),
-        )
-        .notes((throttled.share_of(drain) > 0.25).then(|| format!("it was CPU-throttled for {throttled} of its drain")))
-        .fix(fix(pod, run, stop, signal.time));
-    Some(draft)
-}
-
-fn fix(pod: &Pod, run: &Run, stop: &Stop, signaled: Time) -> String {
-    let first = run.init().map_or("", |init| &init.name);
-    let is_term = stop.signal.is_some_and(|signal| signal.signal == Signal::TERM);
-    if first == "systemd" && is_term {
-        return "Set STOPSIGNAL SIGRTMIN+3 in the image: systemd takes SIGTERM as an order to restart itself. A \
-                longer grace period will not help."
-            .into();
-    }
-    if let Some(child) = real_program(run).filter(|_| run.init_is_shell() && trap_never_ran(run, stop, signaled)) {
-        return format!(
-            "The shell passed nothing on to {child}, and runs no trap while a foreground child lives. In `command`, \
-             start {child} with exec, or with `&` and `wait` and signal it from the trap. A longer grace period will \
-             not help."
-        );
-    }
-    match stop.trigger {
-        Trigger::Eviction if stop.grace < pod.spec.grace => {
-            "Prevent the eviction: it cuts the grace period short, whatever terminationGracePeriodSeconds says.".into()
-        }
-        _ if stop.grace < pod.spec.grace => format!(
-            "This stop was given {} of the pod's {}. Raise the grace period of the delete, or the probe's \
-             terminationGracePeriodSeconds.",
-            stop.grace, pod.spec.grace
-        ),
-        _ => format!(
-            "Raise terminationGracePeriodSeconds (now {}) above the longest drain, or drain faster.",
-            stop.grace
-        ),
-    }
+    Some(Draft::of_stop(
+        Code::StopTooSlow,
+        Severity::Warning,
+        pod,
+        (run, stop),
+        StopTooSlow { run, stop, signal, kill, cause },
+    ))
 }
 
 /// Whether, after the signal, the shell started nothing and signalled nobody, while a child from before lived on.

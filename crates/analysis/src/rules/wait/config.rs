@@ -1,22 +1,23 @@
-use crate::lifecycle::Pod;
-use crate::rules::Draft;
-use podvitals_model::observation::ContainerSpec;
+use podvitals_model::observation::{ContainerSpec, Waiting};
 use podvitals_model::{Code, Severity};
 
+use crate::draft::Draft;
+use crate::lifecycle::{At, Blocked, Pod};
+
+pub(crate) struct ConfigMissing<'a> {
+    pub container: &'a ContainerSpec,
+    pub error: At<'a, Waiting>,
+    /// Nothing is missing: the image runs as root, and the pod forbids that.
+    pub runs_as_root: bool,
+}
+
 /// Kubelet cannot put together the container's configuration.
-pub(in crate::rules) fn check(pod: &Pod, container: &ContainerSpec) -> Option<Draft> {
-    let (since, error) = pod.stuck_on(&container.name, &["CreateContainerConfigError"])?;
-    let fix = if error.message.contains("runAsNonRoot") {
-        "Set securityContext.runAsUser to a number other than 0."
-    } else {
-        "Create the Secret, ConfigMap or key in the pod's namespace, or correct `env` or `envFrom`, or mark the \
-         reference `optional`."
+pub(in crate::rules) fn check<'a>(pod: &'a Pod<'a>, container: &'a ContainerSpec) -> Vec<Draft<'a>> {
+    let draft = |blocked: Blocked<'a>| {
+        let error = blocked.latest();
+        let evidence = ConfigMissing { container, error, runs_as_root: error.message.contains("runAsNonRoot") };
+        let draft = Draft::of_obstacle(Code::ConfigMissing, pod, (blocked.first.time, blocked.cleared), evidence)?;
+        Some(draft.severity(Severity::Critical).in_container(&container.name))
     };
-    let draft = Draft::of_obstacle(Code::ConfigMissing, pod, since)
-        .severity(Severity::Critical)
-        .in_container(&container.name)
-        .summary(format!("{} cannot be created: {}", container.name, error.message))
-        .at(since, format!("{}: {}", error.reason, error.message))
-        .fix(fix);
-    Some(draft)
+    pod.blocked_on(&container.name, &["CreateContainerConfigError"]).into_iter().filter_map(draft).collect()
 }

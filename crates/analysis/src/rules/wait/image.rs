@@ -1,7 +1,8 @@
-use crate::lifecycle::Pod;
-use crate::rules::Draft;
-use podvitals_model::observation::{ContainerSpec, KubeEventKind};
+use podvitals_model::observation::{ContainerSpec, KubeEvent, KubeEventKind, Waiting};
 use podvitals_model::{Code, Severity};
+
+use crate::draft::Draft;
+use crate::lifecycle::{At, Blocked, Pod};
 
 const REASONS: [&str; 7] = [
     "ErrImagePull",
@@ -13,39 +14,99 @@ const REASONS: [&str; 7] = [
     "SignatureValidationFailed",
 ];
 
+/// The first whose words an error holds is its cause. Kubelet tries each of its credentials and reports every answer,
+/// so a registry that says "not found" to one has let it in, whatever it says to the others.
+const CAUSES: [(Cause, &[&str]); 8] = [
+    (Cause::KubeletRate, &["pull qps exceeded"]),
+    (Cause::DiskFull, &["no space left on device", "disk quota exceeded"]),
+    (Cause::RegistryRate, &["toomanyrequests", "too many requests"]),
+    (Cause::Platform, &["no match for platform", "no matching manifest", "no image found in"]),
+    (Cause::Name, &[": not found", "manifest unknown", "code = notfound", "name unknown", "404 not found"]),
+    (
+        Cause::Network,
+        &[
+            "dial tcp",
+            "timeout",
+            "x509",
+            "no such host",
+            "connection re",
+            "deadline exceeded",
+            "http response to https",
+        ],
+    ),
+    (
+        Cause::Credentials,
+        &["unauthorized", "denied", "forbidden", "authoriz", "authentication required", "no basic auth"],
+    ),
+    (Cause::Name, &["not found"]),
+];
+
+pub(crate) struct ImagePullFailed<'a> {
+    pub container: &'a ContainerSpec,
+    pub error: At<'a, Waiting>,
+    pub event: Option<At<'a, KubeEvent>>,
+    pub cause: Cause,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Cause {
+    NeverPull,
+    KubeletRate,
+    DiskFull,
+    RegistryRate,
+    Platform,
+    Name,
+    Network,
+    Credentials,
+    Unknown,
+}
+
 /// The container's image cannot be pulled.
-pub(in crate::rules) fn check(pod: &Pod, container: &ContainerSpec) -> Option<Draft> {
-    let (since, latest) = pod.stuck_on(&container.name, &REASONS)?;
-    // The back-off's message need not repeat the cause.
-    let error = pod.obstacles(&container.name).rfind(|wait| wait.reason == "ErrImagePull").unwrap_or(latest);
-    let event = pod
-        .events(|kind| kind == KubeEventKind::PullFailed)
-        .rfind(|event| event.container.as_ref() == Some(&container.name));
-    let event = event.filter(|_| error.reason == "ImagePullBackOff");
-    let cause = event.map_or(&error.message, |event| &event.fact.message).to_lowercase();
-    let has = |signs: &[&str]| signs.iter().any(|sign| cause.contains(sign));
-    let fix = match error.reason.as_str() {
-        "ErrImageNeverPull" => "Load the image onto the node, or change imagePullPolicy from Never.",
-        _ if has(&["unauthorized", "denied", "forbidden", "authoriz"]) => {
-            "Add imagePullSecrets for that registry, and check the repository's name in `image`."
-        }
-        _ if has(&["toomanyrequests", "too many requests"]) => {
-            "The registry limits pulls: add imagePullSecrets, or take the `image` from a mirror."
-        }
-        _ if has(&["no match for platform"]) => {
-            "Build the `image` for this node's architecture, or add a nodeSelector."
-        }
-        _ if has(&["dial tcp", "timeout", "x509", "no such host"]) => {
-            "Check the registry's address in `image`, and that the node can reach and trusts it."
-        }
-        _ => "Check the name and tag in `image`.",
+pub(in crate::rules) fn check<'a>(pod: &'a Pod<'a>, container: &'a ContainerSpec) -> Vec<Draft<'a>> {
+    let draft = |blocked: Blocked<'a>| {
+        // The back-off's message need not repeat the cause.
+        let error =
+            blocked.errors.iter().copied().rfind(|wait| wait.reason == "ErrImagePull").unwrap_or(blocked.latest());
+        let is_its = |event: &At<KubeEvent>| {
+            event.container.as_ref() == Some(&container.name) && blocked.cleared.is_none_or(|end| event.time <= end)
+        };
+        let event = pod
+            .events(|kind| kind == KubeEventKind::PullFailed)
+            .rfind(is_its)
+            .filter(|_| error.reason == "ImagePullBackOff");
+        let cause = match error.reason.as_str() {
+            "ErrImageNeverPull" => Cause::NeverPull,
+            "InvalidImageName" => Cause::Name,
+            _ => cause(event.map_or(&error.message, |event| &event.fact.message), &container.image),
+        };
+        let evidence = ImagePullFailed { container, error, event, cause };
+        let draft = Draft::of_obstacle(Code::ImagePullFailed, pod, (blocked.first.time, blocked.cleared), evidence)?;
+        Some(draft.severity(Severity::Critical).in_container(&container.name))
     };
-    let draft = Draft::of_obstacle(Code::ImagePullFailed, pod, since)
-        .severity(Severity::Critical)
-        .in_container(&container.name)
-        .summary(format!("The image {} of {} cannot be pulled", container.image, container.name))
-        .at(error.time, format!("{}: {}", error.reason, error.message))
-        .events(event)
-        .fix(fix);
-    Some(draft)
+    pod.blocked_on(&container.name, &REASONS).into_iter().filter_map(draft).collect()
+}
+
+fn cause(error: &str, image: &str) -> Cause {
+    // An error repeats the image's name and its URLs, which may hold any of the words.
+    let (error, image) = (error.to_lowercase(), image.to_lowercase());
+    let repository = image.split([':', '@']).next().unwrap_or_default();
+    let is_name = |word: &str| {
+        (word.contains('/') && word != "i/o")
+            || word.starts_with('"')
+            || word.trim_end_matches([':', ',']) == repository
+    };
+    let words = error.split(' ').map(|word| {
+        if !is_name(word) && !word.contains(&image) {
+            word
+        } else if word.ends_with(':') {
+            ":"
+        } else {
+            ""
+        }
+    });
+    let error = words.collect::<Vec<_>>().join(" ");
+    CAUSES
+        .iter()
+        .find(|(_, signs)| signs.iter().any(|sign| error.contains(sign)))
+        .map_or(Cause::Unknown, |(cause, _)| *cause)
 }

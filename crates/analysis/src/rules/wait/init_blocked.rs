@@ -1,35 +1,33 @@
-use crate::lifecycle::Pod;
-use crate::rules::Draft;
-use crate::say;
 use podvitals_model::Code;
-use podvitals_model::observation::ContainerKind;
+use podvitals_model::observation::{ContainerKind, ContainerSpec};
 
-/// An init container or a sidecar has held up the pod for a while. It clears when the next one starts.
-pub(in crate::rules) fn check(pod: &Pod) -> Option<Draft> {
-    let container = pod.blocking_init()?;
-    let (first, last) = (pod.runs_of(&container.name).next()?, pod.runs_of(&container.name).next_back()?);
-    let until = pod.gave_up().unwrap_or(pod.now);
-    let waited = Some(until - first.start).filter(|waited| *waited >= pod.patience(Code::InitBlocked))?;
-    let name = &container.name;
-    let (what, fix) = match container.kind {
-        ContainerKind::Sidecar => {
-            ("sidecar", format!("Check the startupProbe of {name}: nothing after it starts until that passes."))
-        }
-        _ => (
-            "init container",
-            format!(
-                "Read `kubectl logs -c {name}` for what it waits on, and give that entry of initContainers a timeout."
-            ),
-        ),
+use crate::draft::Draft;
+use crate::lifecycle::{Pod, Run};
+
+pub(crate) struct InitBlocked<'a> {
+    pub first: &'a Run<'a>,
+    pub last: &'a Run<'a>,
+}
+
+/// An init container or a sidecar held up the pod for a while.
+pub(in crate::rules) fn check<'a>(pod: &'a Pod<'a>, container: &'a ContainerSpec) -> Vec<Draft<'a>> {
+    let draft = || {
+        let mut runs = pod
+            .runs_of(&container.name)
+            .filter(|_| matches!(container.kind, ContainerKind::Init | ContainerKind::Sidecar));
+        let first = runs.next()?;
+        let end = pod.made_way(container).into_iter().chain(pod.gave_up()).min();
+        let until =
+            Some(end.unwrap_or(pod.now)).filter(|until| *until - first.start >= pod.least_wait(Code::InitBlocked))?;
+        let last = runs.rfind(|run| run.start <= until).unwrap_or(first);
+        let draft = Draft::of_state(
+            Code::InitBlocked,
+            pod.severity_of_start(None, until),
+            pod,
+            (first.start, end),
+            InitBlocked { first, last },
+        );
+        Some(draft.in_container(&container.name))
     };
-    let last_failure = last.facts.exits.last().filter(|_| last.end.is_none());
-    let draft = Draft::of_pod(Code::InitBlocked, pod.severity_of_wait(false), first.start)
-        .in_container(name)
-        .active(pod.gave_up().is_none())
-        .summary(format!("The {what} {name} has held up the pod for {waited}"))
-        .start(first)
-        .moments(last_failure.map(|exit| (exit.time, say::exit(last, exit))))
-        .end(last)
-        .fix(fix);
-    Some(draft)
+    Vec::from_iter(draft())
 }

@@ -1,22 +1,32 @@
-use crate::lifecycle::{Pod, Run};
-use crate::rules::Draft;
-use crate::say;
 use podvitals_model::Code;
+use podvitals_model::observation::{Action, Collector};
 
-/// A postStart hook has not returned for a while. It clears when the hook does.
-pub(in crate::rules) fn check(pod: &Pod, run: &Run) -> Option<Draft> {
-    let hook = run.spec.post_start.as_ref()?;
-    let until = pod.post_start_end(run).unwrap_or(pod.now);
-    let never_returned = pod.post_start_end(run).is_none() || pod.halt.is_some_and(|halt| halt.time <= until);
-    let waited = Some(until - run.start).filter(|waited| *waited >= pod.patience(Code::PoststartBlocked))?;
-    if !never_returned || pod.watch_was_blind(until, until) {
+use crate::draft::Draft;
+use crate::lifecycle::{Pod, Run};
+
+pub(crate) struct PoststartBlocked<'a> {
+    pub run: &'a Run<'a>,
+    pub hook: &'a Action,
+}
+
+/// A postStart hook did not return for a while.
+pub(in crate::rules) fn check<'a>(pod: &'a Pod<'a>, run: &'a Run<'a>) -> Option<Draft<'a>> {
+    let (hook, end) = (run.spec.post_start.as_ref()?, pod.post_start_end(run));
+    let until = end.unwrap_or(pod.now);
+    // A status is also late when the next container's image is, so only the hook's own exit times one that returned.
+    let is_timed = end.is_none()
+        || run.hook_exit(hook).is_some()
+        || run.asked().or(run.end) == end
+        || pod.halt.is_some_and(|halt| halt.time <= until);
+    if !is_timed
+        || until - run.start < pod.least_wait(Code::PoststartBlocked)
+        || pod.was_blind(Collector::PodWatch, until, until)
+    {
         return None;
     }
-    let draft = Draft::during_run(Code::PoststartBlocked, pod.severity_of_wait(false), pod, run, run.start)
-        .summary(format!("{} is running, and its postStart hook ({hook}) has not returned for {waited}", run.spec.name))
-        .start(run)
-        .moments(run.hook_exec(hook).map(|exec| (exec.time, say::exec(run, &exec))))
-        .note("until it does, the status says ContainerCreating, no probe runs and no later container starts")
-        .fix("Give lifecycle.postStart a timeout, since kubelet has none, or wait with a startupProbe instead.");
-    Some(draft)
+    let severity = pod.severity_of_start(Some(run), until);
+    Some(
+        Draft::of_state(Code::PoststartBlocked, severity, pod, (run.start, end), PoststartBlocked { run, hook })
+            .in_run(run),
+    )
 }

@@ -1,46 +1,101 @@
-use crate::lifecycle::Pod;
-use crate::rules::Draft;
-use podvitals_model::observation::KubeEventKind;
-use podvitals_model::{Code, Severity};
+use podvitals_model::observation::{Condition, KubeEventKind};
+use podvitals_model::{Code, Name, Severity, Time};
 
-/// What the scheduler's message may hold, and what helps against it.
-const FIXES: [(&str, &str); 6] = [
-    ("Insufficient", "lower resources.requests, or add nodes with that much free"),
-    ("taint", "add the taint to `tolerations`"),
-    ("affinity", "loosen nodeSelector or `affinity`, or label a node to match"),
-    ("topology spread", "loosen topologySpreadConstraints"),
-    ("free ports", "drop the hostPort"),
-    ("ersistent", "check the claim in `volumes` and its StorageClass"),
+use crate::draft::Draft;
+use crate::lifecycle::Pod;
+
+/// What a clause of the scheduler's message may hold. The first that matches counts.
+const OBSTACLES: [(&str, Obstacle); 15] = [
+    ("Too many pods", Obstacle::PodCount),
+    ("Insufficient", Obstacle::Resources),
+    ("max volume count", Obstacle::VolumeCount),
+    ("volume node affinity", Obstacle::VolumeZone),
+    ("PersistentVolume's node affinity", Obstacle::VolumeZone),
+    ("no available volume zone", Obstacle::VolumeZone),
+    ("ersistent", Obstacle::Claim),
+    ("free ports", Obstacle::HostPort),
+    ("topology spread", Obstacle::Spread),
+    ("node affinity", Obstacle::Selector),
+    ("affinity", Obstacle::PodAffinity),
+    ("were unschedulable", Obstacle::UnfitNodes),
+    ("node.kubernetes.io/", Obstacle::UnfitNodes),
+    ("node-role.kubernetes.io/", Obstacle::ControlPlane),
+    ("taint", Obstacle::Taint),
 ];
 
-/// A scheduling gate holds the pod, or the scheduler found no node for it.
-pub(in crate::rules) fn check(pod: &Pod) -> Option<Draft> {
-    if pod.spec.node.is_some() {
-        return None;
-    }
-    let waited = |since| pod.gave_up().unwrap_or(pod.now) - since;
-    if !pod.spec.scheduling_gates.is_empty() {
-        let (gates, since) = (pod.spec.scheduling_gates.join(", "), pod.created());
-        let draft = Draft::of_obstacle(Code::SchedulingGated, pod, since)
-            .at_most(Severity::Warning)
-            .summary(format!("The scheduling gate {gates} has held the pod for {}", waited(since)))
-            .at(since, "created with the gate")
-            .fix("Check the controller that lifts the gate, such as a queue's, or remove it from schedulingGates.");
-        return Some(draft.needs_hub(true));
-    }
-    let condition = pod.condition("PodScheduled").filter(|condition| !condition.holds && !condition.message.is_empty());
-    let event = pod.events(|kind| kind == KubeEventKind::Unschedulable).next_back();
-    let (since, message) = match (condition.filter(|condition| condition.reason != "SchedulingGated"), event) {
-        (Some(condition), _) => (condition.since.unwrap_or(pod.created()), &condition.message),
-        (None, Some(event)) => (event.first, &event.fact.message),
-        (None, None) => return None,
+pub(crate) struct SchedulingGated<'a>(pub &'a [Name]);
+
+pub(crate) struct Unschedulable<'a> {
+    pub message: &'a str,
+    /// The part of it before that about preemption.
+    pub reasons: &'a str,
+    /// What turned away the nodes that the pod was most likely meant for.
+    pub obstacles: Vec<Obstacle>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Obstacle {
+    Resources,
+    PodCount,
+    VolumeCount,
+    VolumeZone,
+    Claim,
+    HostPort,
+    Spread,
+    PodAffinity,
+    Selector,
+    /// They are cordoned, not ready or under pressure.
+    UnfitNodes,
+    Taint,
+    ControlPlane,
+}
+
+/// A scheduling gate held the pod.
+pub(in crate::rules) fn check_gates<'a>(pod: &'a Pod<'a>) -> Option<Draft<'a>> {
+    let gated = pod.facts.specs.iter().rfind(|spec| !spec.scheduling_gates.is_empty())?;
+    let evidence = SchedulingGated(&gated.fact.scheduling_gates);
+    let draft = Draft::of_obstacle(Code::SchedulingGated, pod, (pod.created(), ungated(pod)), evidence)?;
+    Some(draft.at_most(Severity::Warning).needs_hub(true))
+}
+
+/// The scheduler found no node for the pod.
+pub(in crate::rules) fn check<'a>(pod: &'a Pod<'a>) -> Option<Draft<'a>> {
+    let is_refusal = |condition: &&Condition| {
+        !condition.holds && !condition.message.is_empty() && condition.reason != "SchedulingGated"
     };
+    let condition =
+        pod.facts.statuses.iter().rev().find_map(|status| status.fact.condition("PodScheduled").filter(is_refusal));
+    let (since, message) = match (condition, pod.events(|kind| kind == KubeEventKind::Unschedulable).next_back()) {
+        (Some(condition), _) => (condition.since.unwrap_or(pod.created()), &condition.message),
+        (None, event) => (event?.first, &event?.fact.message),
+    };
+    // The condition does not change its time when a gate is lifted.
+    let was_gated = pod.facts.specs.iter().any(|spec| !spec.scheduling_gates.is_empty());
+    let since = if was_gated { since.max(ungated(pod)?) } else { since };
     let reasons = message.split(" preemption: ").next().unwrap_or(message).trim_end_matches([' ', '.', ',']);
-    let fixes: Vec<_> = FIXES.iter().filter(|(sign, _)| reasons.contains(sign)).map(|(_, fix)| *fix).collect();
-    let fix = if fixes.is_empty() { "add or uncordon a node that suits the pod".into() } else { fixes.join("; or ") };
-    let draft = Draft::of_obstacle(Code::Unschedulable, pod, since)
-        .summary(format!("No node has fitted the pod for {}: {reasons}", waited(since)))
-        .at(since, message)
-        .fix(format!("To make it fit, {fix}."));
-    Some(draft.needs_hub(true))
+    let evidence = Unschedulable { message, reasons, obstacles: obstacles(reasons) };
+    Some(Draft::of_obstacle(Code::Unschedulable, pod, (since, pod.scheduled()), evidence)?.needs_hub(true))
+}
+
+fn ungated(pod: &Pod) -> Option<Time> {
+    pod.facts.specs.iter().find(|spec| spec.scheduling_gates.is_empty()).map(|spec| spec.time)
+}
+
+/// The scheduler gives each node's first failed check, and taints and selectors come first. So the nodes that failed a
+/// later one suit the pod otherwise, and the rest were never meant for it.
+fn obstacles(reasons: &str) -> Vec<Obstacle> {
+    let known = |clause: &str| OBSTACLES.iter().find(|(sign, _)| clause.contains(sign)).map(|(_, obstacle)| *obstacle);
+    let mut found: Vec<_> = reasons.split(", ").filter_map(known).collect();
+    found.sort();
+    found.dedup();
+    // Newer schedulers do not name taints, and an unnamed one is most often the control plane's.
+    let names_taints = reasons.contains('{');
+    match found.first().copied() {
+        Some(first) if first < Obstacle::Selector => found.retain(|obstacle| *obstacle < Obstacle::Selector),
+        Some(first) => found.retain(|&obstacle| {
+            obstacle == first || obstacle < Obstacle::Taint || (obstacle == Obstacle::Taint && names_taints)
+        }),
+        None => {}
+    }
+    found
 }

@@ -1,7 +1,6 @@
 //! Facts in words, the same in a timeline's events and in a finding's evidence.
 
-use std::fmt;
-
+use super::amounts::{Bytes, count};
 use crate::lifecycle::{Halt, OomIncident, Run};
 use podvitals_model::observation::{
     Exec, Exit, KubeEvent, KubeEventKind, NodeChange, OomScope, Origin, Probe, Process, Role, SignalResult, SignalSent,
@@ -9,29 +8,7 @@ use podvitals_model::observation::{
 };
 use podvitals_model::{Digest, Ending, ExecKind, ProbeKind, Signal, Span, Trigger};
 
-/// A size as Kubernetes would write it.
-pub(crate) struct Bytes(pub u64);
-
-impl fmt::Display for Bytes {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.0 {
-            bytes if bytes < 1 << 20 => write!(f, "{}Ki", bytes.div_ceil(1 << 10)),
-            bytes if bytes.is_multiple_of(1 << 30) || bytes >= 10 << 30 => write!(f, "{}Gi", bytes >> 30),
-            bytes => write!(f, "{}Mi", (bytes + (1 << 19)) >> 20),
-        }
-    }
-}
-
-/// `1 time`, `3 times`.
-pub(crate) fn count(number: impl TryInto<u64>, noun: &str) -> String {
-    match (number.try_into().unwrap_or(u64::MAX), noun.ends_with('s')) {
-        (1, _) => format!("1 {noun}"),
-        (number, true) => format!("{number} {noun}es"),
-        (number, false) => format!("{number} {noun}s"),
-    }
-}
-
-pub(crate) fn probe(probe: &Probe) -> String {
+pub(super) fn probe(probe: &Probe) -> String {
     let Probe { kind, action, initial_delay, period, timeout, failure_threshold, .. } = probe;
     format!(
         "{kind}Probe: {action} every {period} after {initial_delay}, timeout {timeout}, failureThreshold {failure_threshold}"
@@ -39,12 +16,12 @@ pub(crate) fn probe(probe: &Probe) -> String {
 }
 
 /// Two processes by name, and by PID too where their names are the same.
-pub(crate) fn apart(processes: [&Process; 2]) -> [String; 2] {
+pub(super) fn apart(processes: [&Process; 2]) -> [String; 2] {
     let are_namesakes = processes[0].name == processes[1].name;
     processes.map(|process| if are_namesakes { process.to_string() } else { process.name.to_string() })
 }
 
-pub(crate) fn sender(signal: &SignalSent) -> String {
+pub(super) fn sender(signal: &SignalSent) -> String {
     let name = &signal.sender;
     match signal.origin {
         Origin::Host if signal.is_from_runtime() => name.to_string(),
@@ -57,7 +34,7 @@ pub(crate) fn sender(signal: &SignalSent) -> String {
     }
 }
 
-pub(crate) fn signal(signal: &SignalSent) -> String {
+pub(super) fn signal(signal: &SignalSent) -> String {
     let outcome = match signal.result {
         _ if signal.origin == Origin::Teardown => ", because PID 1 had ended",
         _ if signal.signal == Signal::KILL => "",
@@ -70,7 +47,7 @@ pub(crate) fn signal(signal: &SignalSent) -> String {
     format!("{} from {} to {}{outcome}", signal.signal, sender(signal), signal.target)
 }
 
-pub(crate) fn exec(run: &Run, exec: &Exec) -> String {
+pub(super) fn exec(run: &Run, exec: &Exec) -> String {
     let arguments = exec.arguments.as_ref().map(|arguments| format!(" {arguments}")).unwrap_or_default();
     match exec.digest.filter(|_| exec.process.role == Role::ExecSession) {
         Some(digest) => format!("{} started {}{arguments}", session(run, digest, &exec.process, None), exec.program),
@@ -78,7 +55,7 @@ pub(crate) fn exec(run: &Run, exec: &Exec) -> String {
     }
 }
 
-pub(crate) fn exit(run: &Run, exit: &Exit) -> String {
+pub(super) fn exit(run: &Run, exit: &Exit) -> String {
     let Exit { process, status, .. } = exit;
     match &exit.session {
         Some(session) if session.cut_off => {
@@ -113,7 +90,7 @@ fn session(run: &Run, digest: Digest, process: &Process, cut_off_after: Option<S
 }
 
 /// Such as `its 48Mi memory limit`.
-pub(crate) fn oom_limit(run: &Run, incident: &OomIncident) -> String {
+pub(super) fn oom_limit(run: &Run, incident: &OomIncident) -> String {
     let own =
         run.spec.resources.memory_limit.filter(|_| matches!(incident.scope, OomScope::Container | OomScope::Unknown));
     let size = incident.kill.limit.or(own).map(|limit| format!("{} ", Bytes(limit))).unwrap_or_default();
@@ -127,7 +104,7 @@ pub(crate) fn oom_limit(run: &Run, incident: &OomIncident) -> String {
     }
 }
 
-pub(crate) fn oom(run: &Run, incident: &OomIncident) -> String {
+pub(super) fn oom(run: &Run, incident: &OomIncident) -> String {
     let rss = incident.kill.rss.map(|rss| {
         format!(" with {} anon, {} shmem and {} file resident", Bytes(rss.anon), Bytes(rss.shmem), Bytes(rss.file))
     });
@@ -138,7 +115,7 @@ pub(crate) fn oom(run: &Run, incident: &OomIncident) -> String {
 }
 
 /// What set off a stop, as in `deletion requested`.
-pub(crate) fn request(trigger: Trigger) -> &'static str {
+pub(super) fn request(trigger: Trigger) -> &'static str {
     match trigger {
         Trigger::Deletion => "deletion requested",
         Trigger::Liveness => "kubelet began to stop it for its liveness probe",
@@ -150,12 +127,13 @@ pub(crate) fn request(trigger: Trigger) -> &'static str {
         Trigger::SpecChange => "kubelet began to stop it for its changed spec",
         Trigger::PodFinished => "the pod's work was done",
         Trigger::NodeShutdown => "the node began to shut down",
+        Trigger::PodRestart => "kubelet began to restart all containers",
         Trigger::None | Trigger::Unknown => "a stop began, for a reason not seen",
     }
 }
 
 /// One line for a run that is over.
-pub(crate) fn ending(run: &Run) -> String {
+pub(super) fn ending(run: &Run) -> String {
     let code = run.verdict.exit_code.map(|code| format!(" (exit {code})")).unwrap_or_default();
     let how = match (run.trigger(), run.verdict.ending, run.fatal_signal()) {
         (_, Some(Ending::OomKilled), _) => "was OOM-killed".into(),
@@ -168,7 +146,7 @@ pub(crate) fn ending(run: &Run) -> String {
     format!("attempt {} {how} after {}{code}", run.attempt, run.end.unwrap_or(run.start) - run.start)
 }
 
-pub(crate) fn node_change(change: NodeChange) -> &'static str {
+pub(super) fn node_change(change: NodeChange) -> &'static str {
     match change {
         NodeChange::Lost => "the node stopped reporting",
         NodeChange::Back => "the node reports again",
@@ -177,15 +155,15 @@ pub(crate) fn node_change(change: NodeChange) -> &'static str {
     }
 }
 
-pub(crate) fn report(end: &Terminated) -> String {
+pub(super) fn report(end: &Terminated) -> String {
     format!("Kubernetes reports {} with exit {}", end.reason, end.exit_code)
 }
 
-pub(crate) fn halt(halt: &Halt) -> String {
+pub(super) fn halt(halt: &Halt) -> String {
     format!("{}, grace period {}", request(halt.trigger), halt.grace)
 }
 
-pub(crate) fn event(event: &KubeEvent) -> String {
+pub(super) fn event(event: &KubeEvent) -> String {
     let what = match event.kind {
         KubeEventKind::ProbeFailed(probe) => format!("{probe} probe failed"),
         KubeEventKind::ProbeTimedOut(probe) => format!("{probe} probe timed out"),
@@ -198,4 +176,30 @@ pub(crate) fn event(event: &KubeEvent) -> String {
     let colon = if what.is_empty() || event.message.is_empty() { "" } else { ": " };
     let repeats = if event.count > 1 { format!(" ({} times)", event.count) } else { String::new() };
     format!("{what}{colon}{}{repeats}", event.message)
+}
+
+/// Where the status and the kernel tell different stories, and which is true.
+pub(super) fn disagreement(run: &Run) -> Option<String> {
+    let (reported, exit) = (run.facts.terminated?, run.exit?);
+    let (reason, code) = (&reported.reason, reported.exit_code);
+    let seen = format!("{} {}", exit.process, exit.status);
+    let truth = match (run.verdict.ending?, reason == "OOMKilled") {
+        (Ending::StartFailed, _) => return None,
+        _ if run.report_is_invented() => format!("it lost track of the container and made that up: {seen}"),
+        (Ending::OomKilled, false) => "the runtime missed the OOM kill that ended it".into(),
+        (Ending::OomKilled, true) => return None,
+        (_, true) => match run.facts.ooms.last() {
+            Some(kill) => format!("the OOM killer took only {}, and {seen} later", kill.victim),
+            None => format!("no OOM kill ended it: {seen}"),
+        },
+        _ if code != exit.status.exit_code() => seen,
+        _ => return None,
+    };
+    Some(format!("Kubernetes says {reason} with exit {code}, but {truth}. Believe the kernel."))
+}
+
+/// The last links of a chain of wrapped errors, which say what really failed.
+pub(super) fn innermost(error: &str, links: usize) -> String {
+    let all: Vec<_> = error.trim_end_matches(": unknown").split(": ").collect();
+    all[all.len().saturating_sub(links)..].join(": ")
 }

@@ -1,0 +1,231 @@
+//! What a pod waits for before it runs, in words.
+
+use podvitals_model::observation::{ContainerKind, KubeEventKind};
+use podvitals_model::timeline::Finding;
+
+use crate::draft::{Evidence, Explanation};
+use crate::lifecycle::Pod;
+use crate::render::amounts::{Bytes, count};
+use crate::render::explanation::{lasted, log, tense};
+use crate::render::facts;
+use crate::rules::wait::config::ConfigMissing;
+use crate::rules::wait::image::{Cause, ImagePullFailed};
+use crate::rules::wait::init_blocked::InitBlocked;
+use crate::rules::wait::poststart_blocked::PoststartBlocked;
+use crate::rules::wait::poststart_failed::PoststartFailed;
+use crate::rules::wait::quota::QuotaExceeded;
+use crate::rules::wait::sandbox::SandboxBlocked;
+use crate::rules::wait::scheduling::{Obstacle, SchedulingGated, Unschedulable};
+
+impl Evidence for SchedulingGated<'_> {
+    fn explain(&self, pod: &Pod, finding: &Finding) -> Explanation {
+        let (gates, held) = (self.0.join(", "), tense(finding, "has held", "held"));
+        Explanation::new(format!("The scheduling gate {gates} {held} the pod for {}", lasted(pod, finding)))
+            .at(finding.time, "created with the gate")
+            .fix("Check the controller that lifts the gate, such as a queue's, or remove it from schedulingGates.")
+    }
+}
+
+impl Evidence for Unschedulable<'_> {
+    fn explain(&self, pod: &Pod, finding: &Finding) -> Explanation {
+        let fixes = self.obstacles.iter().map(|obstacle| match obstacle {
+            Obstacle::Resources => "lower resources.requests, or add nodes with that much free",
+            Obstacle::PodCount => "add nodes, or raise their maxPods: those that suit it run as many pods as they may",
+            Obstacle::VolumeCount => "add nodes: those that suit it have as many disks attached as they may",
+            Obstacle::VolumeZone => "add or free a node in the zone of its PersistentVolume, since a disk cannot move",
+            Obstacle::Claim => "check the claim in `volumes` and its StorageClass",
+            Obstacle::HostPort => "drop the hostPort",
+            Obstacle::Spread => "loosen topologySpreadConstraints",
+            Obstacle::PodAffinity => "add nodes, or loosen the podAffinity or podAntiAffinity in `affinity`",
+            Obstacle::Selector => "loosen nodeSelector or `affinity`, or label a node to match",
+            Obstacle::UnfitNodes => "uncordon or repair the nodes that take no pods",
+            Obstacle::Taint => "add an untainted node, or if the pod is meant for the tainted ones, `tolerations`",
+            Obstacle::ControlPlane => "add a worker node: only the control plane is there",
+        });
+        let fix = Some(fixes.collect::<Vec<_>>().join("; or ")).filter(|fix| !fix.is_empty());
+        let fitted = tense(finding, "has fitted", "fitted");
+        Explanation::new(format!(
+            "No node {fitted} the pod for {}{}: {}",
+            lasted(pod, finding),
+            outcome(pod, finding),
+            self.reasons
+        ))
+        .at(finding.time, self.message)
+        .fix(format!("To make it fit, {}.", fix.as_deref().unwrap_or("add or uncordon a node that suits the pod")))
+    }
+}
+
+/// Says so if a wait ended because the pod did.
+fn outcome(pod: &Pod, finding: &Finding) -> &'static str {
+    if finding.end.is_some() && finding.end == pod.deleted().or(pod.gone()) { ", until it was deleted" } else { "" }
+}
+
+impl Evidence for QuotaExceeded<'_> {
+    fn explain(&self, _: &Pod, finding: &Finding) -> Explanation {
+        let Self { first, last, count: times, unset } = *self;
+        let (workload, refused) = (&last.workload, tense(finding, "has refused", "refused"));
+        Explanation::new(format!(
+            "A quota {refused} a pod of {}/{} {}",
+            workload.kind,
+            workload.name,
+            count(times, "time")
+        ))
+        .moments([first, last].map(|refusal| (refusal.time, refusal.message.clone())))
+        .fix(match unset {
+            Some(fields) => format!(
+                "The quota takes only pods that set what it counts. Set {fields} in the containers' `resources`, \
+             or give the namespace a LimitRange with defaults."
+            ),
+            None => "Raise the ResourceQuota's spec.hard, or lower the pod's `resources`. A rolling update needs room \
+                 for maxSurge too."
+                .into(),
+        })
+    }
+}
+
+impl Evidence for SandboxBlocked<'_> {
+    fn explain(&self, pod: &Pod, finding: &Finding) -> Explanation {
+        let Self { event, tiny_limit } = *self;
+        let cannot = tense(finding, "cannot", "could not");
+        let (summary, fix) = match (event.kind, tiny_limit) {
+            (KubeEventKind::MountFailed, _) => (
+                format!("A volume {cannot} be mounted: {}", event.message),
+                "Create what the entry in `volumes` names, or mark it `optional`. For a claim, check its driver and \
+         whether another node holds the disk.",
+            ),
+            (KubeEventKind::DevicesFailed, _) => (
+                format!("The pod's devices {cannot} be prepared: {}", facts::innermost(&event.message, 2)),
+                "Check the pod's resourceClaims, and that their driver runs on the node.",
+            ),
+            (_, Some(limit)) => (
+                format!(
+                    "The pod's sandbox {cannot} start under a memory limit of {}",
+                    if limit < 1 << 10 { count(limit, "byte") } else { Bytes(limit).to_string() }
+                ),
+                "Correct resources.limits.memory. Mind the unit: `128m` is a fraction of a byte, and `128Mi` is \
+         mebibytes.",
+            ),
+            (KubeEventKind::PodCgroupFailed, _) => (
+                format!("The pod's cgroup {cannot} be made: {}", facts::innermost(&event.message, 2)),
+                "Check the node: kubelet's log, its cgroup driver and systemd. Then check the pod's `resources`.",
+            ),
+            _ => (
+                format!("The pod's sandbox {cannot} be set up: {}", facts::innermost(&event.message, 3)),
+                "Check the node's network plugin and its free addresses, then the pod's runtimeClassName and \
+         securityContext.sysctls.",
+            ),
+        };
+        Explanation::new(summary)
+            .moments(pod.scheduled().map(|time| (time, format!("scheduled to {}", pod.node_name()))))
+            .events([event])
+            .fix(fix)
+    }
+}
+
+impl Evidence for ImagePullFailed<'_> {
+    fn explain(&self, _: &Pod, finding: &Finding) -> Explanation {
+        let Self { container, error, event, cause } = *self;
+        let fix = match cause {
+            Cause::NeverPull => "Load the image onto the node, or change imagePullPolicy from Never.",
+            Cause::KubeletRate => {
+                "Kubelet limits how often it pulls, and will try again. If this keeps happening, raise its \
+         registryPullQPS, or pull less with `imagePullPolicy: IfNotPresent`."
+            }
+            Cause::DiskFull => "Free disk space on the node, or give it a larger disk: the image does not fit.",
+            Cause::RegistryRate => {
+                "The registry limits pulls: add imagePullSecrets, or take the `image` from a mirror."
+            }
+            Cause::Platform => "Build the `image` for this node's architecture, or add a nodeSelector.",
+            Cause::Name => "Check the name and tag in `image`.",
+            Cause::Network => "Check the registry's address in `image`, and that the node can reach and trusts it.",
+            Cause::Credentials => "Add imagePullSecrets for that registry, and check the repository's name in `image`.",
+            Cause::Unknown => {
+                "Correct what the error names. If it names nothing, try the same `image` with crictl on the node."
+            }
+        };
+        let cannot = tense(finding, "cannot", "could not");
+        Explanation::new(format!("The image {} of {} {cannot} be pulled", container.image, container.name))
+            .at(error.time, format!("{}: {}", error.reason, error.message))
+            .events(event)
+            .fix(fix)
+    }
+}
+
+impl Evidence for ConfigMissing<'_> {
+    fn explain(&self, _: &Pod, finding: &Finding) -> Explanation {
+        let Self { container, error, runs_as_root } = *self;
+        Explanation::new(format!(
+            "{} {} be created: {}",
+            container.name,
+            tense(finding, "cannot", "could not"),
+            error.message
+        ))
+        .at(finding.time, format!("{}: {}", error.reason, error.message))
+        .fix(if runs_as_root {
+            "Set securityContext.runAsUser to a number other than 0."
+        } else {
+            "Create the Secret, ConfigMap or key in the pod's namespace, or correct `env` or `envFrom`, or mark \
+         the reference `optional`."
+        })
+    }
+}
+
+impl Evidence for InitBlocked<'_> {
+    fn explain(&self, pod: &Pod, finding: &Finding) -> Explanation {
+        let (Self { first, last }, name) = (self, &self.first.spec.name);
+        let (what, fix) = if first.spec.kind == ContainerKind::Sidecar {
+            ("sidecar", format!("Check the startupProbe of {name}: nothing after it starts until that passes."))
+        } else {
+            let log = log(pod, last);
+            (
+                "init container",
+                format!("Read its log ({log}) for what it waits on, and give that entry of initContainers a timeout."),
+            )
+        };
+        Explanation::new(format!(
+            "The {what} {name} {} up the pod for {}",
+            tense(finding, "has held", "held"),
+            lasted(pod, finding)
+        ))
+        .start(first)
+        .exits(last, last.facts.exits.last().copied().filter(|_| last.end.is_none()))
+        .end(last)
+        .fix(fix)
+    }
+}
+
+impl Evidence for PoststartBlocked<'_> {
+    fn explain(&self, pod: &Pod, finding: &Finding) -> Explanation {
+        let Self { run, hook } = *self;
+        let (running, returned) =
+            (tense(finding, "is running", "was running"), tense(finding, "has not returned", "did not return"));
+        Explanation::new(format!(
+            "{} {running}, and its postStart hook ({hook}) {returned} for {}",
+            run.spec.name,
+            lasted(pod, finding)
+        ))
+        .start(run)
+        .moments(run.hook_exec(hook).map(|exec| (exec.time, facts::exec(run, &exec))))
+        .note("until it does, the status says ContainerCreating, no probe runs and no later container starts")
+        .fix("Give lifecycle.postStart a timeout, since kubelet has none, or wait with a startupProbe instead.")
+    }
+}
+
+impl Evidence for PoststartFailed<'_> {
+    fn explain(&self, pod: &Pod, _: &Finding) -> Explanation {
+        let Self { run, stop, hook } = *self;
+        let what = run.hook_exit(hook).map_or("failed".into(), |exit| exit.status.to_string());
+        Explanation::new(format!(
+            "The postStart hook of {} ({hook}) {what}, so kubelet stopped the container",
+            run.spec.name
+        ))
+        .start(run)
+        .exits(run, run.hook_exit(hook).or(run.failed_entries().next()))
+        .events(run.events(pod, |kind| kind == KubeEventKind::PostStartFailed).next())
+        .stop(run, stop)
+        .fix(
+            "Correct lifecycle.postStart. It runs at the same moment as the app, so it cannot count on the app \
+         being up.",
+        )
+    }
+}

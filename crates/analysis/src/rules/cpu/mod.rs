@@ -1,4 +1,0 @@
-//! CPU throttling.
-
-pub(super) mod start_throttled;
-pub(super) mod throttled;

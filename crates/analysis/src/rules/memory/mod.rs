@@ -1,5 +1,0 @@
-//! OOM kills.
-
-mod cause;
-pub(super) mod oom;
-pub(super) mod oom_child;
