@@ -67,7 +67,7 @@ codes! {
     KilledByProcess = Crash.plain().ends_run().death(OfPod),
     /// The main program exited with a status other than 0, and nobody had asked it to stop.
     ExitedWithError = Crash.plain().ends_run().death(OfPod).wants_logs(),
-    /// The container ended with exit 137 or 143, and no source saw who sent the signal or why.
+    /// The container ended with exit 137, and no source saw who sent the signal or why.
     UnexplainedExit = Crash.plain(),
     /// The runtime could not start the container: its command, a mount, its memory limit or the node is at fault.
     StartFailed = Crash.plain().ends_run().timeless(),

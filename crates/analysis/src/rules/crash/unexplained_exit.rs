@@ -8,15 +8,12 @@ pub(crate) struct UnexplainedExit<'a> {
     pub code: i32,
 }
 
-/// A signal ended the run, or seems to have, and no source shows why. That is no verdict, but it is not health either.
+/// SIGKILL ended the run, or seems to have, and no source shows why. That is no verdict, but it is not health either.
 pub(in crate::rules) fn check<'a>(pod: &'a Pod<'a>, run: &'a Run<'a>) -> Option<Draft<'a>> {
-    let code = run.verdict.exit_code?;
+    // A stop whose reason was not seen is still a clean stop.
+    let code = run.verdict.exit_code.filter(|code| *code == Signal::KILL.exit_code())?;
     let is_unexplained = match (run.verdict.ending?, run.trigger()) {
-        (Ending::Exited | Ending::Signaled, Trigger::None) => has_unseen_sender(run),
-        // A stop whose reason was not seen is still a clean stop.
-        (Ending::Exited | Ending::Signaled, Trigger::Unknown) => {
-            code == Signal::KILL.exit_code() && has_unseen_sender(run)
-        }
+        (Ending::Exited | Ending::Signaled, Trigger::None | Trigger::Unknown) => has_unseen_sender(run),
         (Ending::GraceExpired, Trigger::Deletion | Trigger::Unknown) => {
             run.stop.as_ref().is_some_and(|stop| stop.signal.is_none() && stop.grace > Span::secs(1))
         }
