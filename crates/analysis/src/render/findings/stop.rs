@@ -84,8 +84,8 @@ impl Evidence for StopTooSlow<'_> {
             ),
             Cause::TrapNeverRan(UnderShell::Program { name, handles_it }) => format!(
                 "The shell passed nothing on to {name}, and runs no trap while a foreground child lives. In \
-         `command`, start {name} {}with `&` and `wait` and signal it from the trap. {NO_MORE_GRACE}",
-                if handles_it { "with exec, or " } else { "" }
+                 `command`, start {name} with `&` and `wait` and signal it from the trap{}. {NO_MORE_GRACE}",
+                if handles_it { ", or start it with exec" } else { " (with exec it would have no handler)" }
             ),
             Cause::TrapNeverRan(UnderShell::Script) => format!(
                 "The shell runs no trap while a foreground child lives. In `command`, run what the script waits for \
