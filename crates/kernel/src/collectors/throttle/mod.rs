@@ -12,9 +12,12 @@ use podvitals_model::observation::{Throttled, Totals};
 
 use super::collect::{Collect, Tick};
 use crate::cgroup::Cpu;
-use crate::clock::span;
+use crate::clock::{SECOND, span};
 use crate::container::Container;
 use crate::context::Context;
+
+/// While neither a container nor its pod has shown a quota, the pod's files are read only this often.
+const UNLIMITED_INTERVAL: u64 = 9 * SECOND;
 
 pub(super) struct Throttling {
     account: Account,
@@ -23,6 +26,8 @@ pub(super) struct Throttling {
     own: Cpu,
     pod: Cpu,
     held_back: u64,
+    /// When `pod` was read.
+    pod_read: u64,
     /// Its cgroup in the CPU controller and its pod's, if the hook tells when they are throttled.
     watched: [Option<u64>; 2],
     /// Whether either has been lately. The hook speaks up only after a quiet time, so until then the files are read.
@@ -37,6 +42,7 @@ impl Throttling {
             own: container.cpu,
             pod: container.pod().and_then(|pod| pod.cpu()).unwrap_or_default(),
             held_back: if container.is_new { None } else { container.limited().held_back() }.unwrap_or(0),
+            pod_read: container.since,
             watched: [None; 2],
             is_throttled: false,
         }
@@ -44,22 +50,23 @@ impl Throttling {
 
     pub(super) fn on_record(&mut self, header: Header, container: &mut Container) {
         if !container.has_ended {
-            container.read_cpu();
-            self.book(container);
-            self.episodes.begin(header.time, self.account.throttled());
             self.is_throttled = true;
+            container.read_cpu();
+            self.book(header.time, container);
+            self.episodes.begin(header.time, self.account.throttled());
         }
     }
 
     /// Books what has come since the last reading. The container's `cpu.stat` has just been read.
-    fn book(&mut self, container: &Container) {
+    fn book(&mut self, now: u64, container: &Container) {
         let mut rise = Rise { own: container.cpu.since(self.own), ..Rise::default() };
         self.own = container.cpu;
-        // A pod can be given a quota later, which matters only to a container that runs.
-        if (self.pod.periods > 0 || rise.own.used > 0)
+        // A pod can be given a quota later, which matters only to a container that runs. The hook would tell.
+        let would_hear = self.watched[1].is_some() && self.own.periods == 0 && now < self.pod_read + UNLIMITED_INTERVAL;
+        if (self.is_throttled || self.pod.periods > 0 || rise.own.used > 0 && !would_hear)
             && let Some(pod) = container.pod().and_then(|pod| pod.cpu())
         {
-            (rise.pod, self.pod) = (pod.since(self.pod), pod);
+            (rise.pod, self.pod, self.pod_read) = (pod.since(self.pod), pod, now);
         }
         if (rise.own.throttled > 0 || rise.pod.throttled > 0)
             && let Some(held_back) = container.limited().held_back()
@@ -113,7 +120,7 @@ impl Collect for Throttling {
         let before = self.account.throttled();
         // What holds the pod back after this container's end is not its wait.
         if !container.has_ended {
-            self.book(container);
+            self.book(now, container);
         }
         let is_active = self.is_throttled || self.episodes.is_open() || self.account.throttled() > before;
         let watched = self.watched.into_iter().flatten().filter(|_| is_active);

@@ -81,7 +81,7 @@ impl Usage {
 
 impl Collect for Usage {
     fn tick(&mut self, tick: Tick, container: &mut Container, _: &mut Context) {
-        if tick.has_sampled {
+        if tick.are_totals_due {
             self.stalls.read_if_due(tick.now, container);
         }
     }
