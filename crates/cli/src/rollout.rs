@@ -44,7 +44,7 @@ pub(super) async fn run(source: &Source, args: &Args) -> Result<Exit> {
     let mut report = Lookup { source, selection: &args.selection }.report().await?;
     // A pod that the selection leaves out was serving all the same.
     if args.selection.since.is_some() || args.selection.selector.is_some() {
-        report = source.report(&report.namespace, &report.workload).await?;
+        report = source.whole_report(&report.namespace, &report.workload).await?;
     }
     let name = words::workload(&report.workload);
     let Some((rollout, earlier)) = report.rollouts.split_first() else {

@@ -1,33 +1,40 @@
 //! Settings for a workload's template: from its measured runs, and from what the spec alone shows.
 
-mod build;
+pub(crate) mod flaw;
 mod measured;
 mod patch;
-mod review;
-mod shell;
+pub(crate) mod recommendation;
+pub(crate) mod shell;
+mod subject;
+mod template;
+pub(crate) mod window;
 
 pub use patch::{Patch, patch};
-pub use review::{Details, Template, effective_requests, review};
-
 use podvitals_model::advice::Advice;
-use podvitals_model::{Fact, Name, PodHistory, Timeline};
+use podvitals_model::{Fact, Name, PodHistory, Time, Timeline};
+pub use template::{Details, Template, effective_requests};
+
+use crate::render;
+
+/// Checks a template without any measurement.
+pub fn review(template: &Template) -> Vec<Advice> {
+    flaw::all(template).into_iter().map(render::flaw::advice).collect()
+}
 
 /// Advice on the template of `revision`, the most pressing first. `pods` are sorted by creation.
 pub(crate) fn for_pods<'a>(
     pods: impl Iterator<Item = (&'a PodHistory, &'a Timeline)>,
     revision: Option<&Name>,
+    now: Time,
 ) -> Vec<Advice> {
     let pods: Vec<_> = pods.collect();
     let mut current = pods.iter().rev().filter(|(_, timeline)| timeline.pod.revision.as_ref() == revision);
     let Some(spec) = current.find_map(|(history, _)| history.spec()) else { return Vec::new() };
     let mut facts = pods.iter().flat_map(|(history, _)| history.observations()).map(|observation| &observation.fact);
     let is_served = facts.any(|fact| matches!(fact, Fact::Serves(services) if !services.is_empty()));
-    let mut advice = measured::all(spec, &pods, is_served);
-    advice.extend(review(&Template {
-        pod: spec.clone(),
-        served_ports: is_served.then(Vec::new),
-        ..Template::default()
-    }));
+    let template = Template { pod: spec.clone(), served_ports: is_served.then(Vec::new), ..Template::default() };
+    let measured = measured::all(spec, &pods, is_served, now).into_iter().map(render::advice::advice);
+    let mut advice: Vec<_> = measured.chain(review(&template)).collect();
     advice.sort_by_key(|advice| advice.verdict);
     advice
 }

@@ -6,7 +6,7 @@ const SHELLS: [&str; 6] = ["sh", "ash", "bash", "dash", "ksh", "zsh"];
 
 /// How a shell that is started as PID 1 ends up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Lingers {
+pub(crate) enum Lingers {
     /// It has more to do after the program, so it stays.
     Always,
     /// Some versions of `sh` hand over to their last command, and some do not.

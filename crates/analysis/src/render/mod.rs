@@ -1,5 +1,6 @@
 //! All sentences. Nothing here decides anything, and nothing outside formats one.
 
+pub(crate) mod advice;
 mod amounts;
 pub(crate) mod deletion;
 mod explanation;
@@ -14,9 +15,9 @@ mod findings {
     mod stop;
     mod wait;
 }
+pub(crate) mod flaw;
 pub(crate) mod incident;
 mod timeline;
 mod wait;
 
-pub(crate) use amounts::{Bytes, count};
 pub(crate) use timeline::timeline;

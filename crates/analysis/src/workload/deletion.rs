@@ -84,17 +84,17 @@ impl<'a> Siblings<'a> {
         self.0.push((pod, self.0.last().map_or(deleted, |(_, until)| deleted.max(*until))));
     }
 
-    fn split_at(&self, created: Time) -> (&[(&'a Pod, Time)], &[(&'a Pod, Time)]) {
-        self.0.split_at(self.0.partition_point(|(pod, _)| pod.created < created))
+    fn count_before(&self, created: Time) -> usize {
+        self.0.partition_point(|(pod, _)| pod.created < created)
     }
 
     fn created_between(&self, from: Time, to: Time, except: &Pod) -> Option<&'a Pod> {
-        let mut later = self.split_at(from).1.iter().map(|(pod, _)| *pod);
+        let mut later = self.0[self.count_before(from)..].iter().map(|(pod, _)| *pod);
         later.find(|pod| pod.uid != except.uid).filter(|pod| pod.created <= to)
     }
 
     /// Whether one that was there before `from` was not deleted by `to`.
     fn one_ran_on(&self, from: Time, to: Time) -> bool {
-        self.split_at(from).0.last().is_some_and(|(_, until)| *until > to)
+        self.0[..self.count_before(from)].last().is_some_and(|(_, until)| *until > to)
     }
 }

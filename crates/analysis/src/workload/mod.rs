@@ -33,7 +33,7 @@ pub fn report(histories: &[PodHistory], now: Time) -> WorkloadReport {
         causes: incident::causes(findings()),
         incidents: incident::find(findings()),
         deletions: deletion::explain(&timelines, &rollouts, now).into_iter().map(render::deletion::deletion).collect(),
-        advice: advice::for_pods(histories.into_iter().zip(&timelines), revision.as_ref()),
+        advice: advice::for_pods(histories.into_iter().zip(&timelines), revision.as_ref(), now),
         rollouts,
         revision,
     }

@@ -10,12 +10,14 @@ use serde_json::{Value, json};
 
 use crate::story::*;
 
-const NOW: f64 = 10_000.0;
+const NOW: f64 = 1000.0;
+const DAY: f64 = 86_400.0;
 
 /// The advice on a workload that has `copies` pods with this story.
 fn all_advice(story: &Story, copies: usize) -> Vec<Advice> {
     let pods: Vec<_> = (0..copies).map(|copy| story.copy(&format!("uid-{copy}"))).collect();
-    workload::report(&pods, time(NOW)).advice
+    let last = story.history.observations().last().expect("a spec").time;
+    workload::report(&pods, last.max(time(NOW))).advice
 }
 
 fn on(topic: Topic, story: &Story, copies: usize) -> Option<Advice> {
@@ -67,6 +69,63 @@ fn the_grace_period_covers_pre_stop_and_the_slowest_drain() {
     assert_eq!(verdict(Topic::GracePeriod, &killed(Dropped, 30), 1), Verdict::Review);
     // Someone deleted it with less than the template gives.
     assert_eq!(verdict(Topic::GracePeriod, &killed(Caught, 3), 1), Verdict::NotEnoughData);
+}
+
+#[test]
+fn a_stop_that_the_grace_period_did_not_govern_never_raises_it() {
+    let shut_down = |end: fn(&mut Story) -> &mut Story| {
+        let mut pod = app(|_| {});
+        pod.at(100.0).set_status(|status| (status.phase, status.reason) = (Phase::Failed, "Terminated".into()));
+        end(pod.stop_signal(Caught));
+        assert_eq!(pod.verdict("app").0, Trigger::NodeShutdown);
+        pod
+    };
+    let mut hurried = app(|_| {});
+    hurried.at(100.0).delete(28).stop_signal(Caught).at(127.0).exit(0).remove();
+    let mut restarted = app(|_| {});
+    restarted.at(100.0).condition("AllContainersRestarting", true, "").stop_signal(Caught).at(102.0).deadline_kill();
+    assert_eq!(restarted.verdict("app").0, Trigger::PodRestart);
+    let killed = [shut_down(|pod| pod.at(115.0).deadline_kill()), shut_down(|pod| pod.at(130.0).deadline_kill())];
+    for pod in killed.into_iter().chain([shut_down(|pod| pod.at(127.0).exit(0)), restarted, hurried]) {
+        let advice = on(Topic::GracePeriod, &pod, 3).unwrap();
+        assert_eq!(advice.verdict, Verdict::NotEnoughData);
+        assert!(advice.evidence[0].starts_with("Left out: 3 stops"), "{advice:#?}");
+    }
+    assert_eq!(verdict(Topic::GracePeriod, &stopped(0, 27.0), 3), Verdict::Change);
+}
+
+#[test]
+fn a_stop_that_cut_its_own_work_short_is_not_covered_by_any_grace_period() {
+    let supervised = |after: f64, is_killed: bool| {
+        let mut pod = Story::running(container("app"), "gunicorn");
+        let worker = pod.at(3.0).child("server");
+        pod.at(100.0).delete(30).stop_signal(Caught).send(
+            (Origin::Container, "gunicorn"),
+            Signal::TERM,
+            &worker,
+            Caught,
+        );
+        if is_killed {
+            pod.at(100.0 + after).send((Origin::Container, "gunicorn"), Signal::KILL, &worker, SignalResult::Default);
+        }
+        let status = if is_killed { WaitStatus::Signaled(Signal::KILL) } else { WaitStatus::Exited(0) };
+        pod.at(100.1 + after).ends(&worker, status).exit(0).remove();
+        on(Topic::GracePeriod, &pod, 3).unwrap()
+    };
+    for advice in [supervised(10.0, true), supervised(28.0, true)] {
+        assert_eq!((advice.verdict, advice.changes.len()), (Verdict::Review, 0));
+        assert!(advice.evidence[0].starts_with("Raise the time that gunicorn itself waits"), "{advice:#?}");
+    }
+    assert_eq!(supervised(10.0, false).verdict, Verdict::Keep);
+
+    let mut hasty = Story::running(container("app"), "sh");
+    let worker = hasty.at(3.0).child("server");
+    hasty.at(100.0).delete(30).stop_signal(Caught).at(101.0).exit(0).take_down(&worker).remove();
+    let advice = on(Topic::GracePeriod, &hasty, 3).unwrap();
+    assert_eq!(
+        (advice.verdict, &advice.evidence[0]),
+        (Verdict::Review, &hasty.finding(Code::ChildrenKilled).unwrap().fix)
+    );
 }
 
 #[test]
@@ -149,6 +208,63 @@ fn a_probe_that_nears_its_timeout_gets_a_longer_one() {
     assert_eq!(on(Topic::ProbeTimeout, by_events.at(50.0).event(timed_out, Some("app"), ""), 1), None);
     by_events.at(60.0).event(timed_out, Some("app"), "");
     assert_eq!(change(Topic::ProbeTimeout, &by_events), (timeout(3), Basis::LowerBound));
+    // Two in thousands are hiccups.
+    assert_eq!(on(Topic::ProbeTimeout, by_events.at(DAY / 2.0).report_running(false), 1), None);
+}
+
+#[test]
+fn checks_that_time_out_during_a_start_that_succeeds_raise_nothing() {
+    for kind in [ProbeKind::Startup, ProbeKind::Readiness] {
+        for action in [http(), exec(1)] {
+            let mut pod = app(|app| app.probes = vec![Probe { failure_threshold: 30, ..probe(kind, action.clone()) }]);
+            for at in [3.0, 13.0, 23.0] {
+                pod.at(at).event(KubeEventKind::ProbeTimedOut(kind), Some("app"), "");
+            }
+            pod.at(33.0).report_running(true).at(200.0).totals(checks(20, 3, 1.0, 0.02, 200.0));
+            let verdict = on(Topic::ProbeTimeout, &pod, 3).map(|advice| advice.verdict);
+            assert_eq!(verdict, action.digest().map(|_| Verdict::Keep), "{kind} {action}");
+        }
+    }
+
+    let mut never = app(|app| app.probes = vec![probe(ProbeKind::Startup, exec(1))]);
+    never.at(23.0).totals(checks(3, 3, 1.0, 0.0, 23.0)).stop_signal(Caught).exit(0);
+    assert_eq!(change(Topic::ProbeTimeout, &never), (json!({"startupProbe.timeoutSeconds": 3}), Basis::LowerBound));
+}
+
+/// Of `runs` checks by `exec(1)`, `cut_off` took the `timeout` and the others `each`.
+fn checks(runs: u32, cut_off: u32, timeout: f64, each: f64, latest: f64) -> Totals {
+    let took = Span::from(timeout * f64::from(cut_off) + each * f64::from(runs - cut_off));
+    let (slowest, latest) = (Span::from(if cut_off > 0 { timeout } else { each }), time(latest));
+    let sums = CommandTotals { digest: Digest(1), runs, failures: cut_off, cut_off, streak: 0, took, slowest, latest };
+    Totals { commands: vec![sums], ..Totals::default() }
+}
+
+/// Sums as they stood at a change of behaviour.
+fn sample(pod: &mut Story, at: f64, totals: Totals) -> &mut Story {
+    let since = pod.init().started;
+    pod.at(at).trace(Fact::Sample(Box::new(Totals { since, ..totals })))
+}
+
+#[test]
+fn good_weeks_do_not_hide_timeouts_and_old_timeouts_do_not_count() {
+    let (month, hours) = (30.0 * DAY, 7200.0);
+    let checked = || {
+        let mut pod = app(|app| app.probes = vec![probe(ProbeKind::Readiness, exec(1))]);
+        pod.report_running(true);
+        pod
+    };
+    let mut now = checks(259_920, 720, 1.0, 0.02, month + hours);
+    now.commands[0].streak = 720;
+    let advice = on(Topic::ProbeTimeout, checked().at(month + hours).totals(now), 1).unwrap();
+    assert_eq!(advice.summary, "Raise the timeout of app's readiness probe from 1s to 3s");
+    assert!(advice.evidence[0].ends_with("checks in the last hour."), "{advice:#?}");
+
+    let mut then = checked();
+    sample(&mut then, DAY, checks(8640, 8000, 1.0, 0.02, DAY))
+        .at(month)
+        .totals(checks(259_200, 8000, 1.0, 0.02, month));
+    let advice = on(Topic::ProbeTimeout, &then, 1).unwrap();
+    assert_eq!(advice.summary, "app's readiness probe takes 20ms on average, and has 1s");
 }
 
 fn sized(request: u64, limit: u64) -> Story {
@@ -180,6 +296,99 @@ fn memory_follows_the_peak_and_keeps_the_qos_class() {
     killed.die(Signal::KILL);
     assert_eq!(change(Topic::Memory, &killed), (both("64Mi", "128Mi"), Basis::LowerBound));
     assert!(on(Topic::Memory, &killed, 1).unwrap().evidence.concat().contains("JVM"));
+}
+
+#[test]
+fn an_oom_kill_or_a_peak_counts_for_a_week() {
+    let using = |memory: u64, peak: u64| Totals { memory: memory * MIB, memory_peak: peak * MIB, ..Totals::default() };
+    let killed = || {
+        let mut pod = sized(64, 64);
+        let init = pod.init();
+        pod.at(50.0).totals(using(63, 63)).oom(&init, OomScope::Container, 60 * MIB).die(Signal::KILL);
+        pod
+    };
+    let after = |days: f64| {
+        let mut pod = killed();
+        pod.at(60.0).start("app", "server").report_running(true).at(days * DAY).totals(using(30, 30));
+        on(Topic::Memory, &pod, 1).unwrap()
+    };
+    assert_eq!(
+        (after(6.0).verdict, &*after(6.0).evidence[0]),
+        (Verdict::Change, "The OOM killer struck 1 time in the last 7 days.")
+    );
+    assert_eq!(after(30.0).summary, "app peaks at 30Mi, with a 64Mi memory request and a 64Mi limit");
+    assert!(after(30.0).evidence[1].starts_with("Its last OOM kill was 29d23h ago"));
+
+    // Nothing has run since, to show that it was an exception.
+    let idle = workload::report(&[killed().history], time(30.0 * DAY)).advice;
+    let idle = idle.iter().find(|advice| advice.topic == Topic::Memory).unwrap();
+    assert!(idle.verdict == Verdict::Change && idle.evidence[0].contains("up to its last run"), "{idle:#?}");
+
+    let peaked = |days: f64| {
+        let mut pod = sized(64, 64);
+        sample(&mut pod, 100.0, using(63, 63));
+        sample(&mut pod, 200.0, using(30, 63)).at(days * DAY).totals(using(30, 63));
+        verdict(Topic::Memory, &pod, 1)
+    };
+    assert_eq!([peaked(6.0), peaked(30.0)], [Verdict::Change, Verdict::Keep]);
+
+    let lost_a_worker = |days: f64| {
+        let mut pod = sized(64, 64);
+        let worker = pod.child("worker");
+        pod.at(50.0).oom(&worker, OomScope::Container, 30 * MIB).at(days * DAY).totals(using(30, 63));
+        verdict(Topic::Memory, &pod, 1)
+    };
+    assert_eq!([lost_a_worker(6.0), lost_a_worker(30.0)], [Verdict::Change, Verdict::Keep]);
+}
+
+#[test]
+fn a_kill_under_a_limit_that_was_since_raised_in_place_does_not_raise_it_again() {
+    let mut pod = sized(64, 64);
+    let (init, mut resized) = (pod.init(), pod.history.spec().unwrap().clone());
+    resized.containers[0].resources.memory_limit = Some(128 * MIB);
+    pod.at(50.0)
+        .oom(&init, OomScope::Container, 60 * MIB)
+        .die(Signal::KILL)
+        .at(55.0)
+        .see(Fact::Spec(Box::new(resized)));
+    pod.at(60.0).start("app", "server").report_running(true);
+    pod.at(900.0).totals(Totals { memory_peak: 60 * MIB, ..Totals::default() });
+    assert_eq!(verdict(Topic::Memory, &pod, 1), Verdict::Keep);
+}
+
+#[test]
+fn a_long_watch_with_no_sample_is_not_called_short() {
+    let advice = on(Topic::Memory, sized(64, 64).at(30.0 * DAY).totals(Totals::default()), 1).unwrap();
+    assert_eq!(advice.summary, "app's memory has not been sampled");
+}
+
+#[test]
+fn cpu_is_judged_by_the_last_hour_or_day() {
+    let (days, hours) = (10.0 * DAY, 7200.0);
+    // Each stretch is its length, and whether it was throttled at the limit or used 20m.
+    let living = |stretches: [(f64, bool); 2]| {
+        let mut pod = app(|app| (app.resources.cpu_request, app.resources.cpu_limit) = (Some(100), Some(250)));
+        let (mut sums, mut at) = (Totals::default(), 1.0);
+        for (seconds, is_throttled) in stretches {
+            sample(&mut pod, at, sums.clone());
+            sums.cpu = sums.cpu + Span::from(seconds * if is_throttled { 0.25 } else { 0.02 });
+            sums.periods += (seconds * 10.0) as u64;
+            if is_throttled {
+                let throttled = Span::from(seconds * 0.75);
+                pod.trace(Fact::Throttled(Throttled { end: time(at + seconds), throttled }));
+                (sums.throttled, sums.throttled_periods) = (throttled, (seconds * 10.0) as u64);
+            }
+            at += seconds;
+        }
+        pod.at(at).totals(sums);
+        pod
+    };
+    let now = living([(days, false), (hours, true)]);
+    let both = json!({"resources.limits.cpu": "500m", "resources.requests.cpu": "250m"});
+    assert_eq!(change(Topic::Cpu, &now), (both, Basis::LowerBound));
+    assert!(on(Topic::Cpu, &now, 1).unwrap().evidence[1].starts_with("It used 250m on average in the last hour."));
+    let then = on(Topic::Cpu, &living([(days, true), (days, false)]), 1).unwrap();
+    assert_eq!(then.summary, "app uses 20m, with a request of 100m");
 }
 
 #[test]

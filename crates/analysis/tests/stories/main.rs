@@ -6,6 +6,7 @@ mod ageing;
 mod blind;
 mod bounds;
 mod clusters;
+mod converging;
 mod counting;
 mod dying;
 mod fixes;

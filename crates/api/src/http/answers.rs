@@ -99,10 +99,10 @@ impl Answers {
             return Ok(None);
         }
         if let Ok(report) = catch_unwind(AssertUnwindSafe(|| (self.sum_up)(&histories, now))) {
-            return Ok(Some(WorkloadReport { partial: found.next().is_some(), ..report }));
+            return Ok(Some(report.with_partial(found.next().is_some())));
         }
         histories.retain(|one| self.contained(one.uid(), || (self.sum_up)(std::slice::from_ref(one), now)).is_some());
-        Ok(Some(WorkloadReport { partial: true, ..(self.sum_up)(&histories, now) }))
+        Ok(Some((self.sum_up)(&histories, now).with_partial(true)))
     }
 
     /// Live pods, then finished ones, the latest first. Those that served, which rollouts are told by, take turns with

@@ -1,69 +1,78 @@
 //! The CPU request from the mean use, and the limit from throttling that hurt.
 
-use super::{LONG_ENOUGH_TO_LOWER, Subject};
-use crate::advice::build::Build;
-use crate::render::count;
-use podvitals_model::advice::{Advice, Topic, Verdict};
+use podvitals_model::advice::Topic;
 use podvitals_model::observation::Resources;
-use podvitals_model::{Code, Severity, Span};
+use podvitals_model::timeline::Usage;
+use podvitals_model::{Alert, Severity, Span};
+
+use crate::advice::recommendation::{Conclusion, Evidence, Recommendation};
+use crate::advice::subject::{ENOUGH_RUNS, LONG_ENOUGH_TO_LOWER, Subject};
+use crate::advice::window::Length;
 
 /// Before this, the start outweighs the rest in a mean.
 const LONG_ENOUGH: Span = Span::secs(300);
-const THROTTLING: [Code; 3] = [Code::CpuThrottled, Code::StartThrottled, Code::ProbeThrottled];
 
-pub(super) fn advise(subject: &Subject) -> Option<Advice> {
-    let spec = subject.spec;
-    let (name, Resources { cpu_request: request, cpu_limit: limit, .. }) = (&spec.name, spec.resources);
-    let advice = |verdict, summary: String| Advice::new(Topic::Cpu, Some(spec), verdict, summary);
-    let sum = |of: fn(&podvitals_model::timeline::Usage) -> Span| subject.usages().map(of).sum::<Span>();
-    let mean = (sum(|usage| usage.cpu_seconds).share_of(sum(|usage| usage.watched_seconds)) * 1000.0).ceil() as u32;
-    let peak = subject.usages().map(|usage| usage.cpu_peak_millicores).max().unwrap_or(0).max(mean);
-    let seen = format!("It uses {mean}m on average, and {peak}m at most between two samples.");
+pub(super) fn advise<'a>(subject: &Subject<'a>) -> Recommendation<'a> {
+    let Resources { cpu_request: request, cpu_limit: limit, .. } = subject.spec.resources;
+    let advice = |conclusion| Recommendation::new(Topic::Cpu, Some(subject.spec), conclusion);
+    let (hour, day) = (subject.window(Length::Hour), subject.window(Length::Day));
+    let (of_hour, usages) = (subject.usages(hour), subject.usages(day));
+    // The day's mean would hide a load that has just risen.
+    let has_risen = longest(&of_hour) >= LONG_ENOUGH && mean(&of_hour) > mean(&usages);
+    let (window, mean) = if has_risen { (hour, mean(&of_hour)) } else { (day, mean(&usages)) };
+    // The series does not keep short bursts, and it is safer to lower a request by all that is known.
+    let ever = subject.runs.iter().filter_map(|sample| sample.run.usage.as_ref());
+    let peak = ever.chain(&usages).map(|usage| usage.cpu_peak_millicores).fold(mean, u32::max);
+    let seen = Evidence::CpuUse { mean, peak, window };
 
-    let was_hurt =
-        |sample: &&super::Sample| sample.finding(&THROTTLING).is_some_and(|found| found.severity > Severity::Info);
-    let hurt = subject.runs.iter().filter(was_hurt).count();
-    if let Some(limit) = limit.filter(|_| hurt > 0) {
-        let new = round(f64::from(limit) * 2.0).max(100);
-        let mut advice =
-            advice(Verdict::Change, format!("Raise the CPU limit of {name} from {limit}m to {new}m, or remove it"));
-        advice = advice.set(Some(spec), "resources.limits.cpu", format!("{new}m"));
+    let mut hurt = subject.findings_at_limit(|resources| resources.cpu_limit.map(u64::from));
+    hurt.retain(|finding| {
+        finding.code.traits().alert == Some(Alert::ThrottlingHurts)
+            && finding.severity > Severity::Info
+            && day.holds(finding)
+    });
+    if !hurt.is_empty() {
+        let (times, throttled) = (hurt.len(), usages.iter().map(|usage| usage.throttled_seconds).sum());
+        let evidence = [Evidence::HeldBack { times, throttled, window: day }, seen];
+        let pods_limit = subject.pod.resources.cpu_limit.unwrap_or(u32::MAX);
+        let raised = limit.map(|limit| (limit, round(f64::from(limit) * 2.0).max(100).min(pods_limit)));
+        let Some((from, to)) = raised.filter(|(from, to)| to > from) else {
+            return advice(Conclusion::PodCpuLimit).because(evidence).samples(times);
+        };
+        let mut advice = advice(Conclusion::RaiseCpuLimit { from, to }).set("resources.limits.cpu", format!("{to}m"));
         // Equal values stay equal, so that the QoS class stays too.
-        let wanted = if request == Some(limit) { new } else { round(mean.into()).min(new) };
+        let wanted = if request == limit { to } else { round(mean.into()).min(to) };
         if request.is_none_or(|request| request < wanted) {
-            advice = advice.set(Some(spec), "resources.requests.cpu", format!("{wanted}m"));
+            advice = advice.set("resources.requests.cpu", format!("{wanted}m"));
         }
-        let throttled =
-            format!("The limit held back {}, for {} in all.", count(hurt, "run"), sum(|usage| usage.throttled_seconds));
-        return Some(advice.because([throttled, seen]).lower_bound(hurt));
+        return advice.because(evidence).lower_bound(times);
     }
 
-    let (samples, watched) = (subject.usages().count(), subject.longest_watched());
-    let finished = subject.runs.iter().filter(|sample| sample.run.exit_code == Some(0) && sample.run.stop.is_none());
-    if watched < LONG_ENOUGH && (mean == 0 || finished.count() < super::ENOUGH_RUNS) {
-        let summary = format!("{name}'s CPU was watched for {watched} of the {LONG_ENOUGH} needed");
-        return Some(advice(Verdict::NotEnoughData, summary).measured(samples));
+    let watched = longest(&usages);
+    if usages.is_empty() {
+        return advice(Conclusion::NotSampled);
+    } else if watched < LONG_ENOUGH && (mean == 0 || subject.finished(day) < ENOUGH_RUNS) {
+        return advice(Conclusion::WatchedBriefly { watched, needed: LONG_ENOUGH }).samples(usages.len());
     }
-    let has = request.map_or("no request".to_owned(), |request| format!("a request of {request}m"));
-    let wanted = round(f64::from(mean) * 1.2).min(limit.unwrap_or(u32::MAX));
+    let to = round(f64::from(mean) * 1.2).min(limit.unwrap_or(u32::MAX));
     let advice = match request.or(subject.pod.resources.cpu_request) {
         Some(request) if request / 4 > peak.max(25) && watched >= LONG_ENOUGH_TO_LOWER => {
-            let enough = round(peak.into());
-            advice(
-                Verdict::Review,
-                format!("{name} requests {request}m, and {enough}m would do if its busiest time was watched"),
-            )
+            advice(Conclusion::LowerCpu { request, enough: round(peak.into()) })
         }
-        Some(request) if request >= mean.min(wanted) => {
-            advice(Verdict::Keep, format!("{name} uses {mean}m, with {has}"))
-        }
-        _ => advice(Verdict::Change, format!("Give {name} a CPU request of {wanted}m; it has {has}")).set(
-            Some(spec),
-            "resources.requests.cpu",
-            format!("{wanted}m"),
-        ),
+        Some(reserved) if reserved >= mean.min(to) => advice(Conclusion::CpuFits { mean, request }),
+        _ => advice(Conclusion::RaiseCpuRequest { from: request, to }).set("resources.requests.cpu", format!("{to}m")),
     };
-    Some(advice.because([seen]).measured(samples))
+    advice.because([seen]).samples(usages.len())
+}
+
+fn mean(usages: &[Usage]) -> u32 {
+    let sum = |of: fn(&Usage) -> Span| usages.iter().map(of).sum::<Span>();
+    let microcores = sum(|usage| usage.cpu_seconds).share_of(sum(|usage| usage.watched_seconds)) * 1e6;
+    (microcores.round() as u32).div_ceil(1000)
+}
+
+fn longest(usages: &[Usage]) -> Span {
+    usages.iter().map(|usage| usage.watched_seconds).max().unwrap_or_default()
 }
 
 fn round(millicores: f64) -> u32 {

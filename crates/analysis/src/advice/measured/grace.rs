@@ -1,11 +1,12 @@
 //! The grace period: preStop and the slowest drain, with a margin.
 
-use super::{ENOUGH_RUNS, Sample, Subject, pre_stop, round_up, spread};
-use crate::advice::build::Build;
-use crate::render::count;
-use podvitals_model::advice::{Advice, Topic, Verdict};
+use podvitals_model::advice::Topic;
 use podvitals_model::observation::{Action, PodSpec};
 use podvitals_model::{Code, Ending, Span, Stage};
+
+use super::pre_stop;
+use crate::advice::recommendation::{Conclusion, Evidence, Recommendation, round_up};
+use crate::advice::subject::{ENOUGH_RUNS, Sample, Subject};
 
 const FIELD: &str = "terminationGracePeriodSeconds";
 
@@ -15,57 +16,65 @@ struct Stop<'a> {
     needs: Span,
 }
 
-pub(super) fn advise(pod: &PodSpec, subjects: &[Subject]) -> Option<Advice> {
-    let advice = |verdict, summary: String| Advice::new(Topic::GracePeriod, None, verdict, summary);
-    let stand_ins = subjects.iter().find_map(|subject| subject.stops().1);
+pub(super) fn advise<'a>(pod: &PodSpec, subjects: &[Subject<'a>]) -> Recommendation<'a> {
     let (killed, finished): (Vec<_>, Vec<_>) =
         subjects.iter().flat_map(stops).partition(|stop| stop.sample.run.ending == Some(Ending::GraceExpired));
-    let grace = pod.grace;
+    let short = subjects.iter().map(|subject| subject.stops.short).max().filter(|short| *short > 0);
+    // An earlier revision may have had less time than the template gives now.
+    let had_it_all = |stop: &&Stop| stop.sample.run.stop.as_ref().is_some_and(|stop| stop.grace_seconds >= pod.grace);
+    let killed: Vec<_> = killed.iter().filter(had_it_all).collect();
+    ignored_signal(&killed)
+        .or_else(|| killed_children(&finished))
+        .or_else(|| too_slow(&killed, pod.grace))
+        .or_else(|| measured(&finished, pod.grace))
+        .unwrap_or_else(|| advice(Conclusion::NoStop))
+        .because(subjects.iter().find_map(|subject| subject.stops.stand_ins()))
+        .because(short.map(Evidence::ShortStops))
+}
 
-    // A forced delete, or an earlier revision, had less time than the template gives now.
-    let had_it_all = |stop: &&Stop| stop.sample.run.stop.as_ref().is_some_and(|stop| stop.grace_seconds >= grace);
-    let with = |codes: &[Code]| {
-        killed.iter().filter(had_it_all).filter(|stop| stop.sample.finding(codes).is_some()).collect::<Vec<_>>()
-    };
-    if let deaf @ [first, ..] = &with(&[Code::StopSignalIgnored])[..] {
-        let summary = format!("No grace period will do while {} ignores its stop signal", first.sample.run.container);
-        let fix = first.sample.finding(&[Code::StopSignalIgnored]).map(|finding| &finding.fix);
-        return Some(advice(Verdict::Review, summary).because(fix).because(stand_ins).measured(deaf.len()));
-    }
-    let slow = with(&[Code::StopTooSlow, Code::PrestopOverran]);
-    if let Some(slowest) = slow.iter().max_by_key(|stop| stop.needs) {
-        // A pod that stops sooner does not wait it out, so erring high is cheap.
-        let seconds = round_up((slowest.needs * 2.0).max(slowest.needs + Span::secs(30)), 5);
-        let (container, took) = (&slowest.sample.run.container, slowest.sample.stop_took().unwrap_or_default());
-        let seen = format!(
-            "{container} was still stopping when it was killed after {took}, in {}.",
-            count(slow.len(), "stop")
-        );
-        let advice = advice(Verdict::Change, format!("Raise the grace period from {grace} to {seconds}s"));
-        return Some(advice.because([seen]).lower_bound(slow.len()).because(stand_ins).set(None, FIELD, seconds));
-    }
+fn advice(conclusion: Conclusion) -> Recommendation {
+    Recommendation::new(Topic::GracePeriod, None, conclusion)
+}
 
-    let Some(slowest) = finished.iter().max_by_key(|stop| stop.needs) else {
-        return Some(advice(Verdict::NotEnoughData, "No stop has been seen to its end".into()).measured(0));
-    };
-    let (container, needs) = (&slowest.sample.run.container, slowest.needs);
-    let own: Vec<_> =
-        finished.iter().filter(|stop| stop.sample.run.container == *container).map(|stop| stop.needs).collect();
-    let samples = own.len();
-    let drain = slowest.sample.stage(Stage::Stopping).unwrap_or_default();
-    let seen = format!("{container} needs {}; of the slowest, {drain} came after the stop signal.", spread(own));
-    let advice = if needs * 1.25 > grace {
-        let seconds = round_up(needs * 1.5, 5);
-        advice(Verdict::Change, format!("Raise the grace period from {grace} to {seconds}s")).set(None, FIELD, seconds)
-    } else if samples < ENOUGH_RUNS {
-        advice(
-            Verdict::NotEnoughData,
-            format!("{} of at most {needs} seen, and {ENOUGH_RUNS} are needed", count(samples, "stop")),
-        )
+fn ignored_signal<'a>(killed: &[&Stop<'a>]) -> Option<Recommendation<'a>> {
+    let deaf = killed.iter().filter_map(|stop| Some((stop.sample, stop.sample.finding(&[Code::StopSignalIgnored])?)));
+    let (first, finding) = deaf.clone().next()?;
+    let conclusion = Conclusion::SignalIgnored { container: &first.run.container };
+    Some(advice(conclusion).because([Evidence::Fix(finding)]).samples(deaf.count()))
+}
+
+/// Such a stop ends in good time, but only because its work was cut off.
+fn killed_children<'a>(finished: &[Stop<'a>]) -> Option<Recommendation<'a>> {
+    let cut = finished.iter().filter_map(|stop| Some((stop.sample, stop.sample.finding(&[Code::ChildrenKilled])?)));
+    let (latest, finding) = cut.clone().max_by_key(|(sample, _)| sample.run.end)?;
+    let conclusion = Conclusion::KillsItsChildren { container: &latest.run.container };
+    Some(advice(conclusion).because([Evidence::Fix(finding)]).samples(cut.count()))
+}
+
+fn too_slow<'a>(killed: &[&Stop<'a>], grace: Span) -> Option<Recommendation<'a>> {
+    let slow = killed.iter().filter(|stop| stop.sample.finding(&[Code::StopTooSlow, Code::PrestopOverran]).is_some());
+    let (stops, Stop { sample, needs }) = (slow.clone().count(), slow.max_by_key(|stop| stop.needs)?);
+    // A pod that stops sooner does not wait it out, so erring high is cheap.
+    let seconds = round_up((*needs * 2.0).max(*needs + Span::secs(30)), 5);
+    let seen = Evidence::KilledStopping { container: &sample.run.container, after: sample.stop_took()?, stops };
+    Some(advice(Conclusion::RaiseGrace { from: grace, seconds }).because([seen]).lower_bound(stops).set(FIELD, seconds))
+}
+
+fn measured<'a>(finished: &[Stop<'a>], grace: Span) -> Option<Recommendation<'a>> {
+    let &Stop { sample, needs: slowest } = finished.iter().max_by_key(|stop| stop.needs)?;
+    let container = &sample.run.container;
+    let own = finished.iter().filter(|stop| stop.sample.run.container == *container).map(|stop| stop.needs);
+    let seen = own.clone().count();
+    let advice = if slowest * 1.25 > grace {
+        let seconds = round_up(slowest * 1.5, 5);
+        advice(Conclusion::RaiseGrace { from: grace, seconds }).set(FIELD, seconds)
+    } else if seen < ENOUGH_RUNS {
+        advice(Conclusion::FewStops { seen, needed: ENOUGH_RUNS, slowest })
     } else {
-        advice(Verdict::Keep, format!("{grace} covers the slowest stop, of {needs}"))
+        advice(Conclusion::GraceCovers { grace, slowest })
     };
-    Some(advice.because([seen]).because(stand_ins).measured(samples))
+    let drain = sample.stage(Stage::Stopping).unwrap_or_default();
+    Some(advice.because([Evidence::Stops { container, needs: own.collect(), drain }]).samples(seen))
 }
 
 fn stops<'a>(subject: &Subject<'a>) -> Vec<Stop<'a>> {
@@ -80,5 +89,5 @@ fn stops<'a>(subject: &Subject<'a>) -> Vec<Stop<'a>> {
     };
     let has_verdict =
         |sample: &Sample| matches!(sample.run.ending, Some(Ending::Exited | Ending::Signaled | Ending::GraceExpired));
-    subject.stops().0.into_iter().filter(has_verdict).filter_map(stop).collect()
+    subject.stops.samples.iter().copied().filter(has_verdict).filter_map(stop).collect()
 }

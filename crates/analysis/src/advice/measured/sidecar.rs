@@ -1,36 +1,28 @@
 //! A plain container that serves its siblings, and so should start before them and stop after them.
 
-use super::{Sample, Subject};
-use crate::advice::build::Build;
-use crate::render::count;
-use podvitals_model::advice::{Advice, Topic, Verdict};
+use podvitals_model::advice::Topic;
 use podvitals_model::observation::{ContainerKind, RestartPolicy};
 use podvitals_model::{Code, Span};
+
+use crate::advice::recommendation::{Conclusion, Evidence, Recommendation};
+use crate::advice::subject::{Sample, Subject};
+use crate::advice::window::Length;
 
 /// How long a server may outlive a Job's work before it counts as holding the Job open.
 const LINGERING: Span = Span::secs(30);
 
-pub(super) fn advise(subject: &Subject) -> Option<Advice> {
-    let stopped_first =
-        subject.stops().0.iter().filter(|stop| stop.finding(&[Code::SidecarStoppedFirst]).is_some()).count();
-    let lingered = subject.runs.iter().filter(|sample| holds_job_open(subject, sample)).count();
-    let seen = match (stopped_first, lingered) {
+pub(super) fn advise<'a>(subject: &Subject<'a>) -> Option<Recommendation<'a>> {
+    let stops =
+        subject.stops.samples.iter().filter(|stop| stop.finding(&[Code::SidecarStoppedFirst]).is_some()).count();
+    let pods = subject.runs_in(subject.window(Length::Week)).filter(|sample| holds_job_open(subject, sample)).count();
+    let seen = match (stops, pods) {
         _ if subject.spec.kind != ContainerKind::App => return None,
         (0, 0) => return None,
-        (0, _) => format!(
-            "It ran on after the others had finished, in {}, and that keeps a Job from completing.",
-            count(lingered, "pod")
-        ),
-        _ => format!("It was gone while a sibling still drained, in {}.", count(stopped_first, "stop")),
+        (0, _) => Evidence::HoldsJobOpen { pods },
+        _ => Evidence::StoppedFirst { stops },
     };
-    let how = "If the others depend on it, move it to initContainers with restartPolicy: Always (Kubernetes 1.29)."
-        .to_owned();
-    let summary = format!("Make {} a native sidecar", subject.spec.name);
-    Some(
-        Advice::new(Topic::NativeSidecar, Some(subject.spec), Verdict::Review, summary)
-            .because([seen, how])
-            .measured(stopped_first.max(lingered)),
-    )
+    let advice = Recommendation::new(Topic::NativeSidecar, Some(subject.spec), Conclusion::MakeSidecar);
+    Some(advice.because([seen, Evidence::HowToMakeSidecar]).samples(stops.max(pods)))
 }
 
 fn holds_job_open(subject: &Subject, sample: &Sample) -> bool {

@@ -1,0 +1,203 @@
+//! Advice from measurement, in words.
+
+use std::fmt;
+
+use podvitals_model::Span;
+use podvitals_model::advice::{Advice, Topic};
+
+use super::amounts::{Bytes, count};
+use crate::advice::recommendation::{Conclusion, Evidence, Memory, Recommendation, Spread};
+use crate::advice::window::{Length, Window};
+
+const TMPFS: &str = "is tmpfs or shared memory, which counts against the limit and cannot be reclaimed.";
+
+pub(crate) fn advice(recommendation: Recommendation) -> Advice {
+    let Recommendation { topic, container, conclusion, basis, samples, evidence, changes } = recommendation;
+    Advice {
+        topic,
+        container: container.map(|container| container.name.clone()),
+        verdict: conclusion.verdict(),
+        basis,
+        samples,
+        summary: summary(topic, container.map_or("", |container| &container.name), conclusion),
+        evidence: evidence.into_iter().map(line).collect(),
+        changes,
+    }
+}
+
+fn summary(topic: Topic, name: &str, conclusion: Conclusion) -> String {
+    use Conclusion as C;
+    let resource = if topic == Topic::Cpu { "CPU" } else { "memory" };
+    let cpu = |request: Option<u32>| request.map_or("no request".into(), |request| format!("a request of {request}m"));
+    match conclusion {
+        C::RaiseGrace { from, seconds } => format!("Raise the grace period from {from} to {seconds}s"),
+        C::SignalIgnored { container } => format!("No grace period will do while {container} ignores its stop signal"),
+        C::KillsItsChildren { container } => {
+            format!("No grace period will do while {container} ends its own processes before they finish")
+        }
+        C::GraceCovers { grace, slowest } => format!("{grace} covers the slowest stop, of {slowest}"),
+        C::FewStops { seen, needed, slowest } => {
+            format!("{} of at most {slowest} seen, and {needed} are needed", count(seen, "stop"))
+        }
+        C::NoStop => "No stop has been seen to its end".into(),
+
+        C::AddDelay(delay) => format!("Give {name} a preStop delay of {delay}"),
+        C::LongDelay(delay) => format!("{name} sleeps {delay} before every stop"),
+        C::NoStopBehindService => format!("{name} is behind a Service with no delay, and no stop has been seen"),
+
+        C::AddStartupProbe { seconds } => format!("Give {name} a startup probe with a budget of {seconds}s"),
+        C::RaiseStartupBudget { from, to } => format!("Raise the startup budget of {name} from {from} to {to}"),
+        C::StartsInTime { slowest, allowed } => format!("{name} starts within {slowest}, and has {allowed}"),
+        C::FewStarts { seen, needed, slowest } => {
+            format!("{} of {name} seen, of at most {slowest}, and {needed} are needed", count(seen, "start"))
+        }
+        C::NoStart => format!("No start of {name} has been seen to its end"),
+        C::NoReadinessProbe => format!("{name} has no readiness probe to time its start by"),
+
+        C::RaiseTimeout { probe, from, seconds } => {
+            format!("Raise the timeout of {name}'s {probe} probe from {from} to {seconds}s")
+        }
+        C::ChecksInTime { probe, mean, timeout } => {
+            format!("{name}'s {probe} probe takes {mean} on average, and has {timeout}")
+        }
+        C::StartupProbePasses { timeout } => format!("{name}'s startup probe passes within its timeout of {timeout}"),
+        C::FewChecks { probe, seen, needed } => {
+            format!("{} of {name}'s {probe} probe seen, and {needed} are needed", count(seen, "check"))
+        }
+
+        C::RaiseMemory { from, to } => format!("Give {name} {}; it has {}", memory(to), memory(from)),
+        C::PodMemoryLimit => format!("{name} needs more memory than the pod's limit leaves it"),
+        C::LowerMemory { request, enough } => {
+            format!(
+                "{name} requests {}, and {} would do if its busiest time was watched",
+                Bytes(request),
+                Bytes(enough)
+            )
+        }
+        C::MemoryFits { peak, settings } => format!("{name} peaks at {}, with {}", Bytes(peak), memory(settings)),
+
+        C::RaiseCpuLimit { from, to } => format!("Raise the CPU limit of {name} from {from}m to {to}m, or remove it"),
+        C::RaiseCpuRequest { from, to } => format!("Give {name} a CPU request of {to}m; it has {}", cpu(from)),
+        C::PodCpuLimit => format!("{name} needs more CPU than the pod's limit leaves it"),
+        C::LowerCpu { request, enough } => {
+            format!("{name} requests {request}m, and {enough}m would do if its busiest time was watched")
+        }
+        C::CpuFits { mean, request } => format!("{name} uses {mean}m, with {}", cpu(request)),
+
+        C::WatchedBriefly { watched, needed } => {
+            format!("{name}'s {resource} was watched for {watched} of the {needed} needed")
+        }
+        C::NotSampled => format!("{name}'s {resource} has not been sampled"),
+
+        C::MakeSidecar => format!("Make {name} a native sidecar"),
+    }
+}
+
+fn line(evidence: Evidence) -> String {
+    use Evidence as E;
+    match evidence {
+        E::LowerBound => "That is only a lower bound: apply this, let it run, and ask again.".into(),
+        E::EarlierRevisions => {
+            "No pod of this revision has stopped yet: these are of earlier ones with the same image.".into()
+        }
+        E::Fix(finding) => finding.fix.clone(),
+
+        E::KilledStopping { container, after, stops } => {
+            format!("{container} was still stopping when it was killed after {after}, in {}.", count(stops, "stop"))
+        }
+        E::Stops { container, needs, drain } => {
+            format!("{container} needs {needs}; of the slowest, {drain} came after the stop signal.")
+        }
+        E::ShortStops(stops) => format!(
+            "Left out: {} that did not get the pod's grace period, as in a node's shutdown or a forced delete.",
+            count(stops, "stop")
+        ),
+
+        E::GoneAtOnce(took) => format!(
+            "It is behind a Service, and was gone before its endpoint could be withdrawn ({took} after the signal)."
+        ),
+        E::SleepAction => "The sleep action needs Kubernetes 1.30. A cloud load balancer may need a longer one.".into(),
+        E::DelayCost => "Every rollout and drain waits for it. Unless a load balancer is known to need that long, 5s \
+                         to 15s is enough."
+            .into(),
+
+        E::KilledStarting { runs, longest, window } => {
+            format!("{} killed while starting {window}, the longest after {longest}.", count(runs, "run"))
+        }
+        E::Starts(starts) => format!("From its first exec to ready: {starts}."),
+        E::EarliestKill { probe, after } => format!("Its {probe} probe can kill it after {after}."),
+
+        E::Timeouts { timeouts, checks, window } => {
+            let of = checks.map(|checks| format!(" of {checks}")).unwrap_or_default();
+            format!("It ran out of time in {timeouts}{of} checks {window}.")
+        }
+        E::Checks { mean, slowest, window } => {
+            format!("A check took {mean} on average {window}, and the slowest {slowest}.")
+        }
+        E::ThrottledMeanwhile => "The container was throttled meanwhile, so more CPU may be the better cure.".into(),
+        E::SlowWhileStarting => "Checks that run out of time while it is still starting do no harm.".into(),
+
+        E::OomKills { kills, window } => format!("The OOM killer struck {} {window}.", count(kills, "time")),
+        E::OldOomKill { ago } => format!("Its last OOM kill was {ago} ago, which is too old to count."),
+        E::MayLeak => "If it dies at every limit, it leaks.".into(),
+        E::Peak { bytes, watched, window } => format!(
+            "It peaked at {} without reclaimable cache {window}; the longest run was watched for {watched}.",
+            Bytes(bytes)
+        ),
+        E::Tmpfs { bytes } => format!("Up to {} {TMPFS}", Bytes(bytes)),
+        E::MostlyTmpfs => format!("Most of it {TMPFS}"),
+        E::Jvm => {
+            "It is a JVM: keep the heap to about 75% of the limit, with -XX:MaxRAMPercentage=75 in place of -Xmx."
+                .into()
+        }
+
+        E::HeldBack { times, throttled, window } => {
+            format!("The limit held it back {} {window}, for {throttled} in all.", count(times, "time"))
+        }
+        E::CpuUse { mean, peak, window } => {
+            format!("It used {mean}m on average {window}. The most that it was ever seen to use is {peak}m.")
+        }
+
+        E::HoldsJobOpen { pods } => format!(
+            "It ran on after the others had finished, in {}, and that keeps a Job from completing.",
+            count(pods, "pod")
+        ),
+        E::StoppedFirst { stops } => format!("It was gone while a sibling still drained, in {}.", count(stops, "stop")),
+        E::HowToMakeSidecar => {
+            "If the others depend on it, move it to initContainers with restartPolicy: Always (Kubernetes 1.29).".into()
+        }
+    }
+}
+
+fn memory((request, limit): Memory) -> String {
+    let setting =
+        |amount: Option<u64>, what| amount.map_or(format!("no {what}"), |bytes| format!("a {} {what}", Bytes(bytes)));
+    format!("{} and {}", setting(request, "memory request"), setting(limit, "limit"))
+}
+
+/// Such as `in the last 24 hours`.
+impl fmt::Display for Window {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let length = match self.length {
+            Length::Hour => "hour",
+            Length::Day => "24 hours",
+            Length::Week => "7 days",
+        };
+        // Between the runs of a crash loop, it is still now.
+        if self.idle > Span::secs(600) {
+            write!(f, "in the {length} up to its last run, {} ago", self.idle)
+        } else {
+            write!(f, "in the last {length}")
+        }
+    }
+}
+
+/// Such as `median 3.1s, slowest 4s`.
+impl fmt::Display for Spread {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.median {
+            Some(median) => write!(f, "median {median}, slowest {}", self.slowest),
+            None => self.slowest.fmt(f),
+        }
+    }
+}
