@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use podvitals_model::timeline::{Event, Finding, Run, Source, StageSpan, Usage};
-use podvitals_model::{ExecKind, Name, ProbeKind, Span, Stage, Time, Timeline};
+use podvitals_model::{ExecKind, Name, ProbeKind, Severity, Span, Stage, Time, Timeline};
 
 /// How long a stage's end or a kernel event waits for the status that may still move it to another stage.
 const STATUS_DELAY: Span = Span::secs(5);
@@ -42,6 +42,12 @@ pub struct Ledger {
 }
 
 impl Ledger {
+    /// A ledger that has counted these findings, by id, at these severities, and nothing else.
+    pub fn with_findings<'a>(counted: impl IntoIterator<Item = (&'a String, &'a Severity)>) -> Self {
+        let counted = counted.into_iter().map(|(id, severity)| (hash(id), *severity as u64 + 1)).collect();
+        Self { counted, ..Self::default() }
+    }
+
     /// What has settled since the last call.
     pub fn advance<'a>(&mut self, timeline: &'a Timeline) -> Vec<Settled<'a>> {
         let mut pass = Pass { before: std::mem::take(&mut self.counted), ledger: self, settled: Vec::new(), timeline };
@@ -71,6 +77,12 @@ impl Ledger {
     }
 }
 
+fn hash(key: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    key.hash(&mut hasher);
+    hasher.finish()
+}
+
 /// One comparison of a timeline with what had been counted before.
 struct Pass<'l, 'a> {
     before: HashMap<u64, u64>,
@@ -82,9 +94,7 @@ struct Pass<'l, 'a> {
 impl<'a> Pass<'_, 'a> {
     /// By how much `total` exceeds what has been counted of `key`.
     fn growth(&mut self, key: impl Hash, total: u64) -> u64 {
-        let mut hasher = DefaultHasher::new();
-        key.hash(&mut hasher);
-        let key = hasher.finish();
+        let key = hash(key);
         let counted = self.ledger.counted.entry(key).or_insert_with(|| self.before.get(&key).copied().unwrap_or(0));
         let growth = total.saturating_sub(*counted);
         *counted += growth;

@@ -5,8 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Duration;
 
-use podvitals_analysis::Analyze;
-use podvitals_analysis::Settled;
+use podvitals_analysis::{Analyze, Ledger, Settled};
 use podvitals_api::http::Host;
 use podvitals_cluster::{Cluster, Placement, now};
 use podvitals_model::observation::{Gap, GapReason};
@@ -44,8 +43,8 @@ pub(super) struct Missing {
 }
 
 struct Effects {
-    /// The places in the timeline of the findings to count now.
-    newly_settled: Vec<usize>,
+    /// The ids of the findings to count now.
+    newly_settled: Vec<String>,
     is_missing: bool,
 }
 
@@ -87,7 +86,7 @@ fn review_batch(hub: &Hub, missing: &mpsc::Sender<Missing>) -> Option<usize> {
     let stored = logged(hub.store.conclude(reviewed.iter().map(|(taken, timeline, _)| (taken, timeline))))?;
     for ((taken, timeline, effects), _) in reviewed.iter().zip(stored).filter(|(_, is_stored)| *is_stored) {
         let uid = taken.pod.history.uid();
-        let settled = effects.newly_settled.iter().filter_map(|place| timeline.findings.get(*place));
+        let settled = timeline.findings.iter().filter(|finding| effects.newly_settled.contains(&finding.id));
         hub.metrics.count(timeline, &settled.clone().map(Settled::Finding).collect::<Vec<_>>());
         settled.for_each(|finding| logging::finding(&mut std::io::stdout(), timeline, finding));
         match taken.listing {
@@ -209,24 +208,26 @@ fn is_at_rest(timeline: &Timeline) -> bool {
         && timeline.findings.iter().all(|finding| finding.settled && !(finding.active && finding.from_hub))
 }
 
-/// The hub's findings that have settled, or become more severe, since they were last `counted`.
+/// The ids of the hub's findings that the ledger has just settled. `counted` is that ledger as it is stored.
 ///
 /// One from before `since` may have been counted by a hub whose store was lost, so it is not counted again.
-fn settle(counted: &mut BTreeMap<String, Severity>, timeline: &Timeline, since: Time) -> Vec<usize> {
+fn settle(counted: &mut BTreeMap<String, Severity>, timeline: &Timeline, since: Time) -> Vec<String> {
     const REMEMBERED: usize = 256;
 
-    let mut settled = Vec::new();
-    for (place, finding) in timeline.findings.iter().enumerate() {
-        let is_due = finding.settled && finding.count == 1 && Role::Hub.owns(finding) && finding.time >= since;
-        if is_due && counted.get(&finding.id) < Some(&finding.severity) {
+    let mut ids = Vec::new();
+    for settled in Ledger::with_findings(&*counted).advance(timeline) {
+        if let Settled::Finding(finding) = settled
+            && Role::Hub.owns(finding)
+            && finding.time >= since
+        {
             counted.insert(finding.id.clone(), finding.severity);
-            settled.push(place);
+            ids.push(finding.id.clone());
         }
     }
     if counted.len() > REMEMBERED {
         counted.retain(|id, _| timeline.findings.iter().any(|finding| finding.id == *id));
     }
-    settled
+    ids
 }
 
 /// Asks the API server what became of each, until it is dropped.
