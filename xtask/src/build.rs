@@ -10,15 +10,20 @@ use podvitals_lab::shell::Run;
 pub(crate) const TARGET: &str = "x86_64-unknown-linux-gnu";
 pub(crate) const STATIC: &str = "-Ctarget-feature=+crt-static";
 
-/// Builds the binary, which needs no library at run time, and returns its path.
+/// Builds `podvitals`, with `kubectl-vitals` beside it, and returns its path. Neither needs a library at run time.
 pub(crate) fn binary() -> Result<PathBuf> {
-    static_program("podvitals", TARGET, STATIC)
+    as_released("build", TARGET).arg("--bins").run()?;
+    Ok(built("podvitals", TARGET))
 }
 
 /// Builds a program of the workspace as the binary is built, so that they share their compiled dependencies.
 pub(crate) fn static_program(name: &str, target: &str, flags: &str) -> Result<PathBuf> {
     as_released("build", target).env("RUSTFLAGS", flags).args(["--package", name, "--bin", name]).run()?;
-    Ok(checkout::target_dir().join(target).join("release").join(name))
+    Ok(built(name, target))
+}
+
+fn built(name: &str, target: &str) -> PathBuf {
+    checkout::target_dir().join(target).join("release").join(name)
 }
 
 /// A command of Cargo's, with the settings of the released binary.

@@ -57,9 +57,8 @@ pub(crate) fn write(binary: &Path, dir: &Path, download_url: Option<&str>) -> Re
 
 fn pack(binary: &Path, archive: &Path) -> Result<()> {
     let files = tempfile::tempdir()?;
-    // Two copies, because krew refuses an archive that holds a link.
     for name in ["podvitals", "kubectl-vitals"] {
-        fs::copy(binary, files.path().join(name))?;
+        fs::copy(binary.with_file_name(name), files.path().join(name))?;
     }
     for name in ["LICENSE-APACHE", "LICENSE-MIT"] {
         fs::copy(checkout::root().join(name), files.path().join(name))?;

@@ -14,7 +14,7 @@ use crate::scenarios::{self, Outcome};
 pub struct Fixture {
     /// The lab.
     pub lab: Lab,
-    /// The static binary that runs there.
+    /// The static binary that runs there. The plugin lies beside it.
     pub binary: PathBuf,
     outcomes: Mutex<BTreeMap<String, Outcome>>,
 }

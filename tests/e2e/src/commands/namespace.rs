@@ -29,7 +29,7 @@ impl<'a> Namespace<'a> {
     /// Applies `tests/e2e/manifests/MANIFEST.yaml` in a fresh namespace, which is deleted when this is dropped.
     pub(super) fn create(fixture: &'a Fixture, manifest: &str) -> Result<Self> {
         let plugins = tempfile::tempdir()?;
-        symlink(&fixture.binary, plugins.path().join("kubectl-vitals"))?;
+        symlink(fixture.binary.with_file_name("kubectl-vitals"), plugins.path().join("kubectl-vitals"))?;
         let name = format!("{manifest}-{:04x}", SystemTime::UNIX_EPOCH.elapsed()?.as_secs() % 0x1_0000);
         fixture.lab.api("POST", "/api/v1/namespaces", Some(&json!({"metadata": {"name": name}})))?.text()?;
         let namespace = Self { lab: &fixture.lab, name, plugins };
