@@ -25,7 +25,7 @@ pub(super) fn untroubled(screen: &mut Screen, timeline: &Timeline, over: &[&Find
         (false, false) => ("Nothing went wrong", "No trouble was seen"),
     };
     let text = match (unexplained, gap) {
-        (Some(end), _) => format!("The evidence does not say why a run ended {}", words::ago(end, timeline.as_of)),
+        (Some(end), _) => format!("{seen}, but {}", words::unexplained_end(end, timeline.as_of)),
         (None, Some(gap)) => format!("{seen}, but {}", words::gap(gap, timeline.as_of)),
         (None, None) => well.to_owned(),
     };

@@ -1,6 +1,7 @@
 //! The connections to one file, or to memory.
 
 use std::fs;
+#[cfg(unix)]
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -33,7 +34,10 @@ impl Database {
     pub(crate) fn open(path: &Path, limits: &Limits) -> Result<Self> {
         if !path.exists() {
             path.parent().map(fs::create_dir_all).transpose()?;
-            fs::File::options().append(true).create(true).mode(0o600).open(path)?;
+            let mut options = fs::File::options();
+            #[cfg(unix)]
+            options.mode(0o600);
+            options.append(true).create(true).open(path)?;
         }
         let mut writer = Connection::open(path)?;
         let format = format_of(&writer)?;

@@ -176,7 +176,7 @@ proptest! {
         edits in prop::collection::vec((any::<prop::sample::Index>(), 0..12_usize, "[-:\\[\\]{}&*!|>'\"#%\n\t 0-9eé\u{feff}]{0,6}"), 1..4),
         is_utf16: bool,
     ) {
-        let mut bytes: Vec<u8> = if is_utf16 { FLAWED.encode_utf16().flat_map(u16::to_le_bytes).collect() } else { FLAWED.into() };
+        let mut bytes: Vec<u8> = if is_utf16 { format!("\u{feff}{FLAWED}").encode_utf16().flat_map(u16::to_le_bytes).collect() } else { FLAWED.into() };
         for (place, length, text) in edits {
             let start = place.index(bytes.len());
             bytes.splice(start..(start + length).min(bytes.len()), text.bytes());

@@ -69,6 +69,10 @@ pub(crate) fn gap(gap: &Gap, now: Time) -> String {
     format!("{} {when}", gap.reason)
 }
 
+pub(crate) fn unexplained_end(end: Time, now: Time) -> String {
+    format!("the evidence does not say why a run ended {}", ago(end, now))
+}
+
 /// The line between what is so now and what is over.
 pub(crate) fn over_heading(screen: &mut Screen) {
     screen.gap();

@@ -209,9 +209,7 @@ impl Trouble<'_> {
         let mut doubts = BTreeMap::<_, Vec<_>>::new();
         for PodSummary { pod, assessment: Assessment { gaps, unexplained_end, .. }, .. } in self.pods {
             let gaps = gaps.iter().map(|gap| (gap.end.unwrap_or(Time::MAX), words::gap(gap, self.now)));
-            let end = unexplained_end.map(|end| {
-                (end, format!("a run ended {}, and the evidence does not say why", words::ago(end, self.now)))
-            });
+            let end = unexplained_end.map(|end| (end, words::unexplained_end(end, self.now)));
             gaps.chain(end).for_each(|doubt| doubts.entry(doubt).or_default().push(&pod.name));
         }
         let shown = self.output.most(3);
