@@ -76,4 +76,4 @@ export function banner(tone, sentence, trailer) {
 }
 
 /** The line between what is so now and what is over. */
-export const overHeading = () => h("h2", {}, "Earlier, and over");
+export const overHeading = () => h("h2", { class: "over" }, "Earlier, and over");

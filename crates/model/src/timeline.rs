@@ -42,7 +42,7 @@ answers! {
         pub current: BTreeSet<String>,
         /// The latest gap of each reason that could hide trouble, the latest first.
         pub gaps: Vec<Gap>,
-        /// When a run last ended with no finding or trigger to say why.
+        /// When a run last ended, and the evidence does not say why.
         pub unexplained_end: Option<Time>,
     }
 

@@ -10,6 +10,7 @@ describe("pods that are a month old", () => {
     old("workers-then-quiet", "quiet"),
     old("workers-then-quiet", "blind"),
   ];
+  // Joined recordings are read as of the latest, which was made at 00:20 on 1 December.
   const gap = { start: "2026-11-30T23:30:00Z", end: "2026-11-30T23:40:00Z", reason: "agent_down" };
   blind.observations.push({ time: gap.end, pod: blind.uid, fact: { gap } });
   let server;
@@ -30,17 +31,17 @@ describe("pods that are a month old", () => {
   });
 
   it("says first that a pod with old trouble is well now", async (test) => {
-    await verdicts(test, "quiet", /^Nothing is wrong now\.\s+Earlier, and over.*29d ago.*worker_crashing/s);
+    await verdicts(test, "quiet", /^Nothing is wrong now\.\s+Earlier, and over.*30d ago.*worker_crashing/s);
   });
 
   it("does not call a pod well that was not seen", async (test) => {
-    await verdicts(test, "blind", /^No trouble is seen, but .*the agent was down for 10m, 30m ago/);
+    await verdicts(test, "blind", /^No trouble is seen, but .*the agent was down for 10m, 50m ago/);
   });
 
   it("lists them the same way", async (test) => {
     const page = await visit(test, server, "");
     await shows(page.locator('tr[data-key="unready"]'), /app has not passed.*Over, 29d ago: app exited 1/s);
-    await shows(page.locator('tr[data-key="quiet"]'), /Nothing is wrong now.*Over, 29d ago/s);
+    await shows(page.locator('tr[data-key="quiet"]'), /Nothing is wrong now.*Over, 30d ago/s);
     await shows(page.locator('tr[data-key="blind"]'), "the agent was down");
     assert.equal(await page.locator("a.pod").first().innerText(), "unready");
   });

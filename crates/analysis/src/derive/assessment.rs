@@ -65,8 +65,7 @@ fn unexplained_end(Timeline { runs, findings, .. }: &Timeline) -> Option<Time> {
     let deaths = findings.iter().filter(|finding| finding.code.traits().ends_run);
     let explained: BTreeSet<_> = deaths.map(|finding| (finding.container.as_ref(), finding.attempt)).collect();
     let unknown = runs.iter().filter(|run| run.trigger == Trigger::Unknown || run.ending == Some(Ending::Lost));
-    unknown
-        .filter(|run| !explained.contains(&(Some(&run.container), Some(run.attempt))))
-        .filter_map(|run| run.end)
-        .max()
+    let unknown = unknown.filter(|run| !explained.contains(&(Some(&run.container), Some(run.attempt))));
+    let exits = findings.iter().filter(|finding| finding.code == Code::UnexplainedExit);
+    unknown.filter_map(|run| run.end).chain(exits.map(|exit| exit.end.unwrap_or(exit.time))).max()
 }

@@ -137,7 +137,7 @@ fn export_cuts_a_recording_down_and_keeps_its_answer() {
 fn a_wrong_command_line_or_no_cluster_gets_a_clear_error() {
     feed(&mut podvitals("why web"), "").says(1, "no cluster to ask");
     feed(&mut podvitals("why web --server localhost:9441"), "").says(2, "--server wants a URL");
-    feed(&mut podvitals("why web --since yesterday"), "").says(2, "expected a duration");
+    feed(&mut podvitals("why web --since yesterday"), "").says(2, "expected a positive duration");
     feed(&mut podvitals("advise -f - -o patch"), "").says(2, "a patch takes measurements");
     replay(recordings(&SEVERAL), "rollout").says(2, "name a workload");
 }

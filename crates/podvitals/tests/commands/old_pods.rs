@@ -59,6 +59,38 @@ fn gate(recording: &str, status: i32, parts: &[&str]) {
 }
 
 #[test]
+fn ten_calm_days_do_not_hide_two_hours_of_throttling() {
+    let pod = old("calm-then-throttled");
+    leads_with(&pod, &["✗", "cpu_throttled"]);
+    gate(&pod, 3, &["web-1", "now, for ", "warning", "cpu_throttled"]);
+    let chart = replay(&pod, "timeline").answer();
+    in_order(&chart, &["Nov 01 00:00:00Z", "░░░░░", "Nov 11 01:55:00Z"]);
+}
+
+#[test]
+fn workers_that_died_a_month_ago_are_over() {
+    let pod = old("workers-then-quiet");
+    leads_with(&pod, &["✓", " now"]);
+    for question in WHY {
+        in_order(
+            &replay(with_neighbour(&pod), question).answer(),
+            &["Earlier, and over", "worker_crashing", "29d ago"],
+        );
+    }
+    in_order(&replay(&pod, "list").answer(), &["ready", "29d ago", "over: worker_crashing"]);
+    gate(&pod, 0, &["nothing is wrong"]);
+    assert_eq!(replay(&pod, "list --since 31d --fail-on warning").status, 3);
+    assert!(!replay(&pod, "why --since 1d").answer().contains("worker_crashing"));
+}
+
+#[test]
+fn readiness_that_flaps_is_a_warning() {
+    let pod = old("flapping-readiness");
+    leads_with(&pod, &["✗", "readiness"]);
+    gate(&pod, 3, &["web-1", "warning"]);
+}
+
+#[test]
 fn old_deaths_follow_what_is_wrong_now() {
     let pod = old("old-deaths-hide-unready");
     leads_with(&pod, &["✗", "not_ready"]);
@@ -80,11 +112,27 @@ fn old_deaths_follow_what_is_wrong_now() {
 }
 
 #[test]
+fn thirty_good_days_do_not_dilute_a_probes_timeouts() {
+    let advice = replay(old("probe-advice-diluted"), "advise -o patch").json();
+    let container = &advice["spec"]["template"]["spec"]["containers"][0];
+    let timeouts = ["livenessProbe", "readinessProbe"].map(|probe| container[probe]["timeoutSeconds"].as_u64());
+    assert!(timeouts.iter().any(|timeout| *timeout > Some(1)), "{advice}");
+    gate(&old("probe-advice-diluted"), 3, &["probe_timeout"]);
+}
+
+#[test]
+fn a_streak_does_not_reach_across_runs_that_are_only_counted() {
+    in_order(&replay(old("streak-across-elided"), "why").answer(), &["ended 3 times in a row"]);
+    gate(&old("streak-across-elided"), 3, &["crash_loop"]);
+}
+
+#[test]
 fn a_long_pull_is_listed_whatever_the_window() {
     for window in ["1h", "1m"] {
         let answer = replay(old("pulling-for-30m"), &format!("list -A --since {window}")).answer();
         in_order(&answer, &["image_pull", "now, for ", "waiting for"]);
     }
+    gate(&old("pulling-for-30m"), 0, &["waiting for the image"]);
 }
 
 #[test]
@@ -133,10 +181,40 @@ fn a_restart_of_the_agent_or_a_gap_before_the_window_lists_no_pod() {
 }
 
 #[test]
+fn an_exit_137_that_nobody_saw_is_never_all_clear() {
+    let status = |id: &str, restarts, state| json!({"container": {"delivery": "watched", "name": "app", "id": id, "restarts": restarts, "ready": restarts == 1, "started": true, "state": state}});
+    let ended = json!({"terminated": {"id": "357fd876bb9ffabe", "exitCode": 137, "reason": "Error", "started": "2026-11-01T00:00:01Z", "finished": "2026-11-30T23:50:00Z"}});
+    let pod = with_fact(&calm(), "2026-11-30T23:50:01Z", status("357fd876bb9ffabe", 0, ended));
+    let pod = with_fact(
+        &pod,
+        "2026-11-30T23:50:04Z",
+        status("00000000000000aa", 1, json!({"running": "2026-11-30T23:50:03Z"})),
+    );
+    leads_with(&pod, &["? No trouble is seen now, but"]);
+    for question in WHY {
+        in_order(&replay(with_neighbour(&pod), question).answer(), &["137", "unexplained_exit"]);
+    }
+    gate(&pod, 3, &["web-1", "unexplained_exit"]);
+}
+
+#[test]
 fn every_answer_gives_the_same_count() {
     let pod = recordings(&["crash-loop"]);
     let pods = format!("{pod}{}", recordings(&["tini-stops-cleanly"]));
     for question in ["why crash-loop", "why node/node1", "why -A"] {
         in_order(&replay(&pods, question).answer(), &["exited_with_error", "When: 3 times"]);
+    }
+}
+
+#[test]
+fn findings_that_are_kept_as_a_count_are_added_up() {
+    let past = |container| {
+        json!({"start": "2026-11-02T00:00:00Z", "end": "2026-11-03T00:00:00Z", "active": false, "code": "oom_limit",
+            "container": container, "attempt": null, "severity": "critical", "confidence": "observed", "count": 299})
+    };
+    let fact = json!({"past": {"fromHub": false, "findings": [past("app")]}});
+    let pod = with_neighbour(&with_fact(&old("old-deaths-hide-unready"), "2026-11-04T00:00:00Z", fact));
+    for question in WHY {
+        in_order(&replay(&pod, question).answer(), &["oom_limit", "300 times"]);
     }
 }
