@@ -68,9 +68,9 @@ fn live(template: &PodSpec, behaviour: &Behaviour, created: f64) -> Story {
 
 /// As `kubectl patch` would.
 fn apply(template: &mut PodSpec, advice: &[Advice]) {
-    let seconds = |value: &Value| Span::secs(value.as_i64().unwrap());
-    let checks = |value: &Value| value.as_u64().unwrap() as u32;
-    let amount = |value: &Value| parse_quantity(value.as_str().unwrap()).unwrap();
+    let seconds = |value: &Value| Span::secs(value.as_i64().expect("seconds"));
+    let checks = |value: &Value| value.as_u64().expect("a count") as u32;
+    let amount = |value: &Value| parse_quantity(value.as_str().expect("text")).expect("a quantity");
     let app = &mut template.containers[0];
     for change in advice.iter().flat_map(|advice| &advice.changes) {
         let value = &change.value;
@@ -84,11 +84,14 @@ fn apply(template: &mut PodSpec, advice: &[Advice]) {
                 period: seconds(&value["periodSeconds"]),
                 timeout: seconds(&value["timeoutSeconds"]),
                 failure_threshold: checks(&value["failureThreshold"]),
-                ..probe(ProbeKind::Startup, app.probe(change.handler_from.unwrap()).unwrap().action.clone())
+                ..probe(
+                    ProbeKind::Startup,
+                    change.handler_from.and_then(|kind| app.probe(kind)).expect("a handler").action.clone(),
+                )
             }),
             field => {
                 let (kind, setting) = field.split_once("Probe.").expect(field);
-                let probe = app.probes.iter_mut().find(|probe| probe.kind.to_string() == kind).unwrap();
+                let probe = app.probes.iter_mut().find(|probe| probe.kind.to_string() == kind).expect(kind);
                 match setting {
                     "timeoutSeconds" => probe.timeout = seconds(value),
                     "failureThreshold" => probe.failure_threshold = checks(value),
