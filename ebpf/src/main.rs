@@ -11,6 +11,7 @@ mod container;
 mod exec;
 mod exit;
 mod kernel;
+mod listen;
 mod oom;
 mod report;
 mod role;

@@ -205,3 +205,12 @@
     findings: []
     absent: [oom_limit, oom_node, stop_signal_ignored, killed_by_process]
     runs: {runner: {trigger: none, ending: exited, exitCode: 0}}
+
+- name: killed-through-the-runtime
+  about: Someone on the node has the runtime send SIGKILL. That looks like kubelet, which would have asked first.
+  pod: {restartPolicy: Never, containers: [{name: app, command: [sleep, "98762"]}]}
+  steps:
+  - ready
+  - node: ctr -n k8s.io task kill -s KILL $(grep -oE '[0-9a-f]{64}' /proc/$(pgrep -xf "sleep 98762")/cgroup | head -1)
+  - ended
+  expect: {findings: [unexplained_exit], runs: {app: {trigger: unknown, ending: signaled, exitCode: 137}}}

@@ -187,3 +187,59 @@
   selector: job-name=crunch
   steps: [ended]
   expect: {findings: [], info: [cpu_throttled], absent: [start_throttled], runs: {app: {ending: exited, exitCode: 0}}}
+
+- name: liveness-fails-unpunished
+  about: Every liveness probe fails, and a huge failureThreshold puts off the kill.
+  pod:
+    containers:
+    - name: app
+      command: [tini, --, sleep, "999"]
+      livenessProbe: {exec: {command: [test, -e, /tmp/alive]}, periodSeconds: 3, timeoutSeconds: 20, failureThreshold: 900}
+  steps: [ready, {sleep: 45}]
+  expect: {findings: [probe_failing]}
+
+- name: liveness-blips-unpunished
+  about: Healthy. Under the same threshold, the probe fails only every other time.
+  pod:
+    containers:
+    - name: app
+      command: [tini, --, sleep, "999"]
+      livenessProbe:
+        exec: {command: [sh, -c, "rmdir /tmp/blip || ! mkdir /tmp/blip"]}
+        periodSeconds: 3
+        timeoutSeconds: 20
+        failureThreshold: 900
+  steps: [ready, {sleep: 45}]
+  expect: {findings: [], absent: [probe_failing]}
+
+- name: liveness-on-loopback
+  about: The server listens on loopback only, so kubelet is refused from the start. More time would not help.
+  pod:
+    restartPolicy: Never
+    containers:
+    - name: app
+      command: [tini, --, httpd, -f, -p, "127.0.0.1:9942"]
+      livenessProbe: {tcpSocket: {port: 9942}, initialDelaySeconds: 15, periodSeconds: 3, timeoutSeconds: 5}
+  steps: [ended]
+  expect: {findings: [liveness_failed], absent: [killed_while_starting], mentions: [127.0.0.1]}
+
+- name: liveness-needs-a-login
+  about: The server is up and answers the probe with 401.
+  needs: {hub: true}
+  pod:
+    restartPolicy: Never
+    containers:
+    - name: app
+      command: [tini, --, sh, -c, "echo /:demo:demo >/etc/httpd.conf; exec /bin/httpd -f -h /tmp -p 9100"]
+      livenessProbe: {httpGet: {port: 9100}, initialDelaySeconds: 15, periodSeconds: 3, timeoutSeconds: 10}
+  steps: [ended]
+  expect: {findings: [liveness_failed], absent: [killed_while_starting], mentions: ["401", login]}
+
+- name: throttled-at-the-pods-limit
+  about: The container has no limit of its own, and its pod's holds it back.
+  needs: {cgroups: 2, kubernetes: 34}
+  pod:
+    resources: {limits: {cpu: 100m}}
+    containers: [{name: app, command: [tini, --, sh, -c, "while :; do :; done"]}]
+  steps: [ready, {sleep: 65}]
+  expect: {findings: [cpu_throttled], mentions: [spec.resources.limits.cpu]}

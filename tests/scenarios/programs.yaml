@@ -78,3 +78,60 @@
       startupProbe: {exec: {command: [test, -e, /run/systemd/private]}, periodSeconds: 3, timeoutSeconds: 30, failureThreshold: 60}
   steps: [ready, delete, gone]
   expect: {findings: [stop_too_slow], mentions: [systemd, STOPSIGNAL], runs: {app: {trigger: deletion, ending: grace_expired}}}
+
+- name: gunicorn-aborts-workers
+  about: Each request hangs, and gunicorn aborts its worker and starts another. The pod looks well.
+  needs: {image: gunicorn}
+  pod:
+    containers:
+    - name: app
+      image: localhost/gunicorn:lab
+      command:
+      - sh
+      - -c
+      - |
+        printf 'import time\ndef app(request, reply):\n    time.sleep(999)\n' >/slow_app.py
+        exec gunicorn --bind=:80 --chdir=/ --timeout=10 slow_app:app
+      readinessProbe: {tcpSocket: {port: 80}, periodSeconds: 2}
+  steps:
+  - ready
+  - exec:
+    - python3
+    - -c
+    - |
+      import socket
+      for _ in range(3):
+          client = socket.create_connection(("127.0.0.1", 80))
+          client.send(b"GET / HTTP/1.0\r\n\r\n")
+          client.recv(1)
+  expect: {findings: [worker_crashing], mentions: [SIGABRT, timeout]}
+
+- name: gunicorn-kills-a-busy-worker
+  about: In a stop, gunicorn gives up on a request before the grace period does, and exits 0.
+  needs: {image: gunicorn}
+  pod:
+    terminationGracePeriodSeconds: 60
+    containers:
+    - name: app
+      image: localhost/gunicorn:lab
+      command:
+      - sh
+      - -c
+      - |
+        printf 'import time\ndef app(request, reply):\n    open("/slow", "w")\n    time.sleep(999)\n' >/slow_app.py
+        exec gunicorn --bind=:80 --chdir=/ --timeout=900 --graceful-timeout=5 slow_app:app
+      readinessProbe: {tcpSocket: {port: 80}, periodSeconds: 2}
+  steps:
+  - ready
+  - exec:
+    - python3
+    - -c
+    - |
+      import os, socket, time
+      client = socket.create_connection(("127.0.0.1", 80))
+      client.send(b"GET / HTTP/1.0\r\n\r\n")
+      while not os.path.exists("/slow"):
+          time.sleep(0.5)
+  - delete
+  - gone
+  expect: {findings: [children_killed], mentions: [graceful-timeout], runs: {app: {ending: exited, exitCode: 0}}}

@@ -113,3 +113,10 @@
       livenessProbe: {tcpSocket: {port: 80}}
   steps: [running, {sleep: 35}]
   expect: {findings: [], absent: [startup_failed, killed_while_starting], waiting: starting}
+
+- name: limit-in-thousandths
+  about: The memory limit is 128m, an eighth of a byte, where 128Mi was meant.
+  needs: {hub: true}
+  pod: {containers: [{name: app, command: [sleep, "999"], resources: {limits: {memory: 128m}}}]}
+  steps: [{sleep: 25}]
+  expect: {findings: [sandbox_failed], mentions: [128Mi]}

@@ -20,7 +20,7 @@
   steps: [ready, delete, gone]
   expect:
     findings: []
-    absent: [stop_signal_ignored, force_deleted, kill_stuck, exit_before_drain]
+    absent: [stop_signal_ignored, force_deleted, kill_stuck, exit_before_drain, unexplained_exit]
     runs: {app: {trigger: deletion, ending: exited, exitCode: 143}}
 
 - name: trap-stops-cleanly

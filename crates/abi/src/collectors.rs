@@ -19,6 +19,8 @@ hooks! {
     OomScope = "oom_scope", Fentry "oom_kill_process";
     /// A throttled cgroup may run again.
     Throttle = "throttle", Fentry "unthrottle_cfs_rq";
+    /// A TCP socket begins to listen.
+    Listen = "listen", Fentry "inet_csk_listen_start";
     /// A cgroup is removed.
     CgroupRemove = "cgroup_remove", Tracepoint "cgroup_rmdir";
     /// A cgroup is made.
@@ -44,6 +46,8 @@ codes! {
         Victim = 7,
         /// The cgroup, which is of the CPU controller, was throttled after a quiet time.
         Throttled = 8,
+        /// A [`Listen`].
+        Listen = 9,
     }
 
     /// What is known of the limit behind a kill.
@@ -151,6 +155,16 @@ plain! {
         /// Whom it killed.
         pid: u64,
     }
+
+    /// A TCP socket began to listen.
+    struct Listen {
+        /// Its header.
+        header: Header,
+        /// Its IPv6 address, or its IPv4 address mapped to one, in network order.
+        address: [u32; 4],
+        /// Its port.
+        port: u64,
+    }
 }
 
 plain! {
@@ -175,8 +189,10 @@ plain! {
         swept_ready: u8,
         /// Other children killed at the end.
         swept: u8,
-        /// Padding.
-        unused: [u8; 1],
+        /// Sockets that began to listen.
+        listens: u8,
+        /// The port and address of the latest, whose repeats cost nothing.
+        last_listen: u64,
     }
 
     /// The same for what is only of interest in a stop. Each signal from the host to its init refills these.
@@ -255,5 +271,9 @@ fields! {
         QuotaPeriods = "task_group.cfs_bandwidth.nr_periods",
         QuotaThrottledPeriods = "task_group.cfs_bandwidth.nr_throttled",
         QuotaThrottled = "task_group.cfs_bandwidth.throttled_time",
+        SocketFamily = "sock_common.skc_family",
+        SocketPort = "sock_common.skc_num",
+        SocketAddress = "sock_common.skc_rcv_saddr",
+        SocketAddress6 = "sock_common.skc_v6_rcv_saddr",
     }
 }

@@ -23,6 +23,8 @@ pub unsafe trait Plain: Copy + 'static {
 // SAFETY: integers, and arrays of them, have no invalid values.
 unsafe impl Plain for u8 {}
 // SAFETY: as above.
+unsafe impl Plain for u16 {}
+// SAFETY: as above.
 unsafe impl Plain for u32 {}
 // SAFETY: as above.
 unsafe impl Plain for u64 {}

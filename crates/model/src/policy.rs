@@ -107,7 +107,7 @@ impl Fact {
             Self::Spec(_) | Self::Status(_) => policy(Either, Prompt, Plain),
             Self::Container(status) => policy(Either, Prompt, Plain).names(Some(&status.name)),
             Self::Removed(_) => policy(Either, Death, Plain),
-            Self::Created | Self::Adopted | Self::Released => policy(Agent, Prompt, Plain),
+            Self::Created | Self::Adopted | Self::Released | Self::Listening(_) => policy(Agent, Prompt, Plain),
             Self::Named(name) => policy(Agent, Prompt, Plain).names(Some(name)),
             Self::Exec(exec) => policy(Agent, Prompt, Arguments).by_role(exec.process.role),
             Self::Exit(exit) => policy(Agent, death_if_init(exit.process.role), Plain).by_role(exit.process.role),

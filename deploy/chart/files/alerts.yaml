@@ -144,7 +144,7 @@ groups:
           why: *doctor
 
       - alert: PodvitalsHookMissing
-        expr: count by (hook) (max by (job, instance, hook) (podvitals_hook_attached) == 0)
+        expr: count by (hook) (max by (job, instance, hook) (podvitals_hook_attached{method!="fentry"}) == 0)
         for: 10m
         labels: {severity: warning}
         annotations:

@@ -4,6 +4,6 @@ mod access;
 mod cgroup;
 mod task;
 
-pub use access::{Access, Probed, Struct, Typed, count, now, read_string, setting};
+pub use access::{Access, Probed, Struct, Typed, count, now, read_string, require, setting};
 pub use cgroup::Cgroup;
 pub use task::{Handler, Task};

@@ -1,6 +1,7 @@
 //! What containers do that a shell script cannot.
 
 use std::hint::black_box;
+use std::net::TcpListener;
 use std::sync::{Arc, Barrier};
 use std::{process, thread};
 
@@ -44,6 +45,9 @@ pub(crate) fn act(part: &[&str]) {
             let _unreaped: Vec<_> =
                 (0..count.parse().unwrap()).map(|_| process::Command::new("true").spawn()).collect();
             system::await_signal(libc::SIGUSR1, || println!());
+        }
+        ["listen", ref addresses @ ..] => {
+            addresses.iter().for_each(|address| drop(TcpListener::bind(address).unwrap()))
         }
         ["signal-self", times] => (0..times.parse().unwrap()).for_each(|_| system::kill(process::id(), libc::SIGWINCH)),
         ["repeat", what, times] => {

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use podvitals_model::observation::{Gap, GapReason};
+use podvitals_model::observation::{Collector, Gap, GapReason};
 use podvitals_model::timeline::{Assessment, Finding};
 use podvitals_model::{Code, Ending, Span, Stage, Time, Timeline, Trigger};
 
@@ -51,6 +51,8 @@ fn gaps(Timeline { pod, stages, runs, gaps, as_of, .. }: &Timeline) -> Vec<Gap> 
             gap.end.unwrap_or(*as_of) - gap.start >= ROUTINE_OUTAGE
                 || runs.iter().filter_map(|run| run.end).any(|end| gap.overlaps(end, end))
         }
+        // Ports only sharpen a verdict that is reached without them.
+        _ if gap.collector == Some(Collector::Listen) => false,
         GapReason::RecordsLost | GapReason::NoProbe | GapReason::ClockStepped => true,
         GapReason::Trimmed => false,
     };

@@ -3,8 +3,8 @@
 use std::ops::Deref;
 
 use podvitals_model::observation::{
-    ContainerState, ContainerStatus, Delivery, Elided, Exec, Exit, Gap, GapReason, KubeEvent, NodeChange, OomKill,
-    PastFindings, PodSpec, PodStatus, Refusal, SignalSent, Terminated, Throttled, Totals,
+    ContainerState, ContainerStatus, Delivery, Elided, Exec, Exit, Gap, GapReason, KubeEvent, Listener, NodeChange,
+    OomKill, PastFindings, PodSpec, PodStatus, Refusal, SignalSent, Terminated, Throttled, Totals,
 };
 use podvitals_model::{ContainerId, Fact, Name, PodHistory, Span, Time};
 
@@ -62,6 +62,7 @@ pub(crate) struct RunFacts<'a> {
     pub ooms: Vec<At<'a, OomKill>>,
     pub throttles: Vec<At<'a, Throttled>>,
     pub totals: Vec<At<'a, Totals>>,
+    pub listeners: Vec<At<'a, Listener>>,
     pub samples: Vec<At<'a, Totals>>,
     /// Statuses from when it was its container's current run.
     pub statuses: Vec<At<'a, ContainerStatus>>,
@@ -109,6 +110,7 @@ pub(super) fn sort<'a>(history: &'a PodHistory) -> (PodFacts<'a>, FactsById<'a>)
             Fact::Oom(fact) => of_run(&mut |run| run.ooms.push(At { time, fact })),
             Fact::Throttled(fact) => of_run(&mut |run| run.throttles.push(At { time, fact })),
             Fact::Totals(fact) => of_run(&mut |run| run.totals.push(At { time, fact })),
+            Fact::Listening(fact) => of_run(&mut |run| run.listeners.push(At { time, fact })),
             Fact::Sample(fact) => of_run(&mut |run| run.samples.push(At { time, fact })),
         }
     }

@@ -205,3 +205,28 @@ fn a_start_throttled_by_the_pods_equal_quota_shows_in_its_periods() {
     };
     assert_eq!([alarms(2.5, 154), alarms(0.6, 30)], [vec![Code::StartThrottled], vec![]]);
 }
+
+#[test]
+fn what_it_listens_on_tells_a_wrong_probe_from_a_slow_start() {
+    let killed = |at: f64, address: &str, port| {
+        let mut pod = probed(probe(ProbeKind::Liveness, http()));
+        pod.at(at).trace(Fact::Listening(Listener { port, address: address.parse().unwrap() }));
+        pod.at(31.0).stop_signal(Caught).exit(0);
+        pod
+    };
+    for (address, port, words) in
+        [("127.0.0.1", 80, "127.0.0.1"), ("::1", 80, "::1"), ("0.0.0.0", 8080, "port 8080"), ("::", 80, "was open")]
+    {
+        let all = killed(3.0, address, port).words(Code::LivenessFailed);
+        assert!(all.contains(words) && !all.contains("startupProbe"), "{all}");
+    }
+    // It opened its port too late, it has only a private one so far, or it takes connections while it loads.
+    let mut loading = killed(3.0, "0.0.0.0", 80);
+    loading.at(30.0).event(KubeEventKind::ProbeTimedOut(ProbeKind::Liveness), Some("app"), "");
+    // The socket that the probe asks for may have gone unseen.
+    let mut blind = killed(3.0, "127.0.0.1", 80);
+    blind.see(Fact::Gap(Gap { collector: Some(Collector::Listen), ..Gap::new(time(4.0), None, GapReason::NoProbe) }));
+    for pod in [killed(29.0, "0.0.0.0", 80), killed(3.0, "127.0.0.1", 9010), loading, blind] {
+        assert_eq!(pod.alarms(), [Code::KilledWhileStarting]);
+    }
+}

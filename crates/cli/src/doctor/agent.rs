@@ -37,14 +37,13 @@ fn judge_hooks(name: String, metrics: &str) -> Check {
             .map(|(hook, ..)| hook)
             .collect::<Vec<_>>()
     };
-    let (off, coarse) = (names(|_, is_attached| !is_attached), names(|method, _| method == "cgroup_files"));
+    let off = names(|method, is_attached| !is_attached && method != "fentry");
+    let coarse = names(|method, is_attached| method == "cgroup_files" || !is_attached);
     let why = "the agent's log says whether BTF, lockdown or a capability is the cause";
     match hooks.count() {
         0 => Warn.of(name, "it reports no hooks"),
         _ if !off.is_empty() => Fail.of(name, format!("not attached: {}; {why}", off.join(", "))),
-        _ if !coarse.is_empty() => {
-            Warn.of(name, format!("from cgroup files, with coarser times: {}", coarse.join(", ")))
-        }
+        _ if !coarse.is_empty() => Warn.of(name, format!("coarser, or only from cgroup files: {}", coarse.join(", "))),
         count => Pass.of(name, format!("all {count} attached, so BTF is there and lockdown allows tracing")),
     }
 }
@@ -76,6 +75,7 @@ mod tests {
         assert_eq!(judge(&[("exec", "tracepoint", 1), ("throttle", "fentry", 1)]), (Pass, false));
         assert_eq!(judge(&[("exec", "tracepoint", 1), ("throttle", "cgroup_files", 1)]), (Warn, true));
         assert_eq!(judge(&[("exec", "tracepoint", 0), ("throttle", "cgroup_files", 1)]), (Fail, false));
+        assert_eq!(judge(&[("exec", "tracepoint", 1), ("listen", "fentry", 0)]), (Warn, false));
         assert_eq!(judge(&[]), (Warn, false));
     }
 }

@@ -6,6 +6,7 @@
 mod collect;
 mod exec;
 mod exit;
+mod listen;
 mod oom;
 mod signal;
 mod throttle;
@@ -23,6 +24,7 @@ use crate::record::read;
 /// What those that keep anything keep of one container.
 pub(crate) struct Collectors {
     sessions: exec::Sessions,
+    listeners: listen::Listeners,
     kills: oom::Kills,
     throttling: throttle::Throttling,
     usage: usage::Usage,
@@ -44,6 +46,7 @@ impl Collectors {
     pub(crate) fn new(container: &Container, context: &Context) -> Self {
         Self {
             sessions: exec::Sessions::default(),
+            listeners: listen::Listeners::default(),
             kills: oom::Kills::new(container, context),
             throttling: throttle::Throttling::new(container),
             usage: usage::Usage::new(container),
@@ -51,8 +54,8 @@ impl Collectors {
     }
 
     pub(crate) fn each(&mut self) -> impl Iterator<Item = &mut dyn Collect> {
-        let Self { sessions, kills, throttling, usage } = self;
-        [sessions as &mut dyn Collect, kills, throttling, usage].into_iter()
+        let Self { sessions, listeners, kills, throttling, usage } = self;
+        [sessions as &mut dyn Collect, listeners, kills, throttling, usage].into_iter()
     }
 
     pub(crate) fn on_record(
@@ -69,6 +72,7 @@ impl Collectors {
             Kind::Signal => signal::on_record(&read(bytes)?, &mut self.sessions, context),
             Kind::KernelKill => self.kills.on_kernel_kill(read(bytes)?, context),
             Kind::Victim => self.kills.on_victim(&read(bytes)?, &mut self.usage, container, context),
+            Kind::Listen => self.listeners.on_record(&read(bytes)?),
             Kind::Throttled => {
                 self.throttling.on_record(read::<Header>(bytes)?, container);
                 None
@@ -81,7 +85,7 @@ pub(crate) fn recipient(kind: Kind) -> Recipient {
     match kind {
         Kind::Created => Recipient::Follow,
         Kind::Removed => Recipient::Release,
-        Kind::Exec | Kind::Exit | Kind::Signal | Kind::KernelKill | Kind::Victim => Recipient::Container,
+        Kind::Exec | Kind::Exit | Kind::Signal | Kind::KernelKill | Kind::Victim | Kind::Listen => Recipient::Container,
         Kind::Throttled => Recipient::Watchers,
     }
 }
@@ -97,6 +101,7 @@ pub(crate) fn blind_without(hook: Hook) -> &'static [Collector] {
         Hook::OomKill => &[Collector::Oom],
         // The kill is still seen, and says itself if its scope is unknown.
         Hook::OomScope => &[],
+        Hook::Listen => &[Collector::Listen],
         Hook::Throttle | Hook::CgroupRemove | Hook::CgroupCreate => &[],
     }
 }
@@ -109,7 +114,7 @@ pub(crate) fn blind_if_skipped(hook: Hook) -> &'static [Collector] {
 /// Whether cgroup files stand in for a hook.
 pub(crate) fn files_tell(hook: Hook, version: Version) -> bool {
     match hook {
-        Hook::Exec | Hook::Exit | Hook::Signal => false,
+        Hook::Exec | Hook::Exit | Hook::Signal | Hook::Listen => false,
         Hook::OomScope => version == Version::V2,
         Hook::OomKill | Hook::Throttle | Hook::CgroupRemove | Hook::CgroupCreate => true,
     }

@@ -2,7 +2,7 @@
 
 use super::cluster::{KubeEvent, NodeChange, Refusal};
 use super::gap::Gap;
-use super::kernel::{Exec, Exit, OomKill, SignalSent, Throttled, Totals};
+use super::kernel::{Exec, Exit, Listener, OomKill, SignalSent, Throttled, Totals};
 use super::spec::PodSpec;
 use super::status::{ContainerStatus, Delivery, PodStatus};
 use super::summary::{Elided, PastFindings};
@@ -72,6 +72,8 @@ facts! {
         Sample(Box<Totals>),
         /// Findings whose evidence was dropped to keep the history bounded. A later one replaces it.
         Past(Box<PastFindings>),
+        /// The container began to listen on a TCP port.
+        Listening(Listener),
     }
 }
 

@@ -70,6 +70,8 @@ words! {
         Throttle,
         /// Samples of the cgroup's files.
         Usage,
+        /// Sockets that begin to listen.
+        Listen,
     }
 }
 
@@ -89,9 +91,12 @@ impl Gap {
         let reasons: &[GapReason] = match collector {
             Collector::PodWatch => &[GapReason::AgentDown, GapReason::WatchDown],
             Collector::Cluster => &[GapReason::HubDown],
-            Collector::Exec | Collector::Exit | Collector::Signal | Collector::Oom | Collector::Throttle => {
-                &[GapReason::AgentDown, GapReason::RecordsLost, GapReason::NoProbe]
-            }
+            Collector::Exec
+            | Collector::Exit
+            | Collector::Signal
+            | Collector::Oom
+            | Collector::Throttle
+            | Collector::Listen => &[GapReason::AgentDown, GapReason::RecordsLost, GapReason::NoProbe],
             Collector::Usage => &[GapReason::AgentDown],
         };
         self.collector.map_or(reasons.contains(&self.reason), |only| only == collector)

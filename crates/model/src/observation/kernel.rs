@@ -194,6 +194,15 @@ facts! {
         pub shmem: u64,
     }
 
+    /// A TCP socket that a container listens on. Each address and port is reported once, and only the first few.
+    #[derive(Copy)]
+    pub struct Listener {
+        /// Its port.
+        pub port: u16,
+        /// The address that it is bound to.
+        pub address: std::net::IpAddr,
+    }
+
     /// An episode of CPU throttling. Episodes of one container do not overlap.
     #[derive(Copy)]
     pub struct Throttled {

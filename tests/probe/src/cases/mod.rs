@@ -5,6 +5,7 @@ mod case;
 mod cpu;
 mod fallbacks;
 mod faults;
+mod listeners;
 mod memory;
 mod roles;
 mod sessions;
@@ -38,7 +39,9 @@ pub(crate) fn run() -> ExitCode {
     tally.case("roles_hold_in_adopted_containers", || already_running.check(&agent, &Fact::Adopted));
     // A minute has to pass for it, which the other cases fill. Those that lose records or step the clock come after.
     let spent = budgets::Spent::start();
-    for (name, case) in [roles::CASES, signals::CASES, sessions::CASES, memory::CASES, cpu::CASES].concat() {
+    for (name, case) in
+        [roles::CASES, signals::CASES, sessions::CASES, listeners::CASES, memory::CASES, cpu::CASES].concat()
+    {
         tally.case(name, || case(&agent));
     }
     tally.case("budgets_refill_with_time", || spent.check(&agent));

@@ -23,7 +23,9 @@ impl Evidence for ProbeKill<'_> {
         let because = match flaw {
             Some(Flaw::Answer(answer)) => format!(" with {answer}"),
             Some(Flaw::Command) => ", whose command cannot run,".into(),
-            None => String::new(),
+            Some(Flaw::Loopback(listener)) => format!(", which it serves only on {},", listener.address),
+            Some(Flaw::OtherPort(listener)) => format!(", while it listens on port {},", listener.port),
+            Some(Flaw::Listening) | None => String::new(),
         };
         let summary = match finding.code {
             Code::StartupFailed => {
@@ -50,6 +52,20 @@ impl Evidence for ProbeKill<'_> {
                 if never_passed { " from the start" } else { "" },
                 log(pod, run)
             ),
+            (Some(Flaw::Loopback(listener)), _) => format!(
+                "Have it listen on all addresses, and not on {}: kubelet probes the pod's own.",
+                listener.address
+            ),
+            (Some(Flaw::OtherPort(listener)), _) => format!(
+                "Point {kind}Probe at port {}. Only if the probe's port opens later in the start does it need more \
+                 time.",
+                listener.port
+            ),
+            (Some(Flaw::Listening), Code::LivenessFailed) if never_passed => {
+                "Its port was open, and it never passed. Check what it answers to that request. Only if it opens the \
+                 port before it can answer does its start need more time."
+                    .into()
+            }
             (_, Code::StartupFailed) => format!(
                 "If it needs more than {} to start, raise startupProbe.failureThreshold. Otherwise check what the \
          probe asks for.",
