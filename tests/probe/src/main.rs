@@ -14,10 +14,11 @@ mod runtime;
 mod system;
 
 use std::process::{Command, ExitCode};
+
+use node::SELF;
 use std::{env, process};
 
-/// The guest's kernel starts this program under this path.
-const SELF: &str = "/init";
+use node::SELF;
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = env::args().collect();

@@ -70,3 +70,6 @@ pub(crate) fn poll<T>(mut ask: impl FnMut() -> Option<T>) -> Option<T> {
         }
     }
 }
+
+/// This program, in the guest.
+pub(crate) const SELF: &str = "/init";

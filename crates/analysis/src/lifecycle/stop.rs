@@ -8,6 +8,8 @@ use podvitals_model::{ProbeKind, Signal, Span, Time, Trigger};
 
 /// Kubelet leaves this much between the stop signal and SIGKILL, however long preStop took.
 const LEAST_DRAIN: Span = Span::secs(2);
+/// A busy runtime takes this long over a signal or a hook, while kubelet's clock already runs.
+const RUNTIME_DELAY: Span = Span::secs(3);
 /// A hook that stops the app itself has done so within this time of its own end.
 const HOOK_EFFECT: Span = Span::secs(5);
 
@@ -55,7 +57,9 @@ pub(super) fn of<'a>(pod: &Pod<'a>, run: &Run<'a>) -> Option<Stop<'a>> {
         None => requested + grace.max(LEAST_DRAIN),
     };
     // A node's shutdown, a restart rule or a second delete gives less time, and only the early SIGKILL shows it.
-    let (grace, deadline) = match kill.filter(|kill| signal.is_some() && kill.time < deadline - LEAST_DRAIN) {
+    let slack = if run.spec.pre_stop.is_some() { RUNTIME_DELAY * 2.0 } else { RUNTIME_DELAY };
+    let is_early = |kill: &At<SignalSent>| signal.is_some() && kill.time < deadline.min(requested + grace) - slack;
+    let (grace, deadline) = match kill.filter(is_early) {
         Some(kill) => (Span::from((grace - (deadline - kill.time)).as_secs().round()), kill.time),
         None => (grace, deadline),
     };

@@ -29,8 +29,10 @@ fn alarms(timeline: &Timeline) -> impl Iterator<Item = &Finding> {
     timeline.findings.iter().filter(|finding| finding.severity > Severity::Info)
 }
 
-/// For each code and severity: how many there were, when the first began and the last ended, and the active ones.
-fn verdicts(timeline: &Timeline) -> BTreeMap<(Code, Severity), (u32, Time, Time, Vec<(&str, Time)>)> {
+/// How many there were, when the first began and the last ended, and the active ones with their starts.
+type Verdict<'a> = (u32, Time, Time, Vec<(&'a str, Time)>);
+
+fn verdicts(timeline: &Timeline) -> BTreeMap<(Code, Severity), Verdict<'_>> {
     let mut verdicts = BTreeMap::new();
     for finding in alarms(timeline) {
         let (count, start, end, active) =

@@ -7,7 +7,7 @@ use podvitals_model::*;
 use crate::story::*;
 
 fn fix(pod: &Story, code: Code) -> String {
-    pod.finding(code).unwrap().fix
+    pod.finding(code).expect("the finding").fix
 }
 
 #[test]
@@ -26,7 +26,8 @@ fn a_stop_that_a_shutdown_cut_short_is_not_cured_by_a_longer_period() {
     let (given, early, late) = stopped(115.0);
     assert_eq!(given, Span::secs(15));
     assert!(late.contains("shutdownGracePeriod") && ![early, late].concat().contains("Raise"));
-    let (given, _, late) = stopped(130.0);
+    // A busy runtime may send the stop signal late and the kill on time.
+    let (given, _, late) = stopped(127.5);
     assert!(given == Span::secs(30) && late.starts_with("Raise terminationGracePeriodSeconds"));
 }
 

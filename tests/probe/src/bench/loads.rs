@@ -2,8 +2,9 @@
 
 use std::thread;
 
+use crate::node::SELF;
 use crate::runtime::{self, Cgroup, Container, Pids, Process};
-use crate::{SELF, system};
+use crate::system;
 
 const EXECS: u32 = 200;
 const SIGNALS: u32 = 2000;

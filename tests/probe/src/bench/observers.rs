@@ -7,7 +7,7 @@ use std::thread;
 use podvitals_kernel::{ProbeMode, Source};
 
 use crate::agent::config;
-use crate::{SELF, node};
+use crate::node::{self, SELF};
 
 #[derive(Clone, Copy)]
 pub(super) enum Observer {
