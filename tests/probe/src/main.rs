@@ -16,9 +16,6 @@ mod system;
 use std::process::{Command, ExitCode};
 
 use node::SELF;
-use std::{env, process};
-
-use node::SELF;
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = env::args().collect();
