@@ -104,7 +104,7 @@ fn gaps(start: Time, end: Option<Time>, collectors: BTreeSet<Collector>) -> Vec<
 
 #[cfg(test)]
 mod tests {
-    use Collector::{Exec, Exit, Oom, Signal, Throttle};
+    use Collector::{Exec, Exit, Listen, Oom, Signal, Throttle};
     use strum::IntoEnumIterator;
 
     use super::*;
@@ -119,10 +119,11 @@ mod tests {
             (&[][..], &[][..]),
             (&[Hook::OomScope, Hook::Throttle], &[]),
             (&[Hook::Exit], &[Exit]),
+            (&[Hook::Listen], &[Listen]),
             (&[Hook::OomKill], &[Oom]),
             (&[Hook::Signal, Hook::OomKill], &[Signal, Oom]),
             (&[Hook::Exec], &[Exec, Exit, Signal, Oom]),
-            (Hook::ALL, &[Exec, Exit, Signal, Oom, Throttle]),
+            (Hook::ALL, &[Exec, Exit, Signal, Oom, Throttle, Listen]),
         ] {
             let attached: Vec<_> = Hook::ALL.iter().copied().filter(|hook| !missing.contains(hook)).collect();
             assert_eq!(hidden(Coverage::new(Time::default(), &attached).standing()), expected, "{missing:?}");
@@ -137,6 +138,6 @@ mod tests {
         assert_eq!(hidden(&coverage.take_gaps(2, &context)), [Exit]);
         assert_eq!(coverage.take_gaps(3, &context), []);
         coverage.loss(3).is_of_all = true;
-        assert_eq!(hidden(&coverage.take_gaps(4, &context)), [Exec, Exit, Signal, Oom, Throttle]);
+        assert_eq!(hidden(&coverage.take_gaps(4, &context)), [Exec, Exit, Signal, Oom, Throttle, Listen]);
     }
 }

@@ -14,6 +14,7 @@ mod runtime;
 mod system;
 
 use std::process::{Command, ExitCode};
+use std::{env, process};
 
 use node::SELF;
 
