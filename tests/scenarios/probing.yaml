@@ -230,7 +230,7 @@
     restartPolicy: Never
     containers:
     - name: app
-      command: [tini, --, sh, -c, "echo /:demo:demo >/etc/httpd.conf; exec /bin/httpd -f -h /tmp -p 9100"]
+      command: [tini, --, sh, -c, "echo ok >/tmp/index.html; echo /:demo:demo >/etc/httpd.conf; exec /bin/httpd -f -h /tmp -p 9100"]
       livenessProbe: {httpGet: {port: 9100}, initialDelaySeconds: 15, periodSeconds: 3, timeoutSeconds: 10}
   steps: [ended]
   expect: {findings: [liveness_failed], absent: [killed_while_starting], mentions: ["401", login]}

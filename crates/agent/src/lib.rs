@@ -21,6 +21,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use podvitals_cluster::now;
+use podvitals_cluster::watch_pods;
 use podvitals_kernel::{Health, ProbeMode, Source};
 use podvitals_model::Span;
 use podvitals_store::{Limits, Store};
@@ -135,7 +136,7 @@ async fn serve(args: Args) -> Result<()> {
         _ = terminate.recv() => Ok(()),
         _ = interrupt.recv() => Ok(()),
         result = observe_kernel(source, sender.clone()) => result,
-        () = podvitals_cluster::watch_pods(client, &args.node_name, command_key, tracker.redelivery(), sender) => Ok(()),
+        () = watch_pods(client, &args.node_name, command_key, tracker.redelivery(), sender) => Ok(()),
         () = exporter.run() => Ok(()),
         () = listeners => Ok(()),
         () = give_back_memory() => Ok(()),

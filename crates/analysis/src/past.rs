@@ -117,7 +117,7 @@ fn carry_on<'a>(mut draft: Draft<'a>, entry: &PastFinding, listed: Time) -> Draf
     draft.settled(true)
 }
 
-/// The first release kept only the endings of dropped runs. They had the finding that all kept runs with that ending have.
+/// Older histories have only the endings of dropped runs. Those had the finding that all kept runs that end so have.
 fn infer(pod: &Pod, elided: &Elided, drafts: &[Draft]) -> Vec<PastFinding> {
     let verdict = |run: &Run| {
         let is_its = |draft: &&Draft| {

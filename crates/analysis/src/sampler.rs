@@ -94,7 +94,7 @@ impl Sampler {
         points
     }
 
-    /// Whether CPU or memory has left its level. The older the container, the rarer such points, up to ten minutes apart.
+    /// Whether CPU or memory has left its level. The older the container, the further apart such points are.
     fn has_moved(&self, time: Time, since: Time, millicores: f64, bytes: u64) -> bool {
         let (kept, level_millicores, level_bytes) = self.level;
         let cpu_moved = (millicores - level_millicores).abs() > millicores.min(level_millicores).max(LEAST_MILLICORES);

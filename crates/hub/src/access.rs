@@ -9,7 +9,6 @@ use axum::middleware::Next;
 use axum::response::Response;
 use k8s_openapi::api::authentication::v1::{TokenReview, TokenReviewSpec, UserInfo};
 use k8s_openapi::api::authorization::v1::{ResourceAttributes, SubjectAccessReview, SubjectAccessReviewSpec};
-use k8s_openapi::api::core::v1::Pod;
 use kube::api::PostParams;
 use kube::{Api, Client};
 use podvitals_model::Name;
@@ -125,7 +124,7 @@ impl Access {
         let (None, Some(name)) = (extra("node-name"), extra("pod-name")) else {
             return Ok(extra("node-name").map(Name::from));
         };
-        let pod = Api::<Pod>::namespaced(self.client.clone(), &self.agents.namespace).get_opt(name).await?;
+        let pod = podvitals_cluster::get_pod(&self.client, &self.agents.namespace, name).await?;
         let pod = pod.filter(|pod| pod.metadata.uid.as_ref() == extra("pod-uid"));
         Ok(pod.and_then(|pod| pod.spec?.node_name).map(Name::from))
     }

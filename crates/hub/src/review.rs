@@ -1,4 +1,4 @@
-//! Derives each pod that is due: adds the hub's facts, indexes it, counts what is the hub's and says when to look again.
+//! Derives each due pod: adds the hub's facts, indexes it, counts what is the hub's and sets its next review.
 
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};

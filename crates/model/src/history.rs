@@ -23,7 +23,7 @@ impl PodHistory {
         &self.uid
     }
 
-    /// Adds an observation, and says whether it was news. It may replace an older one, as a newer `Totals` does.
+    /// Adds an observation, and says whether it was new. It may replace an older one, as a newer `Totals` does.
     pub fn insert(&mut self, mut observation: Observation) -> bool {
         // One copy of the UID serves the whole history.
         observation.pod = self.uid.clone();

@@ -1,4 +1,4 @@
-//! The end-to-end tests: podvitals as it is shipped, on the lab and against others' tools. `cargo xtask test` runs them.
+//! End-to-end tests: podvitals as it is shipped, on the lab and against others' tools. `cargo xtask test` runs them.
 //!
 //! A check on the lab takes a [`Fixture`], and undoes what it did there however it ends.
 

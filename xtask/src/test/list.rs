@@ -25,6 +25,7 @@ const SCENARIOS: &[&str] = &[
     "crash-loop",
     "startup-probe-waits",
     "slow-start-killed",
+    "liveness-on-loopback",
     "prestop-overruns",
     "pid1-no-handler",
     "shell-swallows-term",

@@ -8,10 +8,14 @@ use podvitals_model::observation::{
 };
 use podvitals_model::{Digest, Ending, ExecKind, ProbeKind, Signal, Span, Trigger};
 
+/// The most of an error that a summary quotes. The evidence has all of it.
+const GIST_BYTES: usize = 160;
+
 pub(super) fn probe(probe: &Probe) -> String {
     let Probe { kind, action, initial_delay, period, timeout, failure_threshold, .. } = probe;
     format!(
-        "{kind}Probe: {action} every {period} after {initial_delay}, timeout {timeout}, failureThreshold {failure_threshold}"
+        "{kind}Probe: {action} every {period} after {initial_delay}, timeout {timeout}, \
+         failureThreshold {failure_threshold}"
     )
 }
 
@@ -201,5 +205,6 @@ pub(super) fn disagreement(run: &Run) -> Option<String> {
 /// The last links of a chain of wrapped errors, which say what really failed.
 pub(super) fn innermost(error: &str, links: usize) -> String {
     let all: Vec<_> = error.trim_end_matches(": unknown").split(": ").collect();
-    all[all.len().saturating_sub(links)..].join(": ")
+    let last = all[all.len().saturating_sub(links)..].join(": ");
+    if last.len() > GIST_BYTES { format!("{}…", &last[..last.floor_char_boundary(GIST_BYTES)]) } else { last }
 }

@@ -68,7 +68,9 @@ proptest! {
         pod.suffer(fault, minutes * MINUTE);
         let end = time(pod.age);
         pod.story.history.compact();
-        let of_fault = |timeline: Timeline| alarms(&timeline).filter(|found| found.code == fault.code()).cloned().collect::<Vec<_>>();
+        let of_fault = |timeline: Timeline| {
+            alarms(&timeline).filter(|found| found.code == fault.code()).cloned().collect::<Vec<_>>()
+        };
         let during = of_fault(pod.story.timeline());
         prop_assert!(matches!(&during[..], [only] if only.active && only.end.is_none()), "{during:#?}");
         prop_assert!((during[0].time - start).abs() <= Span::secs(60), "{start}: {during:#?}");
@@ -77,7 +79,8 @@ proptest! {
         pod.story.history.compact();
         prop_assert!(pod.story.timeline().findings.iter().all(|finding| !finding.active));
         let over = of_fault(pod.story.timeline());
-        prop_assert!(matches!(&over[..], [only] if (&only.id, only.time) == (&during[0].id, during[0].time)), "{over:#?}");
+        let first = (&during[0].id, during[0].time);
+        prop_assert!(matches!(&over[..], [only] if (&only.id, only.time) == first), "{over:#?}");
         prop_assert!((over[0].end.unwrap() - end).abs() <= Span::secs(90), "{end}: {over:#?}");
     }
 }

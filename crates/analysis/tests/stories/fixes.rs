@@ -142,11 +142,11 @@ fn a_limit_in_thousandths_of_a_byte_is_not_the_networks_fault() {
     let finding = |memory_limit| {
         let resources = Resources { memory_limit: Some(memory_limit), ..Resources::default() };
         let mut pod = Story::new(spec([ContainerSpec { resources, ..container("app") }]));
-        let error = format!("{}: no free addresses", "Failed to create pod sandbox: ".repeat(15));
+        let error = format!("Failed to create pod sandbox: unable to start unit {}", "{Name:Slice} ".repeat(35));
         pod.at(1.0).event(KubeEventKind::SandboxFailed, None, &error).at(60.0).finding(Code::SandboxFailed).unwrap()
     };
     assert!(finding(1).fix.contains("128Mi") && finding(1).summary.ends_with("a memory limit of 1 byte"));
-    assert!(finding(128 * MIB).fix.contains("network plugin") && finding(128 * MIB).summary.len() < 160);
+    assert!(finding(128 * MIB).fix.contains("network plugin") && finding(128 * MIB).summary.len() < 220);
 }
 
 #[test]

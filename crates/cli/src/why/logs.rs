@@ -1,4 +1,4 @@
-//! A crashed container's last words. podvitals never keeps logs: they come from Kubernetes, if the caller may read them.
+//! A crashed container's last words. podvitals keeps no logs: they come from Kubernetes, if the caller may read them.
 
 use std::time::Duration;
 

@@ -93,7 +93,8 @@ fn resources(resources: &Option<api::ResourceRequirements>) -> Resources {
     let Some(api::ResourceRequirements { requests, limits, .. }) = resources else { return Resources::default() };
     let amount = |of: &Option<BTreeMap<String, Quantity>>, what: &str| parse_quantity(&of.as_ref()?.get(what)?.0);
     let cpu = |of| amount(of, "cpu").map(|cores| (cores * 1000.0).round() as u32);
-    let memory = |of| amount(of, "memory").map(|bytes| bytes.round() as u64);
+    // Kubernetes rounds `128m` up to one byte, which is a limit.
+    let memory = |of| amount(of, "memory").map(|bytes| (bytes.round() as u64).max((bytes > 0.0).into()));
     Resources {
         cpu_request: cpu(requests).or(cpu(limits)),
         // A limit of 0 is no limit.

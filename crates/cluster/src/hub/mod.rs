@@ -151,7 +151,7 @@ impl Cluster {
         if !(is_name(namespace) && is_name(name)) {
             return Ok(None);
         }
-        let pod = Api::<Pod>::namespaced(self.client.clone(), namespace).get_opt(name).await?;
+        let pod = crate::lookup::get_pod(&self.client, namespace, name).await?;
         Ok(pod.filter(|pod| pod.metadata.uid.as_deref() == Some(uid.as_str())))
     }
 

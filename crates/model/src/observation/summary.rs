@@ -26,7 +26,7 @@ facts! {
 
     /// The findings that last a while and can come back, as they stood when some of their evidence was dropped.
     pub struct PastFindings {
-        /// These rest on facts that only the hub has. They are kept apart, so that an agent's list does not replace them.
+        /// These rest on facts that only the hub has. They are apart, so that an agent's list does not replace them.
         pub from_hub: bool,
         /// By start.
         pub findings: Vec<PastFinding>,

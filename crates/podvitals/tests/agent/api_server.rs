@@ -100,10 +100,10 @@ impl ApiServer {
             return writeln!(stream, "{}", json!({"type": "ERROR", "object": status(410)}));
         }
         while state.failing.is_none() {
-            let news = state.events[seen..].concat();
+            let events = state.events[seen..].concat();
             seen = state.events.len();
             drop(state);
-            stream.write_all(news.as_bytes())?;
+            stream.write_all(events.as_bytes())?;
             thread::sleep(Duration::from_millis(10));
             state = self.state();
         }

@@ -49,7 +49,7 @@ pub fn playable(lab: &Lab, mut scenarios: Vec<Scenario>) -> Result<Vec<Scenario>
     Ok(scenarios)
 }
 
-/// Plays each once: up to `jobs` at a time, then one by one those that must be alone. Tells `report` of each as it ends.
+/// Plays each once: up to `jobs` at a time, then singly those that must be alone. Tells `report` of each as it ends.
 pub fn play_all(
     lab: &Lab,
     scenarios: &[Scenario],

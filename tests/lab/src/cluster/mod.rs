@@ -1,4 +1,4 @@
-//! A real one-node cluster. The control plane runs on the host, in a network namespace of its own; the node runs in QEMU.
+//! A real one-node cluster. The control plane runs on the host, in its own network namespace; the node runs in QEMU.
 
 mod boot;
 mod deploy;

@@ -43,13 +43,13 @@ impl Agent {
     }
 
     /// Ships each line within the time that comes with it.
-    pub(super) async fn run(mut self, mut news: UnboundedReceiver<(String, Duration)>) {
+    pub(super) async fn run(mut self, mut updates: UnboundedReceiver<(String, Duration)>) {
         loop {
             let jitter = 0.5 + super::random(1000) as f64 / 2000.0;
             let (mut lines, mut deadline) = (String::new(), Instant::now() + HEARTBEAT.mul_f64(jitter));
-            while let Ok(received) = timeout_at(deadline, news.recv()).await {
-                let Some((line, patience)) = received else { return };
-                (lines, deadline) = (lines + &line, deadline.min(Instant::now() + patience));
+            while let Ok(received) = timeout_at(deadline, updates.recv()).await {
+                let Some((line, max_delay)) = received else { return };
+                (lines, deadline) = (lines + &line, deadline.min(Instant::now() + max_delay));
             }
             self.ship(&lines).await;
         }

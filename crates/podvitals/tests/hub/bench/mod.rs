@@ -132,17 +132,17 @@ impl Cluster {
                 let lines = pods.iter().flat_map(|pod| STANDING.0.iter().map(|step| step.line(*pod, began)));
                 agent.ship(&lines.collect::<String>()).await;
             }
-            let (sender, news) = unbounded_channel();
-            tokio::spawn(agent.run(news));
+            let (sender, updates) = unbounded_channel();
+            tokio::spawn(agent.run(updates));
             sender
         };
         let agents = stream::iter(0..*AGENTS).map(start_agent).buffered(8).collect().await;
         Self { api, hub, agents, counts, began, observations: (Pod::standing() * STANDING.0.len()).into() }
     }
 
-    fn observe(&self, pod: Pod, line: String, patience: Duration) {
+    fn observe(&self, pod: Pod, line: String, max_delay: Duration) {
         self.observations.fetch_add(1, Relaxed);
-        self.agents[pod.0 % *AGENTS].send((line, patience)).unwrap();
+        self.agents[pod.0 % *AGENTS].send((line, max_delay)).unwrap();
     }
 
     async fn churn(self: Arc<Self>) {
@@ -170,12 +170,12 @@ impl Cluster {
         tell("Pulled");
         for step in &if pod.0.is_multiple_of(10) { &TROUBLED } else { &HEALTHY }.0 {
             sleep(duration(began + step.after - now())).await;
-            self.observe(pod, step.line(pod, began), step.patience);
+            self.observe(pod, step.line(pod, began), step.max_delay);
         }
         tell("Killing");
     }
 
-    /// The hub puts off its review of mere sums for minutes. Other news with them brings that work into a short run.
+    /// The hub puts off its review of mere sums for minutes. Other facts with them bring that work into a short run.
     async fn sum_up(self: Arc<Self>) {
         let sums = STANDING.0.iter().rfind(|step| step.is_sums).unwrap();
         let mut ticks = interval(SUMS_PERIOD / Pod::standing() as u32);

@@ -15,7 +15,7 @@ pub(super) struct Step {
     /// Since the first.
     pub(super) after: Span,
     /// How long an agent holds it back.
-    pub(super) patience: Duration,
+    pub(super) max_delay: Duration,
     pub(super) is_sums: bool,
     /// Its JSON, split at the quotes.
     pieces: Vec<Piece>,
@@ -53,7 +53,7 @@ impl Step {
             let keys = ["name", "instance", "component", "part-of", "version"];
             spec.labels = keys.map(|key| (format!("app.kubernetes.io/{key}").into(), "@workload".into())).into();
         }
-        let patience = match &blank.fact {
+        let max_delay = match &blank.fact {
             Fact::Totals(_) | Fact::Throttled(_) => agent::HEARTBEAT,
             Fact::Exit(exit) if exit.process.role == Role::Init => agent::TICK,
             Fact::Signal(signal) if signal.target.role == Role::Init => agent::TICK,
@@ -63,7 +63,7 @@ impl Step {
         let piece =
             |text: &str| text.parse::<Time>().map_or(Piece::Text(text.into()), |time| Piece::Time(time - first));
         let pieces = serde_json::to_string(&blank).unwrap().split('"').map(piece).collect();
-        Self { after: blank.time - first, patience, is_sums: matches!(blank.fact, Fact::Totals(_)), pieces }
+        Self { after: blank.time - first, max_delay, is_sums: matches!(blank.fact, Fact::Totals(_)), pieces }
     }
 
     /// As a line about this pod, whose script began then.
