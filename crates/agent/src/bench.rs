@@ -6,7 +6,7 @@ use std::hint::black_box;
 use podvitals_analysis::Analyze;
 use podvitals_analysis::Ledger;
 use podvitals_cluster::PodUpdate;
-use podvitals_model::{PodHistory, Span, recording};
+use podvitals_model::{PodHistory, Span, Time, Timeline, recording};
 use podvitals_store::{Limits, Store};
 use serde_json::json;
 
@@ -29,19 +29,21 @@ fn bench_replay() {
     let recordings: Vec<_> = files.map(|path| recording::read(&fs::read_to_string(path).unwrap()).unwrap()).collect();
     let pods: Vec<_> = recordings.iter().flat_map(|it| it.pods.iter().map(|pod| (pod, it.as_of))).collect();
     assert!(!pods.is_empty());
-    let rate = |count: usize| {
+    let rate = |count: usize, derive: fn(&PodHistory, Time) -> Timeline| {
         let (began, mut histories) = (cpu_seconds(), Vec::new());
         for (pod, as_of) in pods.iter().cycle().take(count) {
             let mut history = PodHistory::new(pod.uid().clone());
             history.extend(pod.observations().iter().cloned());
-            black_box(Ledger::default().advance(&history.timeline(*as_of)));
+            black_box(Ledger::default().advance(&derive(&history, *as_of)));
             histories.push(history);
         }
         histories.iter().map(|history| history.observations().len()).sum::<usize>() as f64 / (cpu_seconds() - began)
     };
-    let [small, large] = [2_000, 20_000].map(|count| (0..5).map(|_| rate(count)).fold(0.0, f64::max));
-    println!("core, over {} recorded pods: {:.2} million observations a second", pods.len(), small / 1e6);
+    let best = |count, derive| (0..5).map(|_| rate(count, derive)).fold(0.0, f64::max);
+    let [small, large] = [2_000, 20_000].map(|count| best(count, PodHistory::timeline));
+    println!("analysis, over {} recorded pods: {:.2} million observations a second", pods.len(), small / 1e6);
     println!("  at 10 times the pods: {:.2} times that rate", large / small);
+    println!("  without sentences, as the agent counts: {:.2} million", best(2_000, PodHistory::outline) / 1e6);
 }
 
 #[test]

@@ -46,7 +46,8 @@ pub(super) struct LivePod {
 /// What the store has of one container's `Totals`.
 #[derive(Default)]
 struct Sums {
-    sampler: Sampler,
+    /// Boxed, since a map sets aside room for eleven of these.
+    sampler: Box<Sampler>,
     saved: Time,
     unsaved: Option<Observation>,
 }

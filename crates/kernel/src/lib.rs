@@ -33,4 +33,4 @@ pub use config::{Config, ProbeMode};
 pub use error::{Error, ProbeError};
 pub use health::{DropReason, Health, HookStatus, Method};
 pub use source::Source;
-pub use system::{avoid_huge_pages, trim_heap};
+pub use system::{avoid_huge_pages, keep_heap_small, trim_heap};

@@ -41,6 +41,9 @@ fn main() -> anyhow::Result<ExitCode> {
         #[cfg(target_os = "linux")]
         Command::Agent(args) => podvitals_agent::run(*args).map(|()| ExitCode::SUCCESS),
         #[cfg(target_os = "linux")]
-        Command::Hub(args) => podvitals_hub::run(*args).map(|()| ExitCode::SUCCESS),
+        Command::Hub(args) => {
+            podvitals_kernel::keep_heap_small();
+            podvitals_hub::run(*args).map(|()| ExitCode::SUCCESS)
+        }
     }
 }

@@ -55,7 +55,7 @@ impl Explanation {
     /// The request to stop, the preStop hook, the stop signal and the SIGKILL, as far as they happened.
     pub(super) fn stop(self, run: &Run, stop: &Stop) -> Self {
         let hook_exit = run.spec.pre_stop.as_ref().and_then(|hook| run.hook_exit(hook)).filter(|_| stop.hook.is_some());
-        self.at(stop.requested, format!("{}, grace period {}", facts::request(stop.trigger), stop.grace))
+        self.at(stop.requested, line_of!("{}, grace period {}", facts::request(stop.trigger), stop.grace))
             .moments(stop.hook.map(|hook| (hook.time, facts::exec(run, &hook))))
             .exits(run, hook_exit)
             .signals(stop.signal.into_iter().chain(stop.kill))
@@ -63,7 +63,7 @@ impl Explanation {
 
     pub(super) fn start(self, run: &Run) -> Self {
         let exec = run.facts.init_exec().filter(|exec| exec.time == run.start);
-        self.at(run.start, exec.map_or(format!("{} started", run.spec.name), |exec| facts::exec(run, &exec)))
+        self.at(run.start, exec.map_or(line_of!("{} started", run.spec.name), |exec| facts::exec(run, &exec)))
     }
 
     /// The first process's exit, or what Kubernetes says of it where the kernel did not see it.
@@ -77,8 +77,8 @@ impl Explanation {
         self.moments.dedup();
         let first = self.moments.first().map(|(time, _)| *time).unwrap_or_default();
         let moments = self.moments.into_iter().map(|(time, text)| match time - first {
-            after if after < Span::secs(1000) => format!("+{:.3}s  {text}", after.as_secs()),
-            after => format!("+{after}  {text}"),
+            after if after < Span::secs(1000) => line_of!("+{:.3}s  {text}", after.as_secs()),
+            after => line_of!("+{after}  {text}"),
         });
         finding.evidence = moments.chain(self.notes).collect();
         (finding.summary, finding.fix) = (self.summary, self.fix);
@@ -100,8 +100,8 @@ pub(super) fn log(pod: &Pod, run: &Run) -> String {
     let name = &run.spec.name;
     match pod.runs_of(name).next_back().map_or(0, |latest| latest.attempt - run.attempt) {
         _ if pod.gone().is_some() => "in your log store only, since the pod is gone".into(),
-        0 => format!("`kubectl logs -c {name}`"),
-        1 => format!("`kubectl logs -c {name} --previous`"),
+        0 => line_of!("`kubectl logs -c {name}`"),
+        1 => line_of!("`kubectl logs -c {name} --previous`"),
         _ => "in your log store only, since kubelet keeps just the last two runs".into(),
     }
 }

@@ -2,6 +2,8 @@
 
 use super::amounts::{Bytes, count};
 use crate::lifecycle::{Halt, OomIncident, Run};
+use std::fmt::Write;
+
 use podvitals_model::observation::{
     Exec, Exit, KubeEvent, KubeEventKind, NodeChange, OomScope, Origin, Probe, Process, Role, SignalResult, SignalSent,
     Terminated,
@@ -13,7 +15,7 @@ const GIST_BYTES: usize = 160;
 
 pub(super) fn probe(probe: &Probe) -> String {
     let Probe { kind, action, initial_delay, period, timeout, failure_threshold, .. } = probe;
-    format!(
+    line_of!(
         "{kind}Probe: {action} every {period} after {initial_delay}, timeout {timeout}, \
          failureThreshold {failure_threshold}"
     )
@@ -29,11 +31,11 @@ pub(super) fn sender(signal: &SignalSent) -> String {
     let name = &signal.sender;
     match signal.origin {
         Origin::Host if signal.is_from_runtime() => name.to_string(),
-        Origin::Host => format!("{name} (PID {} on the node)", signal.sender_pid),
-        Origin::OtherContainer => format!("{name} (in another container)"),
+        Origin::Host => line_of!("{name} (PID {} on the node)", signal.sender_pid),
+        Origin::OtherContainer => line_of!("{name} (in another container)"),
         Origin::Container if signal.sender_pid == signal.target.pid => "itself".into(),
         Origin::Container => name.to_string(),
-        Origin::ExecSession => format!("{name} (in an exec session or hook)"),
+        Origin::ExecSession => line_of!("{name} (in an exec session or hook)"),
         Origin::Teardown | Origin::Kernel => "the kernel".into(),
     }
 }
@@ -48,14 +50,14 @@ pub(super) fn signal(signal: &SignalSent) -> String {
         SignalResult::Awaited => ": waited for",
         SignalResult::Default => ": no handler",
     };
-    format!("{} from {} to {}{outcome}", signal.signal, sender(signal), signal.target)
+    line_of!("{} from {} to {}{outcome}", signal.signal, sender(signal), signal.target)
 }
 
 pub(super) fn exec(run: &Run, exec: &Exec) -> String {
-    let arguments = exec.arguments.as_ref().map(|arguments| format!(" {arguments}")).unwrap_or_default();
+    let arguments = exec.arguments.as_ref().map(|arguments| line_of!(" {arguments}")).unwrap_or_default();
     match exec.digest.filter(|_| exec.process.role == Role::ExecSession) {
-        Some(digest) => format!("{} started {}{arguments}", session(run, digest, &exec.process, None), exec.program),
-        None => format!("{}{arguments} started as PID {}", run.program_of(exec), exec.process.inner_pid),
+        Some(digest) => line_of!("{} started {}{arguments}", session(run, digest, &exec.process, None), exec.program),
+        None => line_of!("{}{arguments} started as PID {}", run.program_of(exec), exec.process.inner_pid),
     }
 }
 
@@ -63,21 +65,21 @@ pub(super) fn exit(run: &Run, exit: &Exit) -> String {
     let Exit { process, status, .. } = exit;
     match &exit.session {
         Some(session) if session.cut_off => {
-            format!(
+            line_of!(
                 "{} ({}) was cut off after {}",
                 self::session(run, session.digest, process, Some(session.took)),
                 process.name,
                 session.took
             )
         }
-        Some(session) => format!(
+        Some(session) => line_of!(
             "{} ({}) {status} after {}",
             self::session(run, session.digest, process, None),
             process.name,
             session.took
         ),
         None if process.role == Role::Runtime => "the runtime could not start a command".into(),
-        None => format!("{process} {status}"),
+        None => line_of!("{process} {status}"),
     }
 }
 
@@ -97,25 +99,25 @@ fn session(run: &Run, digest: Digest, process: &Process, cut_off_after: Option<S
 pub(super) fn oom_limit(run: &Run, incident: &OomIncident) -> String {
     let own =
         run.spec.resources.memory_limit.filter(|_| matches!(incident.scope, OomScope::Container | OomScope::Unknown));
-    let size = incident.kill.limit.or(own).map(|limit| format!("{} ", Bytes(limit))).unwrap_or_default();
+    let size = incident.kill.limit.or(own).map(|limit| line_of!("{} ", Bytes(limit))).unwrap_or_default();
     match incident.scope {
-        OomScope::Container => format!("its {size}memory limit"),
-        OomScope::Pod => format!("the pod's {size}memory limit"),
-        OomScope::Nested => format!("the {size}memory limit of a cgroup nested in it"),
-        OomScope::Parent => format!("the {size}memory limit that the node's pods share"),
-        OomScope::Node => format!("the end of the node's {size}memory"),
+        OomScope::Container => line_of!("its {size}memory limit"),
+        OomScope::Pod => line_of!("the pod's {size}memory limit"),
+        OomScope::Nested => line_of!("the {size}memory limit of a cgroup nested in it"),
+        OomScope::Parent => line_of!("the {size}memory limit that the node's pods share"),
+        OomScope::Node => line_of!("the end of the node's {size}memory"),
         OomScope::Unknown => "a memory limit".into(),
     }
 }
 
 pub(super) fn oom(run: &Run, incident: &OomIncident) -> String {
     let rss = incident.kill.rss.map(|rss| {
-        format!(" with {} anon, {} shmem and {} file resident", Bytes(rss.anon), Bytes(rss.shmem), Bytes(rss.file))
+        line_of!(" with {} anon, {} shmem and {} file resident", Bytes(rss.anon), Bytes(rss.shmem), Bytes(rss.file))
     });
     let others =
-        (incident.victims > 1).then(|| format!(", and {} with it", count(incident.victims - 1, "other process")));
+        (incident.victims > 1).then(|| line_of!(", and {} with it", count(incident.victims - 1, "other process")));
     let (victim, limit) = (&incident.kill.victim, oom_limit(run, incident));
-    format!("OOM kill at {limit}: {victim}{}{}", rss.unwrap_or_default(), others.unwrap_or_default())
+    line_of!("OOM kill at {limit}: {victim}{}{}", rss.unwrap_or_default(), others.unwrap_or_default())
 }
 
 /// What set off a stop, as in `deletion requested`.
@@ -138,16 +140,16 @@ pub(super) fn request(trigger: Trigger) -> &'static str {
 
 /// One line for a run that is over.
 pub(super) fn ending(run: &Run) -> String {
-    let code = run.verdict.exit_code.map(|code| format!(" (exit {code})")).unwrap_or_default();
+    let code = run.verdict.exit_code.map(|code| line_of!(" (exit {code})")).unwrap_or_default();
     let how = match (run.trigger(), run.verdict.ending, run.fatal_signal()) {
         (_, Some(Ending::OomKilled), _) => "was OOM-killed".into(),
         (_, Some(Ending::StartFailed), _) => "could not start".into(),
-        (Trigger::Liveness | Trigger::Startup, ..) => format!("failed its {} probe", run.trigger()),
+        (Trigger::Liveness | Trigger::Startup, ..) => line_of!("failed its {} probe", run.trigger()),
         (Trigger::PostStart, ..) => "failed its postStart hook".into(),
-        (_, _, Some((_, signal))) => format!("died of {signal}"),
+        (_, _, Some((_, signal))) => line_of!("died of {signal}"),
         _ => "ended".into(),
     };
-    format!("attempt {} {how} after {}{code}", run.attempt, run.end.unwrap_or(run.start) - run.start)
+    line_of!("attempt {} {how} after {}{code}", run.attempt, run.end.unwrap_or(run.start) - run.start)
 }
 
 pub(super) fn node_change(change: NodeChange) -> &'static str {
@@ -160,51 +162,56 @@ pub(super) fn node_change(change: NodeChange) -> &'static str {
 }
 
 pub(super) fn report(end: &Terminated) -> String {
-    format!("Kubernetes reports {} with exit {}", end.reason, end.exit_code)
+    line_of!("Kubernetes reports {} with exit {}", end.reason, end.exit_code)
 }
 
 pub(super) fn halt(halt: &Halt) -> String {
-    format!("{}, grace period {}", request(halt.trigger), halt.grace)
+    line_of!("{}, grace period {}", request(halt.trigger), halt.grace)
 }
 
 pub(super) fn event(event: &KubeEvent) -> String {
-    let what = match event.kind {
-        KubeEventKind::ProbeFailed(probe) => format!("{probe} probe failed"),
-        KubeEventKind::ProbeTimedOut(probe) => format!("{probe} probe timed out"),
+    let mut line = match event.kind {
+        KubeEventKind::ProbeFailed(probe) => line_of!("{probe} probe failed"),
+        KubeEventKind::ProbeTimedOut(probe) => line_of!("{probe} probe timed out"),
         KubeEventKind::PostStartFailed => "postStart hook failed".into(),
         KubeEventKind::PreStopFailed => "preStop hook failed".into(),
         KubeEventKind::Killing(Trigger::Unknown) if event.message.is_empty() => "kubelet began to stop it".into(),
         KubeEventKind::Killing(trigger) if event.message.is_empty() => request(trigger).into(),
         _ => String::new(),
     };
-    let colon = if what.is_empty() || event.message.is_empty() { "" } else { ": " };
-    let repeats = if event.count > 1 { format!(" ({} times)", event.count) } else { String::new() };
-    format!("{what}{colon}{}{repeats}", event.message)
+    if !line.is_empty() && !event.message.is_empty() {
+        line += ": ";
+    }
+    line += &event.message;
+    if event.count > 1 {
+        _ = write!(line, " ({} times)", event.count);
+    }
+    line
 }
 
 /// Where the status and the kernel tell different stories, and which is true.
 pub(super) fn disagreement(run: &Run) -> Option<String> {
     let (reported, exit) = (run.facts.terminated?, run.exit?);
     let (reason, code) = (&reported.reason, reported.exit_code);
-    let seen = format!("{} {}", exit.process, exit.status);
+    let seen = line_of!("{} {}", exit.process, exit.status);
     let truth = match (run.verdict.ending?, reason == "OOMKilled") {
         (Ending::StartFailed, _) => return None,
-        _ if run.report_is_invented() => format!("it lost track of the container and made that up: {seen}"),
+        _ if run.report_is_invented() => line_of!("it lost track of the container and made that up: {seen}"),
         (Ending::OomKilled, false) => "the runtime missed the OOM kill that ended it".into(),
         (Ending::OomKilled, true) => return None,
         (_, true) => match run.facts.ooms.last() {
-            Some(kill) => format!("the OOM killer took only {}, and {seen} later", kill.victim),
-            None => format!("no OOM kill ended it: {seen}"),
+            Some(kill) => line_of!("the OOM killer took only {}, and {seen} later", kill.victim),
+            None => line_of!("no OOM kill ended it: {seen}"),
         },
         _ if code != exit.status.exit_code() => seen,
         _ => return None,
     };
-    Some(format!("Kubernetes says {reason} with exit {code}, but {truth}. Believe the kernel."))
+    Some(line_of!("Kubernetes says {reason} with exit {code}, but {truth}. Believe the kernel."))
 }
 
 /// The last links of a chain of wrapped errors, which say what really failed.
 pub(super) fn innermost(error: &str, links: usize) -> String {
     let all: Vec<_> = error.trim_end_matches(": unknown").split(": ").collect();
     let last = all[all.len().saturating_sub(links)..].join(": ");
-    if last.len() > GIST_BYTES { format!("{}…", &last[..last.floor_char_boundary(GIST_BYTES)]) } else { last }
+    if last.len() > GIST_BYTES { line_of!("{}…", &last[..last.floor_char_boundary(GIST_BYTES)]) } else { last }
 }

@@ -1,5 +1,14 @@
 //! All sentences. Nothing here decides anything, and nothing outside formats one.
 
+/// `format!` with room for a line. That one starts empty when its text starts with a value, and grows three times.
+macro_rules! line_of {
+    ($($arguments:tt)*) => {{
+        let mut line = String::with_capacity(96);
+        _ = std::fmt::Write::write_fmt(&mut line, format_args!($($arguments)*));
+        line
+    }};
+}
+
 pub(crate) mod advice;
 mod amounts;
 pub(crate) mod deletion;

@@ -25,7 +25,7 @@ pub(crate) fn timeline(pod: &Pod, Outline { mut timeline, evidence, subjects, aw
 
 fn message(pod: &Pod, subject: Subject) -> String {
     match subject {
-        Subject::Scheduled => format!("scheduled to {}", pod.node_name()),
+        Subject::Scheduled => line_of!("scheduled to {}", pod.node_name()),
         Subject::Halt(halt) => facts::halt(halt),
         Subject::Removed => "the pod's API object is gone".into(),
         Subject::Node(change) => facts::node_change(change).into(),
@@ -35,7 +35,9 @@ fn message(pod: &Pod, subject: Subject) -> String {
         Subject::Exit(run, exit) => facts::exit(run, exit),
         Subject::Signal(signal) => facts::signal(signal),
         Subject::Oom(run, incident) => facts::oom(run, &incident),
-        Subject::Throttled(episode) => format!("throttled for {} in {}", episode.throttled, episode.end - episode.time),
+        Subject::Throttled(episode) => {
+            line_of!("throttled for {} in {}", episode.throttled, episode.end - episode.time)
+        }
         Subject::Reported(end) => facts::report(end),
     }
 }

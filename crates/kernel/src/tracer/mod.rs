@@ -18,7 +18,7 @@ use privileges::explain;
 use skips::Skips;
 
 use crate::cgroup::Version;
-use crate::system::{map_large_blocks, trim_heap};
+use crate::system::{keep_heap_small, trim_heap};
 use crate::{Config, ProbeError, ProbeMode};
 
 /// Built from `ebpf/` by `cargo xtask build`.
@@ -63,7 +63,7 @@ impl Tracer {
             return Err(ProbeError::Off);
         }
         check_capabilities()?;
-        map_large_blocks();
+        keep_heap_small();
         // BTF is parsed three times over. Giving back each before the next keeps the peak to the largest.
         let settings = settings(config, version, shallowest_level);
         trim_heap();
