@@ -8,7 +8,7 @@ use podvitals_model::observation::Role;
 use podvitals_model::{Fact, Observation, Span, Time};
 
 use super::case::{Case, cases};
-use crate::agent::Agent;
+use crate::agent::{Agent, Story};
 use crate::node;
 use crate::runtime::{Container, Pids, Pod};
 
@@ -28,6 +28,12 @@ fn await_throttling(container: &Container, periods: u64) {
     let before = so_far();
     let is_enough = |now: &(u64, u64)| now.0 >= before.0 + periods && now.1 >= before.1 + periods * 70_000_000;
     node::poll(|| Some(so_far()).filter(is_enough)).expect("throttling");
+}
+
+/// The last of the CPU time and the pressure is only in the files, which are read at the init's exit.
+fn finish_once_read(agent: &Agent, container: &Container) -> Story {
+    agent.wait_for(container, |fact| matches!(fact, Fact::Exit(exit) if exit.process.role == Role::Init));
+    agent.finish(container)
 }
 
 /// The start, end and throttled time of each.
@@ -61,7 +67,7 @@ pub(super) fn episodes_add_up_to_cpu_stat(agent: &Agent) {
     container.cgroup.limit_cpu(2000);
     init.kill(SIGKILL).wait();
     let counted = Span::nanos(container.cgroup.throttled() as i64);
-    let story = agent.finish(&container);
+    let story = finish_once_read(agent, &container);
 
     let episodes = episodes(&story.0);
     assert!(episodes.is_sorted_by(|earlier, later| earlier.1 <= later.0), "{episodes:?}");
@@ -86,9 +92,7 @@ fn spin_at_100m(agent: &Agent, container: &Container, limit: impl Fn(u64)) {
     spinner.kill(SIGKILL).wait();
     init.proceed().wait();
     let took = Span::from(began.elapsed().as_secs_f64());
-    // The last of the pressure is only in the files.
-    agent.wait_for(container, |fact| matches!(fact, Fact::Exit(exit) if exit.process.role == Role::Init));
-    let story = agent.finish(container);
+    let story = finish_once_read(agent, container);
 
     let (summed, totals): (Span, _) = (episodes(&story.0).iter().map(|episode| episode.2).sum(), story.totals());
     println!("    throttled {summed} of {took}, in {} of {} periods", totals.throttled_periods, totals.periods);
