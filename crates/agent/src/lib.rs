@@ -94,7 +94,7 @@ impl http::Host for Host {
 pub fn run(args: Args) -> Result<()> {
     logging::init();
     podvitals_kernel::avoid_huge_pages();
-    podvitals_kernel::keep_heap_small();
+    podvitals_kernel::keep_heap_small(1);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(2).build()?;
     let result = runtime.block_on(serve(args));
     // A name lookup that hangs must not hold up the exit.

@@ -14,13 +14,13 @@ pub(crate) fn boot_time() -> u64 {
     time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
 }
 
-/// Keeps all threads in one heap, and large blocks out of it. The C library would learn to put them there, and only
-/// the first thread's heap can be trimmed at its end.
-pub fn keep_heap_small() {
+/// Makes all threads share so many heaps, where the C library would make eight for each CPU, and keeps large blocks out
+/// of them. Only the first can be trimmed at its end.
+pub fn keep_heap_small(heaps: u8) {
     #[cfg(target_env = "gnu")]
     // SAFETY: it has no preconditions.
     unsafe {
-        libc::mallopt(libc::M_ARENA_MAX, 1);
+        libc::mallopt(libc::M_ARENA_MAX, heaps.into());
         libc::mallopt(libc::M_MMAP_THRESHOLD, 128 << 10);
     }
 }

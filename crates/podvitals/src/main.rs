@@ -42,7 +42,8 @@ fn main() -> anyhow::Result<ExitCode> {
         Command::Agent(args) => podvitals_agent::run(*args).map(|()| ExitCode::SUCCESS),
         #[cfg(target_os = "linux")]
         Command::Hub(args) => {
-            podvitals_kernel::keep_heap_small();
+            // With one, its threads wait for each other while it fills an empty store.
+            podvitals_kernel::keep_heap_small(4);
             podvitals_hub::run(*args).map(|()| ExitCode::SUCCESS)
         }
     }

@@ -63,7 +63,7 @@ impl Tracer {
             return Err(ProbeError::Off);
         }
         check_capabilities()?;
-        keep_heap_small();
+        keep_heap_small(1);
         // BTF is parsed three times over. Giving back each before the next keeps the peak to the largest.
         let settings = settings(config, version, shallowest_level);
         trim_heap();
