@@ -63,6 +63,9 @@ impl<'a> Draft<'a> {
             summary: String::new(),
             evidence: Vec::new(),
             fix: String::new(),
+            cause: None,
+            patch: None,
+            last_words: Vec::new(),
         };
         Self { finding, last_seen: time, kind: Kind::Once, evidence: Box::new(evidence), rests_on: time }
     }

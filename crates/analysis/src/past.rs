@@ -139,7 +139,8 @@ fn infer(pod: &Pod, elided: &Elided, drafts: &[Draft]) -> Vec<PastFinding> {
 fn entry(draft: &Draft) -> PastFinding {
     let Finding { time: start, active, code, attempt, severity, confidence, count, .. } = draft.finding;
     let container = draft.finding.container.clone();
-    PastFinding { start, end: draft.last_seen, active, code, container, attempt, severity, confidence, count }
+    let cause = draft.finding.cause.as_ref().map(|cause| cause.code);
+    PastFinding { start, end: draft.last_seen, active, code, cause, container, attempt, severity, confidence, count }
 }
 
 fn draft<'a>(entry: &PastFinding, kind: Kind) -> Draft<'a> {

@@ -26,7 +26,7 @@ codes! {
     /// The stop signal was dropped or set to be ignored, so only SIGKILL could end the run.
     StopSignalIgnored = Stop.alert(ForcedStop).timeless(),
     /// The stop signal was taken, and SIGKILL came before the exit.
-    StopTooSlow = Stop.alert(ForcedStop),
+    StopTooSlow = Stop.alert(ForcedStop).wants_recorder(),
     /// During a stop, a process that had not finished draining was killed by its supervisor or went down with PID 1.
     ChildrenKilled = Stop.plain(),
     /// The preStop hook failed or could not start.
@@ -44,13 +44,13 @@ codes! {
     /// SIGKILL was sent and the container did not end.
     KillStuck = Stop.alert(StuckStopping),
     /// The container's or the pod's memory limit was reached, and the run ended.
-    OomLimit = Memory.alert(OomKill).ends_run().death(OfPod).timeless(),
+    OomLimit = Memory.alert(OomKill).ends_run().death(OfPod).timeless().wants_recorder(),
     /// The same, with most of the limit taken by a memory-backed volume.
-    OomTmpfs = Memory.alert(OomKill).ends_run().death(OfPod).timeless(),
+    OomTmpfs = Memory.alert(OomKill).ends_run().death(OfPod).timeless().wants_recorder(),
     /// The node, or all its pods together, ran out of memory, and the run ended.
-    OomNode = Memory.alert(OomKill).ends_run().death(OfNode).timeless(),
+    OomNode = Memory.alert(OomKill).ends_run().death(OfNode).timeless().wants_recorder(),
     /// The OOM killer took a process and the container lived on.
-    OomChild = Memory.alert(OomKill),
+    OomChild = Memory.alert(OomKill).wants_recorder(),
     /// Kubelet, the Eviction API or a taint evicted the pod.
     Evicted = Node.plain().death(OfNode).timeless(),
     /// A pod of higher priority took this one's place.
@@ -62,35 +62,35 @@ codes! {
     /// The pod's node stopped reporting or went away. Needs the hub.
     NodeLost = Node.plain().death(OfNode),
     /// A fault or an abort ended the main program.
-    Crashed = Crash.plain().ends_run().death(OfPod).wants_logs().timeless(),
+    Crashed = Crash.plain().ends_run().death(OfPod).wants_logs().timeless().wants_recorder(),
     /// A process other than kubelet's runtime sent the signal that ended the main program.
-    KilledByProcess = Crash.plain().ends_run().death(OfPod),
+    KilledByProcess = Crash.plain().ends_run().death(OfPod).wants_recorder(),
     /// The main program exited with a status other than 0, and nobody had asked it to stop.
-    ExitedWithError = Crash.plain().ends_run().death(OfPod).wants_logs(),
+    ExitedWithError = Crash.plain().ends_run().death(OfPod).wants_logs().wants_recorder(),
     /// The container ended with exit 137, and no source saw who sent the signal or why.
-    UnexplainedExit = Crash.plain(),
+    UnexplainedExit = Crash.plain().wants_recorder(),
     /// The runtime could not start the container: its command, a mount, its memory limit or the node is at fault.
-    StartFailed = Crash.plain().ends_run().timeless(),
+    StartFailed = Crash.plain().ends_run().timeless().wants_recorder(),
     /// The container keeps ending soon after it starts, with any status.
     CrashLoop = Crash.alert(CrashLoop).wants_logs(),
     /// Child processes keep dying while the container lives.
-    WorkerCrashing = Crash.plain(),
+    WorkerCrashing = Crash.plain().wants_recorder(),
     /// Unreaped processes pile up.
     Zombies = Crash.plain(),
     /// Kubelet stopped the container because its liveness probe failed.
-    LivenessFailed = Probe.alert(ProbeKill).ends_run().death(OfPod),
+    LivenessFailed = Probe.alert(ProbeKill).ends_run().death(OfPod).wants_recorder(),
     /// Kubelet stopped the container because its startup probe never passed.
-    StartupFailed = Probe.alert(ProbeKill).ends_run(),
+    StartupFailed = Probe.alert(ProbeKill).ends_run().wants_recorder(),
     /// With no startup probe, liveness killed a run that had not finished starting.
-    KilledWhileStarting = Probe.alert(ProbeKill).ends_run(),
+    KilledWhileStarting = Probe.alert(ProbeKill).ends_run().wants_recorder(),
     /// The liveness probe has failed for 30 s, and a high `failureThreshold` puts off the restart.
-    ProbeFailing = Probe.plain(),
+    ProbeFailing = Probe.plain().wants_recorder(),
     /// A probe ran out of time. Other than for exec probes, this needs the hub.
-    ProbeTimeout = Probe.plain(),
+    ProbeTimeout = Probe.plain().wants_recorder(),
     /// A probe ran out of time, and the container was throttled for much of that time.
     ProbeThrottled = Probe.alert(ThrottlingHurts),
     /// A running container was not ready for 30 s, at a stretch or by flapping.
-    NotReady = Probe.alert(StuckStarting),
+    NotReady = Probe.alert(StuckStarting).wants_recorder(),
     /// The containers have been ready for 30 s and a readiness gate is not.
     ReadinessGate = Probe.alert(StuckStarting),
     /// The container stood throttled for 40% of a minute, or in over 5% of its CPU periods for a while.
@@ -112,11 +112,11 @@ codes! {
     /// The runtime or the network plugin could not set up the pod, or its devices or cgroup failed. Needs the hub.
     SandboxFailed = Wait.alert(StuckStarting),
     /// An init container has held up the pod for 30 s.
-    InitBlocked = Wait.alert(StuckStarting),
+    InitBlocked = Wait.alert(StuckStarting).wants_recorder(),
     /// A postStart hook has not returned for 30 s.
-    PoststartBlocked = Wait.alert(StuckStarting),
+    PoststartBlocked = Wait.alert(StuckStarting).wants_recorder(),
     /// The postStart hook failed, so kubelet stopped the container.
-    PoststartFailed = Wait.plain().ends_run(),
+    PoststartFailed = Wait.plain().ends_run().wants_recorder(),
 }
 
 /// What follows from a finding's code alone.
@@ -132,6 +132,8 @@ pub struct CodeTraits {
     pub death: Option<Death>,
     /// The container's log is likely to say more.
     pub wants_logs: bool,
+    /// The run's failed calls, activity and last words are kept for it.
+    pub wants_recorder: bool,
     /// It rests on what one event or status says, and on no duration or order that a step of the clock could spoil.
     pub timeless: bool,
 }
@@ -180,7 +182,15 @@ pub enum Death {
 
 impl Category {
     const fn plain(self) -> CodeTraits {
-        CodeTraits { category: self, alert: None, ends_run: false, death: None, wants_logs: false, timeless: false }
+        CodeTraits {
+            category: self,
+            alert: None,
+            ends_run: false,
+            death: None,
+            wants_logs: false,
+            wants_recorder: false,
+            timeless: false,
+        }
     }
 
     const fn alert(self, alert: Alert) -> CodeTraits {
@@ -199,6 +209,10 @@ impl CodeTraits {
 
     const fn wants_logs(self) -> Self {
         Self { wants_logs: true, ..self }
+    }
+
+    const fn wants_recorder(self) -> Self {
+        Self { wants_recorder: true, ..self }
     }
 
     const fn timeless(self) -> Self {

@@ -4,11 +4,14 @@
 //! duplicates can change an answer.
 
 pub mod advice;
+mod cause;
 mod code;
 mod digest;
+mod errno;
 mod history;
 mod ids;
 pub mod incident;
+mod mask;
 pub mod observation;
 pub mod policy;
 pub mod program;
@@ -23,10 +26,13 @@ mod usage;
 mod vocabulary;
 pub mod workload;
 
+pub use cause::{CauseCode, FindingCause};
 pub use code::{Alert, Category, Code, CodeTraits, Death};
 pub use digest::{CommandKey, Digest};
+pub use errno::Errno;
 pub use history::PodHistory;
 pub use ids::{ContainerId, Name, PodUid};
+pub use mask::mask;
 pub use observation::{Fact, Observation};
 pub use quantity::parse_quantity;
 pub use signal::{Signal, SignalSet};

@@ -2,7 +2,7 @@
 
 use std::mem::{Discriminant, discriminant};
 
-use crate::observation::{Collector, Fact, GapReason, KubeEventKind, Observation, Role};
+use crate::observation::{Collector, Fact, GapReason, KubeEventKind, Observation, Role, WordsSource};
 use crate::{ContainerId, Name, Time};
 
 /// How facts of one kind are handled.
@@ -20,6 +20,8 @@ pub struct Policy<'a> {
     pub urgency: Urgency,
     /// Whether it may leave the cluster as it is.
     pub sensitivity: Sensitivity,
+    /// The agent holds it back, and stores it only if its run has a finding that wants it.
+    pub is_only_for_trouble: bool,
 }
 
 /// Who may state a fact. The hub refuses an agent's word for what only it can know.
@@ -41,6 +43,7 @@ pub enum ReplacementKey<'a> {
     Gap { start: Time, reason: GapReason, collector: Option<Collector> },
     Elided { container: &'a Name },
     Past { from_hub: bool },
+    LastWords { source: WordsSource },
     ClockOffset,
     UsualStart,
 }
@@ -85,13 +88,15 @@ pub enum Sensitivity {
     Plain,
     /// It may hold a program's arguments.
     Arguments,
+    /// It is text from a container's log, which takes the right to `pods/log`.
+    Log,
 }
 
 impl Fact {
     /// How it is handled.
     pub fn policy(&self) -> Policy<'_> {
         use Producer::{Agent, Either, Hub};
-        use Sensitivity::{Arguments, Plain};
+        use Sensitivity::{Arguments, Log, Plain};
         use Urgency::{Death, Prompt, Routine};
 
         let policy = |producer, urgency, sensitivity| Policy {
@@ -101,6 +106,7 @@ impl Fact {
             retention: Retention::Ends(Group::Rest),
             urgency,
             sensitivity,
+            is_only_for_trouble: false,
         };
         let death_if_init = |role| if role == Role::Init { Death } else { Prompt };
         match self {
@@ -112,7 +118,11 @@ impl Fact {
             Self::Exec(exec) => policy(Agent, Prompt, Arguments).by_role(exec.process.role),
             Self::Exit(exit) => policy(Agent, death_if_init(exit.process.role), Plain).by_role(exit.process.role),
             Self::Signal(sent) => policy(Agent, death_if_init(sent.target.role), Plain).by_role(sent.target.role),
-            Self::Oom(_) => policy(Agent, Death, Plain),
+            Self::Oom(_) | Self::Fault(_) => policy(Agent, Death, Plain),
+            Self::FailedCalls(_) | Self::Activity(_) => policy(Agent, Death, Plain).only_for_trouble(),
+            Self::LastWords(words) => policy(Agent, Death, Log)
+                .replaces(ReplacementKey::LastWords { source: words.source })
+                .only_for_trouble(),
             Self::Throttled(_) => policy(Agent, Routine, Plain),
             Self::Totals(totals) => {
                 policy(Agent, Routine, Plain).replaces(ReplacementKey::Totals { since: totals.since })
@@ -142,7 +152,7 @@ impl Fact {
     /// Takes out what must not leave the cluster.
     pub fn redact(&mut self) {
         match self.policy().sensitivity {
-            Sensitivity::Plain => {}
+            Sensitivity::Plain | Sensitivity::Log => {}
             Sensitivity::Arguments => {
                 if let Self::Exec(exec) = self {
                     exec.arguments = None;
@@ -156,7 +166,10 @@ impl Observation {
     /// Set if a later observation of the pod with the same key takes its place.
     pub fn replacement_key(&self) -> Option<(Option<ContainerId>, ReplacementKey<'_>)> {
         let key = self.fact.policy().replacement?;
-        Some((self.container.filter(|_| matches!(key, ReplacementKey::Totals { .. })), key))
+        Some((
+            self.container.filter(|_| matches!(key, ReplacementKey::Totals { .. } | ReplacementKey::LastWords { .. })),
+            key,
+        ))
     }
 }
 
@@ -171,6 +184,10 @@ impl<'a> Policy<'a> {
 
     fn kept(self, retention: Retention) -> Self {
         Self { retention, ..self }
+    }
+
+    fn only_for_trouble(self) -> Self {
+        Self { is_only_for_trouble: true, ..self }
     }
 
     fn by_role(self, role: Role) -> Self {

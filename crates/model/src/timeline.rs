@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::observation::{ContainerKind, Elided, Gap, OomScope, Phase, SignalResult, Workload};
 pub use crate::usage::{CommandUsage, Interval, Usage};
-use crate::{Code, Confidence, Ending, ExecKind, Name, PodUid, Severity, Span, Stage, Time, Trigger};
+use crate::{Code, Confidence, Ending, ExecKind, FindingCause, Name, PodUid, Severity, Span, Stage, Time, Trigger};
 use crate::{answers, words};
 
 answers! {
@@ -247,6 +247,16 @@ answers! {
         pub evidence: Vec<String>,
         /// What to change.
         pub fix: String,
+        /// Why it came about, where the evidence says.
+        #[serde(default)]
+        pub cause: Option<FindingCause>,
+        /// The fix as a strategic merge patch of the pod's `spec`, where it is a field of that.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub patch: Option<serde_json::Value>,
+        /// The end of the run's log, and then its termination message. Only in the answer about one pod, and only for
+        /// a caller who may read that pod's log.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub last_words: Vec<String>,
     }
 
     /// One row of a list of pods.
@@ -352,7 +362,7 @@ impl Timeline {
     pub fn summary(&self) -> PodSummary {
         let mut findings: Vec<Finding> = Vec::new();
         for finding in &self.findings {
-            let bare = |count| Finding { evidence: Vec::new(), count, ..finding.clone() };
+            let bare = |count| Finding { evidence: Vec::new(), last_words: Vec::new(), count, ..finding.clone() };
             // Severities stay apart, so that an old critical does not stand for a recent warning, nor the reverse.
             let kind = (finding.code, &finding.container, finding.severity);
             match findings.iter_mut().find(|kept| (kept.code, &kept.container, kept.severity) == kind) {

@@ -95,8 +95,11 @@ impl PodScript {
     /// Dies at its memory limit, with a child in the same group kill.
     pub fn run_out_of_memory(self) -> Self {
         let (scope, limit) = (OomScope::Container, Some(64 << 20));
-        let kill =
-            |victim| Fact::Oom(OomKill { victim, scope, limit, rss: None, charged: None, score_adjust: 0 }.into());
+        let kill = |victim| {
+            Fact::Oom(
+                OomKill { victim, scope, limit, rss: None, charged: None, score_adjust: 0, curve: Vec::new() }.into(),
+            )
+        };
         let (init, child) = (self.init(), Process { pid: 101, inner_pid: 7, role: Role::Child, ..self.init() });
         self.kernel(kill(child)).kernel(kill(init)).exit(WaitStatus::Signaled(Signal::KILL), "OOMKilled")
     }

@@ -51,8 +51,7 @@ fn gaps(Timeline { pod, stages, runs, gaps, as_of, .. }: &Timeline) -> Vec<Gap> 
             gap.end.unwrap_or(*as_of) - gap.start >= ROUTINE_OUTAGE
                 || runs.iter().filter_map(|run| run.end).any(|end| gap.overlaps(end, end))
         }
-        // Ports only sharpen a verdict that is reached without them.
-        _ if gap.collector == Some(Collector::Listen) => false,
+        _ if gap.collector.is_some_and(Collector::is_for_causes) => false,
         GapReason::RecordsLost | GapReason::NoProbe | GapReason::ClockStepped => true,
         GapReason::Trimmed => false,
     };

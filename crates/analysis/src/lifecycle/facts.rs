@@ -3,8 +3,9 @@
 use std::ops::Deref;
 
 use podvitals_model::observation::{
-    ContainerState, ContainerStatus, Delivery, Elided, Exec, Exit, Gap, GapReason, KubeEvent, Listener, NodeChange,
-    OomKill, PastFindings, PodSpec, PodStatus, Refusal, SignalSent, Terminated, Throttled, Totals,
+    Activity, CaughtFault, ContainerState, ContainerStatus, Delivery, Elided, Exec, Exit, FailedCalls, Gap, GapReason,
+    KubeEvent, LastWords, Listener, NodeChange, OomKill, PastFindings, PodSpec, PodStatus, Refusal, SignalSent,
+    Terminated, Throttled, Totals,
 };
 use podvitals_model::{ContainerId, Fact, Name, PodHistory, Span, Time};
 
@@ -64,6 +65,10 @@ pub(crate) struct RunFacts<'a> {
     pub totals: Vec<At<'a, Totals>>,
     pub listeners: Vec<At<'a, Listener>>,
     pub samples: Vec<At<'a, Totals>>,
+    pub failed_calls: Vec<At<'a, FailedCalls>>,
+    pub faults: Vec<At<'a, CaughtFault>>,
+    pub activity: Vec<At<'a, Activity>>,
+    pub last_words: Vec<At<'a, LastWords>>,
     /// Statuses from when it was its container's current run.
     pub statuses: Vec<At<'a, ContainerStatus>>,
     /// The first report of its end.
@@ -111,6 +116,10 @@ pub(super) fn sort<'a>(history: &'a PodHistory) -> (PodFacts<'a>, FactsById<'a>)
             Fact::Throttled(fact) => of_run(&mut |run| run.throttles.push(At { time, fact })),
             Fact::Totals(fact) => of_run(&mut |run| run.totals.push(At { time, fact })),
             Fact::Listening(fact) => of_run(&mut |run| run.listeners.push(At { time, fact })),
+            Fact::FailedCalls(fact) => of_run(&mut |run| run.failed_calls.push(At { time, fact })),
+            Fact::Fault(fact) => of_run(&mut |run| run.faults.push(At { time, fact })),
+            Fact::Activity(fact) => of_run(&mut |run| run.activity.push(At { time, fact })),
+            Fact::LastWords(fact) => of_run(&mut |run| run.last_words.push(At { time, fact })),
             Fact::Sample(fact) => of_run(&mut |run| run.samples.push(At { time, fact })),
         }
     }

@@ -96,7 +96,15 @@ fn a_memory_volume_is_not_blamed_for_a_containers_own_limit_if_it_was_measured_e
         let mut pod = Story::new(PodSpec { memory_volumes: vec![cache], ..spec([limited()]) });
         pod.at(1.0).start("app", "server");
         let charged = Some(Memory { anon: MIB, file: 60 * MIB, shmem: 0 });
-        let kill = OomKill { victim: pod.init(), scope, limit: Some(64 * MIB), rss: None, charged, score_adjust: 0 };
+        let kill = OomKill {
+            victim: pod.init(),
+            scope,
+            limit: Some(64 * MIB),
+            rss: None,
+            charged,
+            score_adjust: 0,
+            curve: Vec::new(),
+        };
         assert_eq!(pod.trace(Fact::Oom(kill.into())).die(Signal::KILL).alarms(), [code]);
     }
 }

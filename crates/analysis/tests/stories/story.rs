@@ -27,7 +27,17 @@ pub(crate) fn http() -> Action {
 /// Every 10 s with a timeout of 1 s, failing on the third try.
 pub(crate) fn probe(kind: ProbeKind, action: Action) -> Probe {
     let (initial_delay, period, timeout) = (Span::ZERO, Span::secs(10), Span::secs(1));
-    Probe { kind, action, initial_delay, period, timeout, failure_threshold: 3, grace: None }
+    Probe {
+        kind,
+        action,
+        initial_delay,
+        period,
+        timeout,
+        failure_threshold: 3,
+        grace: None,
+        is_https: false,
+        has_host: false,
+    }
 }
 
 pub(crate) fn spec(containers: impl IntoIterator<Item = ContainerSpec>) -> PodSpec {
@@ -201,7 +211,15 @@ impl Story {
 
     pub(crate) fn oom(&mut self, victim: &Process, scope: OomScope, anon: u64) -> &mut Self {
         let (victim, limit, rss) = (victim.clone(), Some(64 * MIB), Some(Memory { anon, ..Memory::default() }));
-        self.trace(Fact::Oom(Box::new(OomKill { victim, scope, limit, rss, charged: None, score_adjust: 1000 })))
+        self.trace(Fact::Oom(Box::new(OomKill {
+            victim,
+            scope,
+            limit,
+            rss,
+            charged: None,
+            score_adjust: 1000,
+            curve: Vec::new(),
+        })))
     }
 
     pub(crate) fn totals(&mut self, totals: Totals) -> &mut Self {

@@ -35,6 +35,13 @@ fn probe(kind: ProbeKind, probe: &api::Probe, container: &api::Container, key: &
         timeout: Span::secs(or(probe.timeout_seconds, 1).into()),
         failure_threshold: or(probe.failure_threshold, 3),
         grace: probe.termination_grace_period_seconds.map(Span::secs),
+        is_https: probe.http_get.as_ref().is_some_and(|http| http.scheme.as_deref() == Some("HTTPS")),
+        has_host: probe
+            .http_get
+            .iter()
+            .flat_map(|http| &http.host)
+            .chain(probe.tcp_socket.iter().flat_map(|tcp| &tcp.host))
+            .any(|host| !host.is_empty()),
     })
 }
 

@@ -4,6 +4,7 @@ mod action;
 mod fields;
 mod spec;
 mod status;
+mod volumes;
 mod workload;
 
 pub use fields::pod_uid;

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1 as api;
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
-use podvitals_model::observation::{ContainerKind, ContainerSpec, MemoryVolume, PodSpec, Resources, RestartPolicy};
+use podvitals_model::observation::{ContainerKind, ContainerSpec, PodSpec, Resources, RestartPolicy};
 use podvitals_model::{CommandKey, Name, PodUid, Span};
 
 use super::action;
 use super::fields::{MAX_ITEMS, bounded, name, static_hash, time};
+use super::volumes::{has_token, memory_volume, mounts, volumes};
 use super::workload::workload;
 use crate::scrub;
 use podvitals_model::parse_quantity;
@@ -25,6 +26,8 @@ pub fn pod_spec(pod: &api::Pod, key: &CommandKey) -> PodSpec {
     let settings = annotations.filter_map(|(key, value)| Some((key.strip_prefix("podvitals/")?, value)));
     let containers = containers(spec, key);
     let resources = resources(&spec.resources);
+    let security = spec.security_context.as_ref();
+    let sysctls = security.into_iter().flat_map(|security| bounded(&security.sysctls));
     let reported_qos = pod.status.as_ref().and_then(|status| status.qos_class.as_deref());
     PodSpec {
         namespace: name(&metadata.namespace),
@@ -50,6 +53,12 @@ pub fn pod_spec(pod: &api::Pod, key: &CommandKey) -> PodSpec {
         readiness_gates: bounded(&spec.readiness_gates).map(|gate| scrub::name(&gate.condition_type)).collect(),
         scheduling_gates: bounded(&spec.scheduling_gates).map(|gate| scrub::name(&gate.name)).collect(),
         memory_volumes: spec.volumes.iter().flatten().filter_map(|v| memory_volume(v, spec)).take(MAX_ITEMS).collect(),
+        volumes: volumes(spec),
+        fs_group: security.and_then(|security| security.fs_group?.try_into().ok()),
+        sysctls: sysctls.map(|sysctl| pairs((&sysctl.name, &sysctl.value))).collect(),
+        host_network: spec.host_network == Some(true),
+        dns_policy: spec.dns_policy.as_deref().filter(|policy| *policy != "ClusterFirst").map(scrub::name),
+        no_service_links: spec.enable_service_links == Some(false),
         containers,
     }
 }
@@ -57,9 +66,9 @@ pub fn pod_spec(pod: &api::Pod, key: &CommandKey) -> PodSpec {
 fn containers(spec: &api::PodSpec, key: &CommandKey) -> Vec<ContainerSpec> {
     let init = bounded(&spec.init_containers).map(|init| {
         let is_sidecar = init.restart_policy.as_deref() == Some("Always");
-        container(init, if is_sidecar { ContainerKind::Sidecar } else { ContainerKind::Init }, key)
+        container(init, if is_sidecar { ContainerKind::Sidecar } else { ContainerKind::Init }, spec, key)
     });
-    let apps = spec.containers.iter().take(MAX_ITEMS).map(|app| container(app, ContainerKind::App, key));
+    let apps = spec.containers.iter().take(MAX_ITEMS).map(|app| container(app, ContainerKind::App, spec, key));
     let ephemeral = bounded(&spec.ephemeral_containers).map(|debug| ContainerSpec {
         name: scrub::name(&debug.name),
         kind: ContainerKind::Ephemeral,
@@ -70,7 +79,12 @@ fn containers(spec: &api::PodSpec, key: &CommandKey) -> Vec<ContainerSpec> {
     init.chain(apps).chain(ephemeral).collect()
 }
 
-fn container(container: &api::Container, kind: ContainerKind, key: &CommandKey) -> ContainerSpec {
+fn container(container: &api::Container, kind: ContainerKind, pod: &api::PodSpec, key: &CommandKey) -> ContainerSpec {
+    let security = container.security_context.as_ref();
+    let capabilities = security.and_then(|security| security.capabilities.as_ref());
+    let seccomp = security.and_then(|security| security.seccomp_profile.as_ref());
+    let seccomp = seccomp.or_else(|| pod.security_context.as_ref()?.seccomp_profile.as_ref());
+    let memory_limit = container.resources.as_ref().and_then(|resources| resources.limits.as_ref()?.get("memory"));
     let lifecycle = container.lifecycle.as_ref();
     ContainerSpec {
         name: scrub::name(&container.name),
@@ -82,6 +96,19 @@ fn container(container: &api::Container, kind: ContainerKind, key: &CommandKey) 
         probes: action::probes(container, key),
         post_start: lifecycle.and_then(|hooks| action::hook(hooks.post_start.as_ref()?, container, key)),
         pre_stop: lifecycle.and_then(|hooks| action::hook(hooks.pre_stop.as_ref()?, container, key)),
+        mounts: mounts(container),
+        no_token: !has_token(container),
+        read_only_root: security.is_some_and(|security| security.read_only_root_filesystem == Some(true)),
+        added_capabilities: capabilities
+            .into_iter()
+            .flat_map(|it| bounded(&it.add))
+            .map(|name| scrub::name(name))
+            .collect(),
+        seccomp: seccomp.filter(|profile| profile.type_ != "Unconfined").map(|profile| scrub::name(&profile.type_)),
+        // A long number in `m` is how Kubernetes writes a sound size that is not whole, such as 1.1Gi.
+        millibyte_limit: memory_limit
+            .and_then(|limit| limit.0.strip_suffix('m')?.parse().ok())
+            .filter(|number| *number < 1 << 20),
     }
 }
 
@@ -121,16 +148,5 @@ fn qos(of_pod: Resources, containers: &[ContainerSpec]) -> Name {
         "Guaranteed"
     } else {
         "Burstable"
-    })
-}
-
-fn memory_volume(volume: &api::Volume, spec: &api::PodSpec) -> Option<MemoryVolume> {
-    let directory = volume.empty_dir.as_ref().filter(|directory| directory.medium.as_deref() == Some("Memory"))?;
-    let mounts = |c: &&api::Container| c.volume_mounts.iter().flatten().any(|mount| mount.name == volume.name);
-    let containers = bounded(&spec.init_containers).chain(spec.containers.iter().take(MAX_ITEMS));
-    Some(MemoryVolume {
-        name: scrub::name(&volume.name),
-        size_limit: directory.size_limit.as_ref().and_then(|limit| parse_quantity(&limit.0)).map(|bytes| bytes as u64),
-        mounted_by: containers.filter(mounts).map(|container| scrub::name(&container.name)).collect(),
     })
 }

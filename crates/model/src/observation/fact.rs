@@ -3,6 +3,7 @@
 use super::cluster::{KubeEvent, NodeChange, Refusal};
 use super::gap::Gap;
 use super::kernel::{Exec, Exit, Listener, OomKill, SignalSent, Throttled, Totals};
+use super::recorder::{Activity, CaughtFault, FailedCalls, LastWords};
 use super::spec::PodSpec;
 use super::status::{ContainerStatus, Delivery, PodStatus};
 use super::summary::{Elided, PastFindings};
@@ -74,6 +75,14 @@ facts! {
         Past(Box<PastFindings>),
         /// The container began to listen on a TCP port.
         Listening(Listener),
+        /// The container's last failed calls.
+        FailedCalls(Box<FailedCalls>),
+        /// A fault that a process caught, at the time of the fault.
+        Fault(Box<CaughtFault>),
+        /// What the container's threads and sockets were doing.
+        Activity(Box<Activity>),
+        /// The end of the container's log, or its termination message. A later one of the same source replaces it.
+        LastWords(Box<LastWords>),
     }
 }
 

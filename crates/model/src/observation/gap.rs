@@ -72,6 +72,23 @@ words! {
         Usage,
         /// Sockets that begin to listen.
         Listen,
+        /// System calls that fail.
+        Calls,
+        /// TCP connections that fail.
+        Connect,
+        /// DNS names that get no answer.
+        Dns,
+        /// Capabilities that a process lacks.
+        Capability,
+        /// What threads and sockets are doing.
+        Activity,
+    }
+}
+
+impl Collector {
+    /// Whether it only says why. Every finding is reached without it.
+    pub fn is_for_causes(self) -> bool {
+        matches!(self, Self::Listen | Self::Calls | Self::Connect | Self::Dns | Self::Capability | Self::Activity)
     }
 }
 
@@ -97,6 +114,10 @@ impl Gap {
             | Collector::Oom
             | Collector::Throttle
             | Collector::Listen => &[GapReason::AgentDown, GapReason::RecordsLost, GapReason::NoProbe],
+            // These stay in the kernel until they are asked for, so a full ring loses none.
+            Collector::Calls | Collector::Connect | Collector::Dns | Collector::Capability | Collector::Activity => {
+                &[GapReason::AgentDown, GapReason::NoProbe]
+            }
             Collector::Usage => &[GapReason::AgentDown],
         };
         self.collector.map_or(reasons.contains(&self.reason), |only| only == collector)

@@ -163,6 +163,10 @@ facts! {
         pub charged: Option<Memory>,
         /// The victim's `oom_score_adj`.
         pub score_adjust: i16,
+        /// The container's memory before the first kill of a group, as in [`Totals::memory`]: up to 24 samples, oldest
+        /// first, that reach back to its creation or adoption and end with the latest.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub curve: Vec<(Time, u64)>,
     }
 
     /// Whose memory limit an OOM kill enforced.
@@ -247,6 +251,9 @@ facts! {
         /// How long it has stalled, where the kernel keeps that.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub pressure: Option<Pressure>,
+        /// Bytes of files that it read from disk again after they had been reclaimed.
+        #[serde(skip_serializing_if = "is_zero")]
+        pub refaulted: u64,
     }
 
     /// The time in which some of a container's threads waited for a resource, from the kernel's PSI.
@@ -279,6 +286,10 @@ facts! {
         /// When the latest ended.
         pub latest: Time,
     }
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }
 
 impl WaitStatus {

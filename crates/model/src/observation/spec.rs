@@ -57,6 +57,24 @@ facts! {
         /// `emptyDir` volumes with `medium: Memory`.
         #[serde(skip_serializing_if = "Vec::is_empty")]
         pub memory_volumes: Vec<MemoryVolume>,
+        /// Its volumes, without the one that holds the service account's token.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub volumes: Vec<Volume>,
+        /// `securityContext.fsGroup`.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub fs_group: Option<u32>,
+        /// `securityContext.sysctls`, by name.
+        #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+        pub sysctls: BTreeMap<Name, Name>,
+        /// `hostNetwork`.
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        pub host_network: bool,
+        /// `dnsPolicy`, unless it is `ClusterFirst`.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub dns_policy: Option<Name>,
+        /// `enableServiceLinks` is false.
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        pub no_service_links: bool,
         /// Init containers and sidecars in their order, then the others.
         pub containers: Vec<ContainerSpec>,
     }
@@ -90,6 +108,46 @@ facts! {
         pub size_limit: Option<u64>,
         /// The containers that mount it.
         pub mounted_by: Vec<Name>,
+    }
+
+    /// One of a pod's volumes.
+    pub struct Volume {
+        /// Its name.
+        pub name: Name,
+        /// What it is made of.
+        pub kind: VolumeKind,
+        /// The name of its claim, ConfigMap or Secret.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub source: Option<Name>,
+    }
+
+    /// What a volume is made of.
+    #[derive(Copy)]
+    #[expect(missing_docs, reason = "the names are Kubernetes' own")]
+    pub enum VolumeKind {
+        EmptyDir,
+        /// Also a generic ephemeral volume.
+        PersistentVolumeClaim,
+        ConfigMap,
+        Secret,
+        Projected,
+        DownwardApi,
+        HostPath,
+        Other,
+    }
+
+    /// Where a container has a volume.
+    pub struct Mount {
+        /// The volume's name.
+        pub volume: Name,
+        /// `mountPath`, as written.
+        pub path: Name,
+        /// `readOnly`.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pub read_only: bool,
+        /// It has a `subPath` or a `subPathExpr`.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pub is_sub_path: bool,
     }
 
     /// Requests and limits: CPU in millicores, memory in bytes.
@@ -133,6 +191,24 @@ facts! {
         /// `lifecycle.preStop`.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub pre_stop: Option<Action>,
+        /// Its `volumeMounts`, without the service account's token.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub mounts: Vec<Mount>,
+        /// The service account's token is not mounted in it.
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        pub no_token: bool,
+        /// `securityContext.readOnlyRootFilesystem`.
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        pub read_only_root: bool,
+        /// `securityContext.capabilities.add`.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub added_capabilities: Vec<Name>,
+        /// Its `seccompProfile.type`, or the pod's, unless that is `Unconfined`.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub seccomp: Option<Name>,
+        /// The number in a memory limit such as `128m`, which is a fraction of a byte.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub millibyte_limit: Option<u64>,
     }
 
     /// A container's part in its pod.
@@ -166,6 +242,12 @@ facts! {
         /// Its own `terminationGracePeriodSeconds`.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub grace: Option<Span>,
+        /// Its `scheme` is `HTTPS`.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pub is_https: bool,
+        /// It names a `host`, so it may not ask the pod's address.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pub has_host: bool,
     }
 
     /// What a probe or hook does. A port is a number, or a name that the container does not declare.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Code, Confidence, Ending, Name, Severity, Time};
+use crate::{CauseCode, Code, Confidence, Ending, Name, Severity, Time};
 
 facts! {
     /// Runs of one container that are kept only as counts.
@@ -43,6 +43,9 @@ facts! {
         pub active: bool,
         /// What it is about.
         pub code: Code,
+        /// Why, if that was known.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub cause: Option<CauseCode>,
         /// Its container.
         pub container: Option<Name>,
         /// Its run, unless it is about none or about several.

@@ -39,7 +39,15 @@ impl CountedKills {
         if has_risen && self.pending.is_none() {
             let ((scope, limit), started) = (explain(), clock.wall(container.since));
             let victim = Process { pid: 0, inner_pid: 0, name: Name::default(), role: Role::Child, started };
-            let kill = OomKill { victim, scope, limit, rss: None, charged: charged(container), score_adjust: 0 };
+            let kill = OomKill {
+                victim,
+                scope,
+                limit,
+                rss: None,
+                charged: charged(container),
+                score_adjust: 0,
+                curve: Vec::new(),
+            };
             self.pending = Some((now, kill));
         }
         let is_empty = || container.cgroup.tasks().unwrap_or(0) == 0;

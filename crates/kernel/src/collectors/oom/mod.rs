@@ -67,7 +67,8 @@ impl Kills {
         usage.raise_peaks(held.anon.saturating_add(held.shmem), held.shmem);
 
         let victim = record::process(&kill.signal.target, &context.clock)?;
-        let kill = OomKill { victim, scope, limit, rss, charged, score_adjust: kill.score_adjust as i16 };
+        let kill =
+            OomKill { victim, scope, limit, rss, charged, score_adjust: kill.score_adjust as i16, curve: Vec::new() };
         Some(Seen { time, fact: Fact::Oom(kill.into()), milestone: None })
     }
 
