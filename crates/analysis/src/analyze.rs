@@ -7,8 +7,11 @@ use crate::{compact, derive, render};
 
 /// What can be asked of one pod's history.
 pub trait Analyze {
-    /// The answer as of `now`.
+    /// The answer as of `now`. It holds no text from any container's last words.
     fn timeline(&self, now: Time) -> Timeline;
+
+    /// The same with each finding's `last_words`, for a caller who may read the pod's log.
+    fn timeline_with_last_words(&self, now: Time) -> Timeline;
 
     /// The same without its sentences, which is all that counting needs: every summary, fix, line of evidence, message
     /// and description of a wait is empty, and so is each time series.
@@ -22,6 +25,13 @@ impl Analyze for PodHistory {
     fn timeline(&self, now: Time) -> Timeline {
         let pod = Pod::of(self, now);
         render::timeline(&pod, derive::outline(self, &pod))
+    }
+
+    fn timeline_with_last_words(&self, now: Time) -> Timeline {
+        let pod = Pod::of(self, now);
+        let mut timeline = render::timeline(&pod, derive::outline(self, &pod));
+        render::add_last_words(&pod, &mut timeline);
+        timeline
     }
 
     fn outline(&self, now: Time) -> Timeline {

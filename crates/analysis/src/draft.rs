@@ -1,7 +1,9 @@
 //! A finding as a rule gives it: a verdict, a start and an end, and typed evidence that has no words yet.
 
+use std::rc::Rc;
+
 use podvitals_model::timeline::Finding;
-use podvitals_model::{Code, Confidence, Name, Severity, Span, Time};
+use podvitals_model::{CauseCode, Code, Confidence, FindingCause, Name, Severity, Span, Time};
 
 use crate::lifecycle::{Episode, FOLLOW_UP, LEAST_WAIT, Pod, QUIET, Run, Stop};
 
@@ -13,13 +15,30 @@ pub(crate) trait Evidence {
     fn explain(&self, pod: &Pod, finding: &Finding) -> Explanation;
 }
 
-/// A finding's sentences.
+/// The sentences of a finding, or of its cause.
 #[derive(Default)]
 pub(crate) struct Explanation {
     pub summary: String,
     pub moments: Vec<(Time, String)>,
     pub notes: Vec<String>,
     pub fix: String,
+    /// A strategic merge patch of the pod's spec.
+    pub patch: Option<serde_json::Value>,
+}
+
+/// Why a finding came about. Its summary is a clause, which follows the finding's own after a colon. Its evidence
+/// joins the finding's, and its fix, unless that is empty, takes the place of the finding's.
+#[derive(Clone)]
+pub(crate) struct Cause<'a> {
+    pub code: CauseCode,
+    pub confidence: Confidence,
+    pub evidence: Rc<dyn Evidence + 'a>,
+}
+
+impl<'a> Cause<'a> {
+    pub(crate) fn new(code: CauseCode, confidence: Confidence, evidence: impl Evidence + 'a) -> Self {
+        Self { code, confidence, evidence: Rc::new(evidence) }
+    }
 }
 
 pub(crate) struct Draft<'a> {
@@ -29,6 +48,7 @@ pub(crate) struct Draft<'a> {
     pub last_seen: Time,
     pub kind: Kind,
     pub evidence: Box<dyn Evidence + 'a>,
+    pub cause: Option<Cause<'a>>,
     /// The time of its earliest evidence.
     rests_on: Time,
 }
@@ -67,7 +87,7 @@ impl<'a> Draft<'a> {
             patch: None,
             last_words: Vec::new(),
         };
-        Self { finding, last_seen: time, kind: Kind::Once, evidence: Box::new(evidence), rests_on: time }
+        Self { finding, last_seen: time, kind: Kind::Once, evidence: Box::new(evidence), cause: None, rests_on: time }
     }
 
     /// About how a run ended. It is active for as long as the container is down and the pod is not over.
@@ -128,6 +148,20 @@ impl<'a> Draft<'a> {
         let severity = if waited < threshold.unwrap_or(PASSING) { Severity::Info } else { Severity::Critical };
         let settled = waited >= threshold.unwrap_or(LEAST_WAIT) || (cleared.is_none() && end.is_some());
         (settled || end.is_none()).then(|| Self::of_state(code, severity, pod, (since, end), evidence).settled(settled))
+    }
+
+    pub(crate) fn because(mut self, cause: Option<Cause<'a>>) -> Self {
+        self.set_cause(cause);
+        self
+    }
+
+    pub(crate) fn set_cause(&mut self, cause: Option<Cause<'a>>) {
+        self.finding.cause = cause.as_ref().map(|&Cause { code, confidence, .. }| FindingCause {
+            code,
+            summary: String::new(),
+            confidence,
+        });
+        self.cause = cause;
     }
 
     pub(crate) fn in_container(mut self, container: &Name) -> Self {

@@ -5,6 +5,7 @@
 
 pub mod advice;
 mod analyze;
+mod causes;
 mod compact;
 mod derive;
 mod draft;

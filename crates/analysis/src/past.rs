@@ -7,9 +7,9 @@ use std::collections::BTreeMap;
 
 use podvitals_model::observation::{Elided, PastFinding, PastFindings};
 use podvitals_model::timeline::Finding;
-use podvitals_model::{Confidence, Time};
+use podvitals_model::{CauseCode, Confidence, Time};
 
-use crate::draft::{Draft, Kind};
+use crate::draft::{Cause, Draft, Kind};
 use crate::lifecycle::{At, Pod, QUIET, Run};
 
 /// So many recurring findings that are over stay apart. Older ones become counts.
@@ -17,6 +17,9 @@ const KEPT_APART: usize = 24;
 
 /// The evidence is no longer kept.
 pub(crate) struct Dropped;
+
+/// Of its cause only the code is kept.
+pub(crate) struct DroppedCause(pub CauseCode);
 
 /// Brings what the rules found in line with what was written down.
 pub(crate) fn restore(pod: &Pod, drafts: &mut Vec<Draft>) {
@@ -41,7 +44,7 @@ pub(crate) fn list<'d>(drafts: impl Iterator<Item = &'d Draft<'d>>, from_hub: bo
     PastFindings { from_hub, findings }
 }
 
-/// The findings of one container's dropped runs, as a count for each code and severity.
+/// The findings of one container's dropped runs, as a count for each code, cause and severity.
 pub(crate) fn counts<'d>(drafts: impl Iterator<Item = &'d Draft<'d>>) -> Vec<PastFinding> {
     fold(drafts.map(|draft| PastFinding { active: false, ..entry(draft) }), |_| None).collect()
 }
@@ -52,7 +55,7 @@ fn fold(
 ) -> impl Iterator<Item = PastFinding> {
     let mut folded = BTreeMap::new();
     for entry in entries {
-        let key = (entry.code, entry.container.clone(), run(&entry), entry.severity);
+        let key = (entry.code, entry.cause, entry.container.clone(), run(&entry), entry.severity);
         let add = |sum: &mut PastFinding| {
             (sum.start, sum.end, sum.attempt) = (sum.start.min(entry.start), sum.end.max(entry.end), run(&entry));
             (sum.count, sum.confidence) = (sum.count.saturating_add(entry.count), sum.confidence.max(entry.confidence));
@@ -113,6 +116,9 @@ fn carry_on<'a>(mut draft: Draft<'a>, entry: &PastFinding, listed: Time) -> Draf
     (draft.finding.time, draft.finding.severity) = (entry.start, draft.finding.severity.max(entry.severity));
     if !entry.active && draft.last_seen <= listed {
         (draft.last_seen, draft.finding.active) = (entry.end, false);
+        if draft.cause.as_ref().map(|cause| cause.code) != entry.cause {
+            draft.set_cause(cause(entry));
+        }
     }
     draft.settled(true)
 }
@@ -131,7 +137,16 @@ fn infer(pod: &Pod, elided: &Elided, drafts: &[Draft]) -> Vec<PastFinding> {
         let first = entry(verdicts.next()??);
         let (start, end, confidence) = (elided.start, elided.end, Confidence::Inferred);
         let agree = verdicts.all(|other| other.is_some_and(|other| other.finding.code == first.code));
-        agree.then_some(PastFinding { start, end, active: false, attempt: None, confidence, count, ..first })
+        agree.then_some(PastFinding {
+            start,
+            end,
+            active: false,
+            cause: None,
+            attempt: None,
+            confidence,
+            count,
+            ..first
+        })
     });
     inferred.collect()
 }
@@ -147,5 +162,9 @@ fn draft<'a>(entry: &PastFinding, kind: Kind) -> Draft<'a> {
     let mut draft = Draft::of_pod(entry.code, entry.severity, entry.start, Dropped).confidence(entry.confidence);
     (draft.finding.container, draft.finding.attempt) = (entry.container.clone(), entry.attempt);
     (draft.finding.count, draft.last_seen, draft.kind) = (entry.count, entry.end, kind);
-    draft
+    draft.because(cause(entry))
+}
+
+fn cause<'a>(entry: &PastFinding) -> Option<Cause<'a>> {
+    entry.cause.map(|code| Cause::new(code, Confidence::Inferred, DroppedCause(code)))
 }

@@ -12,6 +12,7 @@ use podvitals_model::timeline::{self, Container};
 use podvitals_model::{PodHistory, Span, Time, Timeline};
 pub(crate) use wait::Awaited;
 
+use crate::causes::Cause;
 use crate::draft::Evidence;
 use crate::lifecycle::Pod;
 use crate::rules;
@@ -20,7 +21,7 @@ use crate::rules;
 pub(crate) struct Outline<'a> {
     pub timeline: Timeline,
     /// For each of its findings.
-    pub evidence: Vec<Box<dyn Evidence + 'a>>,
+    pub evidence: Vec<(Box<dyn Evidence + 'a>, Option<Cause<'a>>)>,
     /// For each of its events.
     pub subjects: Vec<Subject<'a>>,
     pub awaited: Option<Awaited<'a>>,
@@ -29,7 +30,8 @@ pub(crate) struct Outline<'a> {
 pub(crate) fn outline<'a>(history: &PodHistory, pod: &'a Pod<'a>) -> Outline<'a> {
     let stages = stages::of(pod);
     let (waiting, awaited) = wait::of(pod, &stages).unzip();
-    let (findings, evidence) = rules::check(pod).into_iter().map(|draft| (draft.finding, draft.evidence)).unzip();
+    let (findings, evidence) =
+        rules::check(pod).into_iter().map(|draft| (draft.finding, (draft.evidence, draft.cause))).unzip();
     let containers = pod.spec.containers.iter();
     let mut timeline = Timeline {
         pod: timeline::Pod { stage: stages::current(pod, &stages, waiting.as_ref()), ..identity(history, pod) },

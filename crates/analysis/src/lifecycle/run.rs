@@ -6,8 +6,8 @@ use super::facts::{At, FactsById, RunFacts};
 use super::pod::sharpen;
 use super::state::{Pod, Run, Verdict};
 use podvitals_model::observation::{
-    Action, ContainerState, Delivery, Exec, Exit, GapReason, KubeEvent, KubeEventKind, Origin, Process, Role,
-    SignalSent,
+    Action, ContainerState, Delivery, Exec, Exit, GapReason, KubeEvent, KubeEventKind, LastWords, Origin, Process,
+    Role, SignalSent, WordsSource,
 };
 use podvitals_model::program;
 use podvitals_model::{ContainerId, Digest, Ending, ExecKind, Name, ProbeKind, Signal, Span, Time, Trigger};
@@ -131,6 +131,10 @@ impl<'a> Run<'a> {
     /// When it was asked to stop or ended, or else `now`. What goes wrong later is part of stopping.
     pub(crate) fn working_until(&self, now: Time) -> Time {
         self.asked().or(self.end).unwrap_or(now)
+    }
+
+    pub(crate) fn last_words(&self, source: WordsSource) -> Option<At<'a, LastWords>> {
+        self.facts.last_words.iter().copied().rfind(|words| words.source == source)
     }
 
     /// Whether the kernel was watching it at all.

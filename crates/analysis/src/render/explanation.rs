@@ -72,7 +72,16 @@ impl Explanation {
         self.moments(run.end.zip(run.exit.map(|exit| facts::exit(run, &exit)).or(reported)))
     }
 
-    pub(super) fn write_to(mut self, finding: &mut Finding) {
+    pub(super) fn write_to(mut self, finding: &mut Finding, cause: Option<Self>) {
+        if let Some((cause, stated)) = cause.zip(finding.cause.as_mut()) {
+            stated.summary = sentence(&cause.summary);
+            self.summary = line_of!("{}: {}", self.summary, cause.summary);
+            self.moments.extend(cause.moments);
+            self.notes.extend(cause.notes);
+            if !cause.fix.is_empty() {
+                (self.fix, self.patch) = (cause.fix, cause.patch);
+            }
+        }
         self.moments.sort_by_key(|(time, _)| *time);
         self.moments.dedup();
         let first = self.moments.first().map(|(time, _)| *time).unwrap_or_default();
@@ -81,8 +90,17 @@ impl Explanation {
             after => line_of!("+{after}  {text}"),
         });
         finding.evidence = moments.chain(self.notes).collect();
-        (finding.summary, finding.fix) = (self.summary, self.fix);
+        (finding.summary, finding.fix, finding.patch) = (self.summary, self.fix, self.patch);
     }
+}
+
+/// A clause that stands alone. The name of a program or a container keeps its case.
+fn sentence(clause: &str) -> String {
+    let mut sentence = clause.to_string();
+    if ["it ", "its ", "the ", "a ", "an ", "no "].iter().any(|word| clause.starts_with(word)) {
+        sentence[..1].make_ascii_uppercase();
+    }
+    sentence
 }
 
 /// How long it lasted, or has so far.

@@ -11,6 +11,10 @@ macro_rules! line_of {
 
 pub(crate) mod advice;
 mod amounts;
+mod causes {
+    mod past;
+    mod patch;
+}
 pub(crate) mod deletion;
 mod explanation;
 mod facts;
@@ -29,4 +33,4 @@ pub(crate) mod incident;
 mod timeline;
 mod wait;
 
-pub(crate) use timeline::timeline;
+pub(crate) use timeline::{add_last_words, timeline};

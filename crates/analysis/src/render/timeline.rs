@@ -1,14 +1,17 @@
 //! Fills in a timeline's sentences.
 
-use podvitals_model::Timeline;
+use podvitals_model::observation::WordsSource;
+use podvitals_model::timeline::Finding;
+use podvitals_model::{Code, Timeline};
 
 use super::{facts, wait};
 use crate::derive::{Outline, Subject};
-use crate::lifecycle::Pod;
+use crate::lifecycle::{Pod, Run};
 
 pub(crate) fn timeline(pod: &Pod, Outline { mut timeline, evidence, subjects, awaited }: Outline) -> Timeline {
-    for (finding, evidence) in timeline.findings.iter_mut().zip(evidence) {
-        evidence.explain(pod, finding).write_to(finding);
+    for (finding, (evidence, cause)) in timeline.findings.iter_mut().zip(evidence) {
+        let cause = cause.map(|cause| cause.evidence.explain(pod, finding));
+        evidence.explain(pod, finding).write_to(finding, cause);
     }
     for (event, subject) in timeline.events.iter_mut().zip(subjects) {
         event.message = message(pod, subject);
@@ -21,6 +24,27 @@ pub(crate) fn timeline(pod: &Pod, Outline { mut timeline, evidence, subjects, aw
         waiting.on = wait::awaited(pod, awaited);
     }
     timeline
+}
+
+/// The only place where text from a container's log enters an answer.
+pub(crate) fn add_last_words(pod: &Pod, timeline: &mut Timeline) {
+    for finding in timeline.findings.iter_mut().filter(|finding| finding.code.traits().wants_recorder) {
+        let Some(run) = run_of(pod, finding) else { continue };
+        let (log, message) = (run.last_words(WordsSource::Log), run.last_words(WordsSource::TerminationMessage));
+        let [log, message] = [log, message].map(|words| words.map_or(&[][..], |words| &words.fact.lines));
+        // With `FallbackToLogsOnError` the message is the end of the log.
+        finding.last_words = [log, if log.ends_with(message) { &[] } else { message }].concat();
+    }
+}
+
+/// The run that a finding names, or the last of those that a container's wait spans.
+fn run_of<'p>(pod: &'p Pod, finding: &Finding) -> Option<&'p Run<'p>> {
+    let mut runs = pod.runs_of(finding.container.as_ref()?);
+    match finding.attempt {
+        Some(attempt) => runs.find(|run| run.attempt == attempt),
+        None if finding.code == Code::InitBlocked => runs.rfind(|run| run.start <= finding.lasted_until()),
+        None => None,
+    }
 }
 
 fn message(pod: &Pod, subject: Subject) -> String {

@@ -173,15 +173,23 @@ pub(crate) fn find<'a>(pod: &'a Pod<'a>) -> Vec<Draft<'a>> {
     drafts
 }
 
-/// While a crash loop lasts, what ended its last run is not over, even in the moments when the container runs.
+/// While a crash loop lasts, what ended its last run is not over, even in the moments when the container runs. Its
+/// cause is the loop's too.
 fn keep_loops_explained(drafts: &mut [Draft]) {
-    let loops = drafts.iter().filter(|draft| draft.finding.code == Code::CrashLoop && draft.finding.active);
-    let last_ends: Vec<_> = loops.map(|draft| (draft.finding.container.clone(), draft.last_seen)).collect();
-    for Draft { finding, .. } in
-        drafts.iter_mut().filter(|draft| draft.kind == Kind::Once && draft.finding.code.traits().ends_run)
-    {
-        finding.active |=
-            last_ends.iter().any(|(container, end)| *container == finding.container && *end == finding.time);
+    for place in 0..drafts.len() {
+        let Draft { finding, last_seen: last_end, .. } = &drafts[place];
+        if finding.code != Code::CrashLoop || !finding.active {
+            continue;
+        }
+        let (container, last_end, mut cause) = (finding.container.clone(), *last_end, None);
+        for death in drafts.iter_mut().filter(|draft| draft.kind == Kind::Once && draft.finding.code.traits().ends_run)
+        {
+            if death.finding.container == container && death.finding.time == last_end {
+                death.finding.active = true;
+                cause = cause.or_else(|| death.cause.clone());
+            }
+        }
+        drafts[place].set_cause(cause);
     }
 }
 

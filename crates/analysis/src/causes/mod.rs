@@ -1,0 +1,5 @@
+//! Why a finding came about. A rule attaches a [`Cause`] with `Draft::because`, and its words are in `render::causes`.
+//!
+//! A wrong cause is worse than none, so each function here gives nothing unless the evidence singles one out.
+
+pub(crate) use crate::draft::Cause;
