@@ -242,12 +242,14 @@ spec:
               mountPath: /host/cgroup
               readOnly: true
             - {name: container-names, mountPath: /host/log/containers, readOnly: true}
+            - {name: pod-logs, mountPath: /var/log/pods, readOnly: true}
             - {name: state, mountPath: /var/lib/podvitals}
             - {name: hub, mountPath: /etc/podvitals, readOnly: true}
       volumes:
         - {name: cgroup, hostPath: {path: /sys/fs/cgroup, type: Directory}}
-        # Only the links' names are read. The logs that they point at are not mounted.
+        # Only the links' names are read.
         - {name: container-names, hostPath: {path: /var/log/containers, type: DirectoryOrCreate}}
+        - {name: pod-logs, hostPath: {path: /var/log/pods, type: DirectoryOrCreate}}
         - {name: state, hostPath: {path: "/var/lib/podvitals", type: DirectoryOrCreate}}
         - name: hub
           projected:

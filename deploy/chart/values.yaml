@@ -12,6 +12,8 @@ excludeNamespaces: []
 agent:
   # Keep programs' arguments, which often hold secrets.
   captureArgs: false
+  # Keep the termination message and the last 20 log lines of a run in trouble, masked. Mounts /var/log/pods read-only.
+  lastWords: true
   # Exit when the eBPF probe cannot load. Otherwise the agent goes on with the API and cgroup files.
   requireProbe: false
   # Add SYS_RESOURCE for nodes older than Linux 5.11.

@@ -4,6 +4,7 @@
 mod bench;
 mod input;
 mod key;
+mod last_words;
 mod pending;
 mod pod;
 mod report;
@@ -75,6 +76,8 @@ pub struct Args {
     #[arg(long, default_value = "256Mi", value_name = "SIZE", value_parser = units::size)]
     store_size: u64,
     #[command(flatten)]
+    logs: last_words::Logs,
+    #[command(flatten)]
     listeners: http::Listeners,
     #[command(flatten)]
     metrics: metrics::Options,
@@ -125,7 +128,7 @@ async fn serve(args: Args) -> Result<()> {
         tracing::warn!("without the probe, signals, execs and exits go unseen and some verdicts are unknown: {error}");
     }
     let reporter = Reporter { metrics: metrics.clone(), exporter: exporter.clone(), log: Box::new(std::io::stdout()) };
-    let mut tracker = Tracker::new(store.clone(), reporter, args.exclude_namespace, now());
+    let mut tracker = Tracker::new(store.clone(), reporter, args.exclude_namespace, now(), args.logs);
     let mut shipper = crate::ship::Shipper::new(args.hub, store.clone(), metrics.clone());
     let api = http::Api::for_node(store).with_host(Arc::new(Host(metrics.clone())));
     let operations = operations(metrics, health, ready.clone());

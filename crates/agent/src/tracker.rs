@@ -10,6 +10,7 @@ use podvitals_model::{Fact, Observation, PodHistory, PodUid, Span, Time};
 use podvitals_store::Store;
 
 use super::input::Input;
+use super::last_words::Logs;
 use super::pending::PendingPods;
 use super::pod::LivePod;
 use super::report::Reporter;
@@ -62,7 +63,13 @@ pub(super) struct Tracker {
 
 impl Tracker {
     /// Takes up the pods that the previous process left unfinished.
-    pub(super) fn new(store: Store, reporter: Reporter, excluded_namespaces: Vec<String>, now: Time) -> Self {
+    pub(super) fn new(
+        store: Store,
+        reporter: Reporter,
+        excluded_namespaces: Vec<String>,
+        now: Time,
+        _logs: Logs,
+    ) -> Self {
         let last_heartbeat = logged(store.last_heartbeat()).flatten();
         for reason in [UNKNOWN_POD, TOO_MANY_PODS, INTERNAL_ERROR] {
             reporter.metrics.add(Metric::EventsDropped, &[reason], 0);

@@ -1,7 +1,7 @@
 //! Turns whole pods into the observations that are new.
 
 use std::collections::HashMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher};
 
 use k8s_openapi::api::core::v1::Pod;
 use podvitals_model::observation::Delivery;
@@ -12,13 +12,19 @@ use crate::convert;
 /// Remembers a hash of each part of each pod, never the pod.
 pub struct PodChanges {
     key: CommandKey,
+    has_last_words: bool,
     pods: HashMap<PodUid, Vec<u64>>,
 }
 
 impl PodChanges {
     /// Knows no pod yet.
     pub fn new(key: CommandKey) -> Self {
-        Self { key, pods: HashMap::new() }
+        Self { key, has_last_words: false, pods: HashMap::new() }
+    }
+
+    /// Also gives termination messages, after the statuses. Only an agent knows whether they may be kept.
+    pub fn with_last_words(self) -> Self {
+        Self { has_last_words: true, ..self }
     }
 
     /// The parts of the pod that differ from last time: first its spec, then its status, then its containers'.
@@ -45,6 +51,15 @@ impl PodChanges {
                 status.delivery = delivery;
             }
             changed.push(Observation::of_pod(time, uid.clone(), fact));
+        }
+        for (container, words) in self.has_last_words.then(|| convert::termination_messages(pod)).into_iter().flatten()
+        {
+            let observation = Observation::of_pod(time, uid.clone(), Fact::LastWords(words.into()));
+            let hash = hash(&observation.fact) ^ BuildHasherDefault::<DefaultHasher>::new().hash_one(container);
+            if !before.contains(&hash) && !hashes.contains(&hash) {
+                changed.push(Observation { container: Some(container), ..observation });
+            }
+            hashes.push(hash);
         }
         changed
     }

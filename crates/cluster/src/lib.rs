@@ -1,6 +1,7 @@
 //! Kubernetes watches as a source of observations. Internal to podvitals: its API may change in any release.
 //!
-//! Everything that leaves this crate has passed an allow-list and a bound: no environment, arguments or output.
+//! Everything that leaves this crate has passed an allow-list and a bound: no environment or arguments, and no output
+//! but a masked termination message.
 
 mod changes;
 mod clock;

@@ -50,7 +50,8 @@ pub async fn watch_pods<M: From<PodUpdate>>(
     redelivery: Redelivery,
     updates: mpsc::Sender<M>,
 ) {
-    let mut translator = Translator { changes: PodChanges::new(key), listed: None, redelivery: redelivery.clone() };
+    let changes = PodChanges::new(key).with_last_words();
+    let mut translator = Translator { changes, listed: None, redelivery: redelivery.clone() };
     let handler = async move |event| {
         for update in translator.translate(event) {
             // The receiver only goes away when the process is about to.

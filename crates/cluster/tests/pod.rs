@@ -123,3 +123,25 @@ fn a_huge_pod_gives_small_observations() {
     let kept = serde_json::to_string(&apply(&mut PodChanges::new(KEY), &value, Delivery::Watched)).unwrap();
     assert!(kept.len() < 8192, "{} bytes", kept.len());
 }
+
+#[test]
+fn only_an_agent_gets_termination_messages_and_each_run_s_once() {
+    let id = |digit: &str| format!("containerd://{}", digit.repeat(64));
+    let ended = |digit, reason| json!({"terminated": {"containerID": id(digit), "reason": reason, "exitCode": 1, "message": "bye\ntoken=hunter2\n"}});
+    let words = |changes: &mut PodChanges, state, last| {
+        let mut value = leaky();
+        value["status"]["containerStatuses"][0]["state"] = state;
+        value["status"]["containerStatuses"][0]["lastState"] = last;
+        let observations = changes.apply(&pod(&value), Delivery::Watched, Time::default()).into_iter();
+        let words = observations.filter_map(|observation| {
+            let Fact::LastWords(words) = observation.fact else { return None };
+            Some((observation.container, words.lines.join("|")))
+        });
+        words.collect::<Vec<_>>()
+    };
+    let said = |digit| [(podvitals_model::ContainerId::parse(&id(digit)), "bye|token=***".to_owned())];
+    let mut changes = PodChanges::new(KEY).with_last_words();
+    assert_eq!(words(&mut changes, ended("2", "Error"), ended("1", "StartError")), said("2"));
+    assert_eq!(words(&mut changes, ended("3", "Error"), ended("2", "Error")), said("3"));
+    assert_eq!(words(&mut PodChanges::new(KEY), ended("3", "Error"), ended("2", "Error")), []);
+}

@@ -11,6 +11,7 @@ mod errno;
 mod history;
 mod ids;
 pub mod incident;
+mod last_words;
 mod mask;
 pub mod observation;
 pub mod policy;

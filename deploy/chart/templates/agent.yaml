@@ -42,6 +42,9 @@ spec:
             {{- if .Values.agent.captureArgs }}
             - --capture-args
             {{- end }}
+            {{- if not .Values.agent.lastWords }}
+            - --no-last-words
+            {{- end }}
             {{- if .Values.agent.requireProbe }}
             - --probe=required
             {{- end }}
@@ -71,14 +74,20 @@ spec:
               recursiveReadOnly: IfPossible
               {{- end }}
             - {name: container-names, mountPath: /host/log/containers, readOnly: true}
+            {{- if .Values.agent.lastWords }}
+            - {name: pod-logs, mountPath: /var/log/pods, readOnly: true}
+            {{- end }}
             - {name: state, mountPath: /var/lib/podvitals}
             {{- if .Values.hub.enabled }}
             - {name: hub, mountPath: /etc/podvitals, readOnly: true}
             {{- end }}
       volumes:
         - {name: cgroup, hostPath: {path: /sys/fs/cgroup, type: Directory}}
-        # Only the links' names are read. The logs that they point at are not mounted.
+        # Only the links' names are read.
         - {name: container-names, hostPath: {path: /var/log/containers, type: DirectoryOrCreate}}
+        {{- if .Values.agent.lastWords }}
+        - {name: pod-logs, hostPath: {path: /var/log/pods, type: DirectoryOrCreate}}
+        {{- end }}
         - {name: state, hostPath: {path: {{ quote .Values.agent.hostPath }}, type: DirectoryOrCreate}}
         {{- if .Values.hub.enabled }}
         - name: hub

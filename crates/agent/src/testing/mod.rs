@@ -17,6 +17,7 @@ use podvitals_store::Store;
 use serde_json::Value;
 
 use super::input::Input;
+use super::last_words::Logs;
 use super::report::Reporter;
 use super::tracker::Tracker;
 use podvitals_telemetry::metrics::{Metrics, Options, Role};
@@ -28,6 +29,8 @@ pub const EPOCH: Time = Time::from_nanos(1_767_225_600_000_000_000);
 
 /// An agent that a test drives.
 pub struct TestAgent {
+    /// Its /var/log/pods.
+    pub pod_logs: tempfile::TempDir,
     /// Its store.
     pub store: Store,
     /// Its metrics.
@@ -61,8 +64,9 @@ impl TestAgent {
         let metrics =
             Metrics::with_clock(Role::Agent, metric_options(flags), move || Duration::from_nanos(clock.load(Relaxed)));
         let reporter = Reporter { metrics: metrics.clone(), exporter, log: Box::new(log.try_clone().unwrap()) };
-        let tracker = Tracker::new(store.clone(), reporter, vec!["private".into()], now);
-        Self { store, metrics, now, tracker, due: now, uptime, log }
+        let pod_logs = tempfile::tempdir().unwrap();
+        let tracker = Tracker::new(store.clone(), reporter, vec!["private".into()], now, Logs::at(pod_logs.path()));
+        Self { store, metrics, now, tracker, due: now, uptime, log, pod_logs }
     }
 
     /// Plays what is left of the script, up to its last step.

@@ -2,7 +2,8 @@
 
 use k8s_openapi::api::core::v1 as api;
 use podvitals_model::observation::{
-    Condition, ContainerState, ContainerStatus, Deletion, Delivery, PodStatus, Terminated, Waiting,
+    Condition, ContainerState, ContainerStatus, Deletion, Delivery, LastWords, PodStatus, Terminated, Waiting,
+    WordsSource,
 };
 use podvitals_model::{ContainerId, Span};
 
@@ -27,9 +28,32 @@ pub fn pod_status(pod: &api::Pod, delivery: Delivery) -> PodStatus {
 
 /// The status of each of the pod's containers, in the spec's order of kinds.
 pub fn container_statuses(pod: &api::Pod, delivery: Delivery) -> Vec<ContainerStatus> {
-    let Some(status) = &pod.status else { return Vec::new() };
-    let lists = [&status.init_container_statuses, &status.container_statuses, &status.ephemeral_container_statuses];
-    lists.into_iter().flat_map(bounded).map(|status| container(status, delivery)).collect()
+    statuses(pod).map(|status| container(status, delivery)).collect()
+}
+
+/// The termination message of each run that the pod's status tells of.
+pub(crate) fn termination_messages(pod: &api::Pod) -> impl Iterator<Item = (ContainerId, LastWords)> {
+    let states = statuses(pod).flat_map(|status| [&status.last_state, &status.state]);
+    states.filter_map(|state| {
+        let ended = state.as_ref()?.terminated.as_ref()?;
+        let is_its_own = !never_ran(ended) && ended.reason.as_deref() != Some("ContainerStatusUnknown");
+        let words =
+            LastWords::new(WordsSource::TerminationMessage, ended.message.as_ref().filter(|_| is_its_own)?, None);
+        let id = ContainerId::parse(ended.container_id.as_ref()?)?;
+        (!words.lines.is_empty()).then_some((id, words))
+    })
+}
+
+fn statuses(pod: &api::Pod) -> impl Iterator<Item = &api::ContainerStatus> {
+    let lists = pod.status.iter().flat_map(|status| {
+        [&status.init_container_statuses, &status.container_statuses, &status.ephemeral_container_statuses]
+    });
+    lists.flat_map(bounded)
+}
+
+/// The message is then the runtime's, and not the termination log that the container wrote.
+fn never_ran(ended: &api::ContainerStateTerminated) -> bool {
+    matches!(ended.reason.as_deref(), Some("StartError" | "ContainerCannotRun"))
 }
 
 fn condition(condition: &api::PodCondition) -> Condition {
@@ -75,14 +99,11 @@ fn waiting(wait: &api::ContainerStateWaiting) -> Waiting {
 }
 
 fn terminated(ended: &api::ContainerStateTerminated) -> Terminated {
-    let reason = name(&ended.reason);
-    // With any other reason the message is the termination log, which the container wrote.
-    let never_ran = matches!(reason.as_str(), "StartError" | "ContainerCannotRun");
     Terminated {
         id: ended.container_id.as_deref().and_then(ContainerId::parse),
         exit_code: ended.exit_code,
-        reason,
-        message: ended.message.as_deref().filter(|_| never_ran).map(scrub::runtime_error).unwrap_or_default(),
+        reason: name(&ended.reason),
+        message: ended.message.as_deref().filter(|_| never_ran(ended)).map(scrub::runtime_error).unwrap_or_default(),
         started: time(&ended.started_at),
         finished: time(&ended.finished_at),
     }
