@@ -114,6 +114,8 @@ fn trouble(from: &Totals, to: &Totals, length: Span, has_zombies: bool) -> Troub
         to.child_crashes > from.child_crashes,
         failures(to) > failures(from),
         (stalled(to) - stalled(from)).share_of(length) >= 0.1,
+        to.refaulted.saturating_sub(from.refaulted) as f64
+            >= to.memory.max(LEAST_BYTES) as f64 * length.share_of(WINDOW).max(1.0),
     ];
     kinds.iter().rev().fold(0, |bits, kind| bits << 1 | u8::from(*kind))
 }

@@ -51,6 +51,8 @@ codes! {
     OomNode = Memory.alert(OomKill).ends_run().death(OfNode).timeless().wants_recorder(),
     /// The OOM killer took a process and the container lived on.
     OomChild = Memory.alert(OomKill).wants_recorder(),
+    /// The memory limit leaves so little for files that they are read from disk again and again, with no OOM kill.
+    MemoryThrashing = Memory.plain(),
     /// Kubelet, the Eviction API or a taint evicted the pod.
     Evicted = Node.plain().death(OfNode).timeless(),
     /// A pod of higher priority took this one's place.
@@ -143,7 +145,7 @@ words! {
     pub enum Category {
         /// How it stops.
         Stop,
-        /// OOM kills.
+        /// OOM kills and thrashing.
         Memory,
         /// What its node or the cluster did to it.
         Node,

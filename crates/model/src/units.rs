@@ -17,6 +17,12 @@ pub fn size(text: &str) -> Result<u64, &'static str> {
     bytes.filter(|bytes| *bytes >= 1 << 20).ok_or("expected a size of 1Mi or more, such as 256Mi or 8Gi")
 }
 
+/// Writes a size as a manifest has it, and exact.
+pub fn quantity(bytes: u64) -> String {
+    let unit = [(30, "Gi"), (20, "Mi"), (10, "Ki")].into_iter().find(|(shift, _)| bytes.trailing_zeros() >= *shift);
+    unit.map_or(bytes.to_string(), |(shift, unit)| format!("{}{unit}", bytes >> shift))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

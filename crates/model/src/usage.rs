@@ -72,6 +72,9 @@ answers! {
         pub memory_bytes: u64,
         /// The most of that since the run was first watched.
         pub memory_peak_bytes: u64,
+        /// Bytes of files that it read from disk again after they had been reclaimed.
+        #[serde(default)]
+        pub refaulted_bytes: u64,
         /// Child processes that died of a fault or an abort.
         pub child_crashes: u32,
         /// Unreaped processes at the end.

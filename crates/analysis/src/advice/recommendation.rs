@@ -91,6 +91,7 @@ pub(crate) enum Conclusion<'a> {
         to: Memory,
     },
     PodMemoryLimit,
+    MemoryLeaks,
     LowerMemory {
         request: u64,
         enough: u64,
@@ -154,6 +155,7 @@ pub(crate) enum Evidence<'a> {
     OomKills { kills: u32, window: Window },
     OldOomKill { ago: Span },
     MayLeak,
+    Thrashed { window: Window },
     Peak { bytes: u64, watched: Span, window: Window },
     Tmpfs { bytes: u64 },
     MostlyTmpfs,
@@ -198,6 +200,7 @@ impl Conclusion<'_> {
             | Self::KillsItsChildren { .. }
             | Self::LongDelay(_)
             | Self::PodMemoryLimit
+            | Self::MemoryLeaks
             | Self::LowerMemory { .. }
             | Self::PodCpuLimit
             | Self::LowerCpu { .. }

@@ -2,4 +2,14 @@
 //!
 //! A wrong cause is worse than none, so each function here gives nothing unless the evidence singles one out.
 
+pub(crate) mod calls;
+pub(crate) mod diagnosis;
+pub(crate) mod exit;
+pub(crate) mod fault;
+pub(crate) mod memory;
+mod message;
+pub(crate) mod mount;
+mod noise;
+pub(crate) mod start;
+
 pub(crate) use crate::draft::Cause;

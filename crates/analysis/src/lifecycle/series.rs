@@ -82,6 +82,7 @@ impl Run<'_> {
             throttled_periods: to.throttled_periods.saturating_sub(from.throttled_periods),
             memory_bytes: to.memory,
             memory_peak_bytes: to.memory_peak,
+            refaulted_bytes: to.refaulted.saturating_sub(from.refaulted),
             child_crashes: to.child_crashes.saturating_sub(from.child_crashes),
             zombies: to.zombies,
             pressure: to.pressure.map(|now| Pressure {
@@ -158,6 +159,7 @@ impl Run<'_> {
                 throttled_seconds: whole.throttled_seconds * throttling,
                 periods: throttled_periods.saturating_add(free.min(room)),
                 throttled_periods,
+                refaulted_bytes: (whole.refaulted_bytes as f64 * time) as u64,
                 child_crashes: crashes_by(end).saturating_sub(crashes_by(start)),
                 pressure: whole.pressure.map(|all| Pressure {
                     cpu: all.cpu * time,

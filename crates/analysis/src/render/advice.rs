@@ -66,6 +66,9 @@ fn summary(topic: Topic, name: &str, conclusion: Conclusion) -> String {
         }
 
         C::RaiseMemory { from, to } => format!("Give {name} {}; it has {}", memory(to), memory(from)),
+        C::MemoryLeaks => {
+            format!("Look for a leak in {name}: it grows steadily, so a higher limit only puts off the kill")
+        }
         C::PodMemoryLimit => format!("{name} needs more memory than the pod's limit leaves it"),
         C::LowerMemory { request, enough } => {
             format!(
@@ -139,6 +142,9 @@ fn line(evidence: Evidence) -> String {
 
         E::OomKills { kills, window } => format!("The OOM killer struck {} {window}.", count(kills, "time")),
         E::OldOomKill { ago } => format!("Its last OOM kill was {ago} ago, which is too old to count."),
+        E::Thrashed { window } => {
+            format!("Its limit left too little room for its files {window}, so it kept reading them from disk.")
+        }
         E::MayLeak => "If it dies at every limit, it leaks.".into(),
         E::Peak { bytes, watched, window } => format!(
             "It peaked at {} without reclaimable cache {window}; the longest run was watched for {watched}.",

@@ -1,6 +1,6 @@
 //! Builds a finding's sentences, so that each reads like its row in the docs.
 
-use podvitals_model::observation::{Exit, KubeEvent, SignalSent};
+use podvitals_model::observation::{Exit, KubeEvent, SignalSent, WordsSource};
 use podvitals_model::timeline::Finding;
 use podvitals_model::{Span, Time};
 
@@ -116,10 +116,17 @@ pub(super) fn tense<'w>(finding: &Finding, now: &'w str, past: &'w str) -> &'w s
 /// Where the run's log is. Kubelet keeps a container's last two, and none once the pod is gone.
 pub(super) fn log(pod: &Pod, run: &Run) -> String {
     let name = &run.spec.name;
+    let are_kept = run.last_words(WordsSource::Log).is_some_and(|words| !words.lines.is_empty());
     match pod.runs_of(name).next_back().map_or(0, |latest| latest.attempt - run.attempt) {
+        age if are_kept && (age > 1 || pod.gone().is_some()) => "podvitals has kept its last words".into(),
         _ if pod.gone().is_some() => "in your log store only, since the pod is gone".into(),
         0 => line_of!("`kubectl logs -c {name}`"),
         1 => line_of!("`kubectl logs -c {name} --previous`"),
         _ => "in your log store only, since kubelet keeps just the last two runs".into(),
     }
+}
+
+/// Whether its log is known to be empty.
+pub(super) fn wrote_nothing(run: &Run) -> bool {
+    run.last_words(WordsSource::Log).is_some() && run.facts.last_words.iter().all(|words| words.lines.is_empty())
 }

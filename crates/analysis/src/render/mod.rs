@@ -12,8 +12,16 @@ macro_rules! line_of {
 pub(crate) mod advice;
 mod amounts;
 mod causes {
+    mod call;
+    mod failure;
+    mod fault;
+    mod file;
+    mod memory;
+    mod network;
     mod past;
     mod patch;
+    mod process;
+    mod program;
 }
 pub(crate) mod deletion;
 mod explanation;

@@ -18,6 +18,7 @@ pub(crate) mod memory {
     pub(crate) mod cause;
     pub(crate) mod oom;
     pub(crate) mod oom_child;
+    pub(crate) mod thrashing;
 }
 pub(crate) mod node {
     pub(crate) mod admission_rejected;
@@ -97,6 +98,7 @@ fn rule(code: Code) -> Rule {
         Code::OomLimit => OnceInRun(memory::oom::check),
         Code::OomTmpfs | Code::OomNode => Shared,
         Code::OomChild => InRun(memory::oom_child::check),
+        Code::MemoryThrashing => InRun(memory::thrashing::check),
         Code::Evicted => OnceInPod(node::evicted::check),
         Code::Preempted => OnceInPod(node::preempted::check),
         Code::DeadlineExceeded => OnceInPod(node::deadline_exceeded::check),

@@ -3,7 +3,7 @@
 use podvitals_model::advice::Topic;
 use podvitals_model::observation::Resources;
 use podvitals_model::timeline::{Finding, Usage};
-use podvitals_model::{Alert, Code, Death, Span};
+use podvitals_model::{Alert, CauseCode, Code, Death, Span, units};
 
 use crate::advice::recommendation::{Conclusion, Evidence, Recommendation};
 use crate::advice::subject::{LONG_ENOUGH_TO_LOWER, Sample, Subject};
@@ -18,23 +18,33 @@ pub(super) fn advise<'a>(subject: &Subject<'a>) -> Recommendation<'a> {
     let window = subject.window(Length::Week);
     let usages = subject.usages(window);
     let mut kills = subject.findings_at_limit(|resources| resources.memory_limit);
+    let is_thrashing = kills.iter().any(|finding| finding.code == Code::MemoryThrashing && window.holds(finding));
     kills.retain(|finding| finding.code.traits().alert == Some(Alert::OomKill));
     let (kills, old): (Vec<_>, Vec<_>) = kills.into_iter().partition(|finding| window.holds(finding));
     let (by_node, kills): (Vec<_>, Vec<_>) =
         kills.into_iter().partition(|finding| finding.code.traits().death == Some(Death::OfNode));
     let context = context(subject, &usages, &kills);
 
+    let doubled = || {
+        let fits_pod = |limit: &u64| subject.pod.resources.memory_limit.is_none_or(|of_pod| of_pod / 2 >= *limit);
+        match limit.filter(fits_pod) {
+            Some(limit) => raise(subject, limit.max(request.unwrap_or(0)), Some(round(limit as f64 * 2.0))),
+            None => advice(subject, Conclusion::PodMemoryLimit),
+        }
+    };
     if !kills.is_empty() {
+        let causes = kills.iter().filter_map(|finding| Some((finding.lasted_until(), finding.cause.as_ref()?.code)));
+        let leaks = causes.max().is_some_and(|(_, latest)| latest == CauseCode::MemoryLeak);
         // Of a count that reaches back further, only the last is known to be in the window.
         let counts = kills.iter().map(|finding| if finding.time >= window.start() { finding.count } else { 1 });
         let kills = counts.fold(0, u32::saturating_add);
-        let fits_pod = |limit: &u64| subject.pod.resources.memory_limit.is_none_or(|of_pod| of_pod / 2 >= *limit);
-        let advice = match limit.filter(fits_pod) {
-            Some(limit) => raise(subject, limit.max(request.unwrap_or(0)), Some(round(limit as f64 * 2.0))),
-            None => advice(subject, Conclusion::PodMemoryLimit),
-        };
-        let advice = advice.because([Evidence::OomKills { kills, window }]).because(context);
-        return advice.lower_bound(kills).because([Evidence::MayLeak]);
+        let evidence = [Evidence::OomKills { kills, window }].into_iter().chain(context);
+        if leaks {
+            return advice(subject, Conclusion::MemoryLeaks).because(evidence).samples(kills);
+        }
+        return doubled().because(evidence).lower_bound(kills).because([Evidence::MayLeak]);
+    } else if is_thrashing {
+        return doubled().because([Evidence::Thrashed { window }]).because(context).lower_bound(usages.len());
     }
 
     let last_kill = old.iter().map(|finding| finding.lasted_until()).max();
@@ -90,16 +100,10 @@ fn raise<'a>(subject: &Subject<'a>, request: u64, limit: Option<u64>) -> Recomme
     let mut advice = advice(subject, Conclusion::RaiseMemory { from, to });
     for (field, new, old) in [("requests", to.0, from.0), ("limits", to.1, from.1)] {
         if let Some(new) = new.filter(|new| Some(*new) != old) {
-            advice = advice.set(&format!("resources.{field}.memory"), quantity(new));
+            advice = advice.set(&format!("resources.{field}.memory"), units::quantity(new));
         }
     }
     advice
-}
-
-/// As a manifest has it, and exact.
-fn quantity(bytes: u64) -> String {
-    let unit = [(30, "Gi"), (20, "Mi"), (10, "Ki")].into_iter().find(|(shift, _)| bytes.trailing_zeros() >= *shift);
-    unit.map_or(bytes.to_string(), |(shift, unit)| format!("{}{unit}", bytes >> shift))
 }
 
 fn round(bytes: f64) -> u64 {

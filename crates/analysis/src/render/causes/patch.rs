@@ -18,6 +18,13 @@ impl Explanation {
         self
     }
 
+    pub(in crate::render) fn patch_capability(self, container: &ContainerSpec, capability: &str) -> Self {
+        let others =
+            container.added_capabilities.iter().map(|added| added.as_str()).filter(|added| *added != capability);
+        let add: Vec<_> = others.chain([capability]).collect();
+        self.patch_container(container, json!({"securityContext": {"capabilities": {"add": add}}}))
+    }
+
     /// Sets these fields of one container.
     pub(in crate::render) fn patch_container(self, container: &ContainerSpec, mut fields: Value) -> Self {
         fields["name"] = container.name.as_str().into();

@@ -4,9 +4,10 @@ use podvitals_model::observation::{Collector, Origin};
 use podvitals_model::timeline::{Finding, Interval};
 use podvitals_model::{Ending, Signal};
 
+use crate::causes::calls::OWN;
 use crate::draft::{Evidence, Explanation};
 use crate::lifecycle::Pod;
-use crate::render::explanation::{SHOWN, log, tense};
+use crate::render::explanation::{SHOWN, log, tense, wrote_nothing};
 use crate::render::facts;
 use crate::rules::crash::crash_loop::CrashLoop;
 use crate::rules::crash::crashed::Crashed;
@@ -38,10 +39,15 @@ impl Evidence for CrashLoop<'_> {
 }
 
 impl Evidence for Crashed<'_> {
-    fn explain(&self, pod: &Pod, _: &Finding) -> Explanation {
+    fn explain(&self, pod: &Pod, finding: &Finding) -> Explanation {
         let Self { run, signal, death, abort } = *self;
         let log = log(pod, run);
         let (what, fix) = match if abort.is_some() { Signal::ABRT } else { signal } {
+            Signal::ABRT if wrote_nothing(run) => (
+                "aborted",
+                "It wrote nothing to its log. Have it log to standard error, and roll the `image` back if it is new."
+                    .into(),
+            ),
             Signal::ABRT => (
                 "aborted",
                 format!("The last lines of its log ({log}) usually name the failed assertion or fatal error."),
@@ -72,12 +78,13 @@ impl Evidence for Crashed<'_> {
             .signals(abort)
             .exits(run, death)
             .end(run)
+            .unblamed(pod, run, &OWN, finding)
             .fix(fix)
     }
 }
 
 impl Evidence for ExitedWithError<'_> {
-    fn explain(&self, pod: &Pod, _: &Finding) -> Explanation {
+    fn explain(&self, pod: &Pod, finding: &Finding) -> Explanation {
         let Self { run, code, shared_port } = *self;
         let (name, lived) = (&run.spec.name, run.end.unwrap_or(run.start) - run.start);
         let looks_like_a_signal = run.exit.is_some() && (129..=159).contains(&code);
@@ -85,6 +92,7 @@ impl Evidence for ExitedWithError<'_> {
             Some((death, signal)) => {
                 format!("{} in {name} died of {signal} after {lived} (exit {code})", death.process.name)
             }
+            None if finding.cause.is_some() => format!("{name} exited {code} after {lived}"),
             None if looks_like_a_signal => format!("{name} exited {code} by itself after {lived}: no signal ended it"),
             None => format!("{name} exited {code} by itself after {lived}"),
         };
@@ -99,6 +107,11 @@ impl Evidence for ExitedWithError<'_> {
             (_, 127) => {
                 "A shell could not find a command or a library. Check `command` and `args` against the image.".into()
             }
+            _ if wrote_nothing(run) => {
+                "The program chose to exit, and wrote nothing to its log. Check its `args`, `env` and what it \
+                 depends on, and have it log to standard error."
+                    .into()
+            }
             _ => format!(
                 "The program chose to exit. Read its log ({}), and check its `args`, `env` and what it depends on.",
                 log(pod, run)
@@ -108,7 +121,12 @@ impl Evidence for ExitedWithError<'_> {
             .start(run)
             .exits(run, run.last_failed_children().next())
             .end(run)
-            .notes(shared_port.map(|(port, other)| format!("{other} was running, and declares port {port} too")))
+            .unblamed(pod, run, &OWN, finding)
+            .notes(
+                shared_port
+                    .filter(|_| finding.cause.is_none())
+                    .map(|(port, other)| format!("{other} was running, and declares port {port} too")),
+            )
             .fix(fix)
     }
 }
@@ -173,7 +191,7 @@ impl Evidence for StartFailed<'_> {
         let Self { run, error, cause } = *self;
         let (name, program) = (&run.spec.name, run.spec.program.as_deref().unwrap_or("its image's entry point"));
         let what = if cause == Cause::Command { format!("{program} in {name}") } else { name.to_string() };
-        Explanation::new(format!("The runtime could not start {what}{}", gist(error, cause)))
+        Explanation::new(format!("The runtime could not start {what}{}", gist(finding, error, cause)))
             .at(finding.time, "the container ended before any program ran")
             .note(error)
             .fix(start_fix(cause))
@@ -183,9 +201,13 @@ impl Evidence for StartFailed<'_> {
 impl Evidence for CreationFailed<'_> {
     fn explain(&self, _: &Pod, finding: &Finding) -> Explanation {
         let Self { container, error, cause } = *self;
-        Explanation::new(format!("The runtime could not create {}{}", container.name, gist(&error.message, cause)))
-            .at(finding.time, format!("{}: {}", error.reason, error.message))
-            .fix(start_fix(cause))
+        Explanation::new(format!(
+            "The runtime could not create {}{}",
+            container.name,
+            gist(finding, &error.message, cause)
+        ))
+        .at(finding.time, format!("{}: {}", error.reason, error.message))
+        .fix(start_fix(cause))
     }
 }
 
@@ -211,9 +233,9 @@ fn start_fix(cause: Cause) -> &'static str {
 }
 
 /// The innermost of a chain of wrapped errors, and what it is about unless that is the command.
-fn gist(error: &str, cause: Cause) -> String {
+fn gist(finding: &Finding, error: &str, cause: Cause) -> String {
     let gist = facts::innermost(error, if matches!(cause, Cause::Command | Cause::Memory) { 1 } else { 2 });
-    if gist.is_empty() { gist } else { format!(": {gist}") }
+    if gist.is_empty() || finding.cause.is_some() { String::new() } else { format!(": {gist}") }
 }
 
 impl Evidence for WorkerCrashing<'_> {
@@ -249,7 +271,10 @@ impl Evidence for WorkerCrashing<'_> {
             Death::Aborted(sent) => explanation.signals([sent]),
             Death::Counted(..) => explanation,
         });
-        shown.notes(deaths.is_empty().then(|| format!("the kernel counted {count} faults or aborts"))).fix(fix)
+        shown
+            .notes(deaths.is_empty().then(|| format!("the kernel counted {count} faults or aborts")))
+            .unblamed(pod, run, &OWN, finding)
+            .fix(fix)
     }
 }
 

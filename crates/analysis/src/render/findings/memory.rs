@@ -1,22 +1,26 @@
-//! OOM kills in words.
+//! OOM kills and thrashing in words.
 
+use podvitals_model::Span;
 use podvitals_model::observation::OomScope;
 use podvitals_model::timeline::Finding;
 
 use crate::draft::{Evidence, Explanation};
 use crate::lifecycle::{OomIncident, Pod, Run};
 use crate::render::amounts::Bytes;
+use crate::render::explanation::tense;
 use crate::render::facts;
 use crate::rules::memory::cause::Cause;
 use crate::rules::memory::oom::{OomKilled, ReportedOom};
 use crate::rules::memory::oom_child::OomChild;
+use crate::rules::memory::thrashing::Thrashing;
 
 impl Evidence for OomKilled<'_> {
-    fn explain(&self, pod: &Pod, _: &Finding) -> Explanation {
+    fn explain(&self, pod: &Pod, finding: &Finding) -> Explanation {
         let Self { run, incident, cause } = self;
         let why = match cause {
             Cause::Limit => {
-                incident.kill.rss.map(|rss| format!(": {} held {}", incident.kill.victim.name, Bytes(rss.anon)))
+                let joint = if finding.cause.is_some() { ", when" } else { ":" };
+                incident.kill.rss.map(|rss| format!("{joint} {} held {}", incident.kill.victim.name, Bytes(rss.anon)))
             }
             Cause::Tmpfs { volume, .. } => Some(format!(", filled by the memory volume {}", volume.name)),
             Cause::Node => Some(", not at a limit of its own".into()),
@@ -54,6 +58,27 @@ impl Evidence for OomChild<'_> {
         let (name, limit) = (&run.spec.name, facts::oom_limit(run, last));
         let summary = format!("{victim} was OOM-killed in {name} at {limit}{again}, and the container lived on");
         with_kill(Explanation::new(summary), pod, run, last, cause)
+    }
+}
+
+impl Evidence for Thrashing<'_> {
+    fn explain(&self, _: &Pod, finding: &Finding) -> Explanation {
+        let Self { run, intervals } = self;
+        let length: Span = intervals.iter().map(|interval| interval.end - interval.start).sum();
+        let bytes = intervals.iter().map(|interval| interval.refaulted_bytes).fold(0, u64::saturating_add);
+        let stalls = intervals.iter().filter_map(|interval| interval.pressure);
+        let stalled = stalls.map(|stalled| stalled.memory.max(stalled.io)).reduce(|sum, more| sum + more);
+        let (keeps, rate) = (tense(finding, "keeps", "kept"), Bytes((bytes as f64 / length.as_secs()) as u64));
+        Explanation::new(format!("{} {keeps} reading the same files from disk, at {rate} a second", run.spec.name))
+            .start(run)
+            .at(
+                finding.time,
+                format!("from here it read {} again in {length}, after the kernel had reclaimed it", Bytes(bytes)),
+            )
+            .notes(stalled.map(|stalled| {
+                format!("it waited for memory or the disk for {:.0}% of that time", stalled.share_of(length) * 100.0)
+            }))
+            .note("the kernel can always reclaim files, so no OOM kill ends this")
     }
 }
 

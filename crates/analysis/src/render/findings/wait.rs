@@ -3,10 +3,11 @@
 use podvitals_model::observation::{ContainerKind, KubeEventKind};
 use podvitals_model::timeline::Finding;
 
+use crate::causes::calls::{OWN, SESSIONS};
 use crate::draft::{Evidence, Explanation};
 use crate::lifecycle::Pod;
 use crate::render::amounts::{Bytes, count};
-use crate::render::explanation::{lasted, log, tense};
+use crate::render::explanation::{lasted, log, tense, wrote_nothing};
 use crate::render::facts;
 use crate::rules::wait::config::ConfigMissing;
 use crate::rules::wait::image::{Cause, ImagePullFailed};
@@ -175,6 +176,11 @@ impl Evidence for InitBlocked<'_> {
         let (Self { first, last }, name) = (self, &self.first.spec.name);
         let (what, fix) = if first.spec.kind == ContainerKind::Sidecar {
             ("sidecar", format!("Check the startupProbe of {name}: nothing after it starts until that passes."))
+        } else if wrote_nothing(last) {
+            (
+                "init container",
+                "It has written nothing to its log. See what its `command` waits on, and give that a timeout.".into(),
+            )
         } else {
             let log = log(pod, last);
             (
@@ -190,6 +196,7 @@ impl Evidence for InitBlocked<'_> {
         .start(first)
         .exits(last, last.facts.exits.last().copied().filter(|_| last.end.is_none()))
         .end(last)
+        .unblamed(pod, last, &OWN, finding)
         .fix(fix)
     }
 }
@@ -206,13 +213,14 @@ impl Evidence for PoststartBlocked<'_> {
         ))
         .start(run)
         .moments(run.hook_exec(hook).map(|exec| (exec.time, facts::exec(run, &exec))))
+        .unblamed(pod, run, &SESSIONS, finding)
         .note("until it does, the status says ContainerCreating, no probe runs and no later container starts")
         .fix("Give lifecycle.postStart a timeout, since kubelet has none, or wait with a startupProbe instead.")
     }
 }
 
 impl Evidence for PoststartFailed<'_> {
-    fn explain(&self, pod: &Pod, _: &Finding) -> Explanation {
+    fn explain(&self, pod: &Pod, finding: &Finding) -> Explanation {
         let Self { run, stop, hook } = *self;
         let what = run.hook_exit(hook).map_or("failed".into(), |exit| exit.status.to_string());
         Explanation::new(format!(
@@ -223,6 +231,7 @@ impl Evidence for PoststartFailed<'_> {
         .exits(run, run.hook_exit(hook).or(run.failed_entries().next()))
         .events(run.events(pod, |kind| kind == KubeEventKind::PostStartFailed).next())
         .stop(run, stop)
+        .unblamed(pod, run, &SESSIONS, finding)
         .fix(
             "Correct lifecycle.postStart. It runs at the same moment as the app, so it cannot count on the app \
          being up.",

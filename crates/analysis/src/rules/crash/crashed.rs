@@ -1,6 +1,7 @@
 use podvitals_model::observation::{Exit, SignalSent};
 use podvitals_model::{Code, Ending, Severity, Signal};
 
+use crate::causes::{exit, fault};
 use crate::draft::Draft;
 use crate::lifecycle::{At, Pod, Run};
 
@@ -20,9 +21,15 @@ pub(in crate::rules) fn check<'a>(pod: &'a Pod<'a>, run: &'a Run<'a>) -> Option<
         let mut own = run.facts.signals.iter().copied().filter(|sent| sent.sender_pid == death.process.pid);
         own.rfind(|sent| sent.signal == Signal::ABRT && sent.target.pid == death.process.pid)
     });
+    let cause = fault::of_run(run).or_else(|| match signal {
+        Signal::SYS => exit::of_seccomp_kill(pod, run),
+        _ if signal == Signal::ABRT || abort.is_some() => exit::of_run(pod, run),
+        _ => None,
+    });
     Some(
         Draft::of_run(Code::Crashed, Severity::Critical, pod, run, Crashed { run, signal, death, abort })
-            .inferred_if(death.is_none()),
+            .inferred_if(death.is_none())
+            .because(cause),
     )
 }
 

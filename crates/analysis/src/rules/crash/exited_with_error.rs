@@ -2,6 +2,7 @@ use podvitals_model::{Code, Ending, Name, Severity, Span, Trigger};
 
 use super::crashed::crash_signal;
 use super::unexplained_exit::has_unseen_sender;
+use crate::causes::{exit, fault};
 use crate::draft::Draft;
 use crate::lifecycle::{Pod, Run};
 
@@ -25,7 +26,8 @@ pub(in crate::rules) fn check<'a>(pod: &'a Pod<'a>, run: &'a Run<'a>) -> Option<
     let evidence = ExitedWithError { run, code, shared_port: shared_port(pod, run) };
     Some(
         Draft::of_run(Code::ExitedWithError, Severity::Critical, pod, run, evidence)
-            .confidence(run.verdict.trigger_confidence),
+            .confidence(run.verdict.trigger_confidence)
+            .because(fault::of_run(run).or_else(|| exit::of_run(pod, run))),
     )
 }
 

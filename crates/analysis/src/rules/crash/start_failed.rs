@@ -1,6 +1,7 @@
 use podvitals_model::observation::{ContainerSpec, Waiting};
 use podvitals_model::{Code, Ending, Severity};
 
+use crate::causes::{memory, start};
 use crate::draft::Draft;
 use crate::lifecycle::{At, Pod, Run};
 
@@ -34,6 +35,10 @@ pub(crate) struct CreationFailed<'a> {
 
 /// The runtime could not create or start the container.
 pub(in crate::rules) fn check<'a>(pod: &'a Pod<'a>, container: &'a ContainerSpec) -> Vec<Draft<'a>> {
+    let by_error = |container, error| {
+        let is_of_command = Cause::of(error) == Cause::Command;
+        memory::wrong_unit([container]).or_else(|| start::of_error(pod, container, error).filter(|_| is_of_command))
+    };
     let of_runs = pod.runs_of(&container.name).filter(|run| run.ended(Ending::StartFailed)).map(|run| {
         let error = run.facts.terminated.map(|end| end.fact.message.as_str()).unwrap_or_default();
         Draft::of_run(
@@ -43,13 +48,15 @@ pub(in crate::rules) fn check<'a>(pod: &'a Pod<'a>, container: &'a ContainerSpec
             run,
             StartFailed { run, error, cause: Cause::of(error) },
         )
+        .because(start::of_exec(pod, run).or_else(|| by_error(run.spec, error)))
     });
     let of_creations = pod.blocked_on(&container.name, &["CreateContainerError"]).into_iter().filter_map(|blocked| {
         let error = blocked.latest();
         let evidence = CreationFailed { container, error, cause: Cause::of(&error.message) };
         Some(
             Draft::of_obstacle(Code::StartFailed, pod, (blocked.first.time, blocked.cleared), evidence)?
-                .in_container(&container.name),
+                .in_container(&container.name)
+                .because(by_error(container, &error.fact.message)),
         )
     });
     of_runs.chain(of_creations).collect()

@@ -2,6 +2,7 @@ use podvitals_model::observation::{Exit, Origin, Role, SignalSent, WaitStatus};
 use podvitals_model::timeline::Interval;
 use podvitals_model::{Code, Severity, Signal, Span, Time, program};
 
+use crate::causes::exit;
 use crate::draft::Draft;
 use crate::lifecycle::{At, Episode, Pod, QUIET, Run, episodes};
 
@@ -46,8 +47,12 @@ pub(in crate::rules) fn check<'a>(pod: &'a Pod<'a>, run: &'a Run<'a>) -> Vec<Dra
             deaths.windows(needed as usize).any(|some| some[some.len() - 1].span().0 - some[0].span().0 <= WINDOW)
                 || counted.iter().any(is_dense)
                 || f64::from(count) >= needed * (episode.end - episode.start).share_of(WINDOW).max(1.0);
-        let evidence = WorkerCrashing { run, count, deaths };
-        is_frequent.then(|| Draft::of_episode(Code::WorkerCrashing, Severity::Warning, pod, run, &episode, evidence))
+        is_frequent.then(|| {
+            let exits =
+                deaths.iter().rev().filter_map(|death| if let Death::Exit(exit) = death { Some(*exit) } else { None });
+            let (cause, evidence) = (exit::of_workers(pod, run, exits), WorkerCrashing { run, count, deaths });
+            Draft::of_episode(Code::WorkerCrashing, Severity::Warning, pod, run, &episode, evidence).because(cause)
+        })
     };
     episodes(deaths, Death::span).into_iter().filter_map(draft).collect()
 }

@@ -2,6 +2,7 @@
 
 use podvitals_model::observation::{MemoryVolume, OomScope};
 
+use crate::causes::{self, memory};
 use crate::lifecycle::{OomIncident, Pod, Run};
 
 pub(crate) enum Cause<'a> {
@@ -26,6 +27,11 @@ impl<'a> Cause<'a> {
                 .and_then(|limit| tmpfs(pod, run, incident, limit))
                 .unwrap_or(Self::Limit),
         }
+    }
+
+    /// How the processes' memory grew, unless it was files that took it.
+    pub(super) fn growth(&self, run: &'a Run<'a>, incident: &OomIncident) -> Option<causes::Cause<'a>> {
+        if matches!(self, Self::Tmpfs { .. }) { None } else { memory::of_kill(run, incident) }
     }
 }
 

@@ -2,6 +2,7 @@ use podvitals_model::observation::OomScope;
 use podvitals_model::{Code, Confidence, Ending, Severity, Signal};
 
 use super::cause::Cause;
+use crate::causes::memory;
 use crate::draft::Draft;
 use crate::lifecycle::{OomIncident, Pod, Run};
 
@@ -27,7 +28,8 @@ pub(in crate::rules) fn check<'a>(pod: &'a Pod<'a>, run: &'a Run<'a>) -> Option<
         let code = if limit.is_some() { Code::OomLimit } else { Code::OomNode };
         return Some(
             Draft::of_run(code, Severity::Critical, pod, run, ReportedOom { run, limit })
-                .confidence(Confidence::Inferred),
+                .confidence(Confidence::Inferred)
+                .because(memory::wrong_unit([run.spec])),
         );
     };
     let cause = Cause::of(pod, run, &incident);
@@ -39,5 +41,7 @@ pub(in crate::rules) fn check<'a>(pod: &'a Pod<'a>, run: &'a Run<'a>) -> Option<
     let is_inferred = run.verdict.exit_code.is_some_and(|code| code != Signal::KILL.exit_code())
         || incident.scope == OomScope::Unknown
         || matches!(cause, Cause::Tmpfs { measured: false, .. });
-    Some(Draft::of_run(code, Severity::Critical, pod, run, OomKilled { run, incident, cause }).inferred_if(is_inferred))
+    let growth = memory::wrong_unit([run.spec]).or_else(|| cause.growth(run, &incident));
+    let draft = Draft::of_run(code, Severity::Critical, pod, run, OomKilled { run, incident, cause });
+    Some(draft.inferred_if(is_inferred).because(growth))
 }

@@ -19,10 +19,15 @@ pub(in crate::rules) fn check<'a>(pod: &'a Pod<'a>, run: &'a Run<'a>) -> Vec<Dra
     let draft = |mut episode: Episode<OomIncident<'a>>| {
         let (count, last) = (episode.parts.len(), episode.parts.pop()?);
         let evidence = OomChild { run, count, cause: Cause::of(pod, run, &last), last };
+        let growth = evidence.cause.growth(run, &evidence.last);
         // Until then it may turn out to have been the main program.
         let settled =
             run.verdict.settled || pod.now - episode.start > if run.end.is_some() { QUIET } else { FOLLOW_UP };
-        Some(Draft::of_episode(Code::OomChild, Severity::Warning, pod, run, &episode, evidence).settled(settled))
+        Some(
+            Draft::of_episode(Code::OomChild, Severity::Warning, pod, run, &episode, evidence)
+                .settled(settled)
+                .because(growth),
+        )
     };
     episodes(kills, |incident| (incident.time, incident.time)).into_iter().filter_map(draft).collect()
 }

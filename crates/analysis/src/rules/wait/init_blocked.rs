@@ -1,6 +1,7 @@
 use podvitals_model::Code;
 use podvitals_model::observation::{ContainerKind, ContainerSpec};
 
+use crate::causes::calls;
 use crate::draft::Draft;
 use crate::lifecycle::{Pod, Run};
 
@@ -16,7 +17,8 @@ pub(in crate::rules) fn check<'a>(pod: &'a Pod<'a>, container: &'a ContainerSpec
             .runs_of(&container.name)
             .filter(|_| matches!(container.kind, ContainerKind::Init | ContainerKind::Sidecar));
         let first = runs.next()?;
-        let end = pod.made_way(container).into_iter().chain(pod.gave_up()).min();
+        let passed = pod.made_way(container);
+        let end = passed.into_iter().chain(pod.gave_up()).min();
         let until =
             Some(end.unwrap_or(pod.now)).filter(|until| *until - first.start >= pod.least_wait(Code::InitBlocked))?;
         let last = runs.rfind(|run| run.start <= until).unwrap_or(first);
@@ -27,7 +29,7 @@ pub(in crate::rules) fn check<'a>(pod: &'a Pod<'a>, container: &'a ContainerSpec
             (first.start, end),
             InitBlocked { first, last },
         );
-        Some(draft.in_container(&container.name))
+        Some(draft.in_container(&container.name).because(calls::awaited(pod, last, &calls::OWN, passed)))
     };
     Vec::from_iter(draft())
 }

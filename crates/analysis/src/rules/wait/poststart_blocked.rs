@@ -1,6 +1,7 @@
 use podvitals_model::Code;
 use podvitals_model::observation::{Action, Collector};
 
+use crate::causes::calls;
 use crate::draft::Draft;
 use crate::lifecycle::{Pod, Run};
 
@@ -24,9 +25,11 @@ pub(in crate::rules) fn check<'a>(pod: &'a Pod<'a>, run: &'a Run<'a>) -> Option<
     {
         return None;
     }
+    let passed = run.hook_exit(hook).filter(|exit| exit.status.exit_code() == 0).map(|exit| exit.time);
     let severity = pod.severity_of_start(Some(run), until);
     Some(
         Draft::of_state(Code::PoststartBlocked, severity, pod, (run.start, end), PoststartBlocked { run, hook })
-            .in_run(run),
+            .in_run(run)
+            .because(calls::awaited(pod, run, &calls::SESSIONS, passed)),
     )
 }

@@ -1,6 +1,7 @@
 use podvitals_model::observation::{KubeEvent, KubeEventKind, PodStatus};
 use podvitals_model::{Code, Time};
 
+use crate::causes::memory;
 use crate::draft::Draft;
 use crate::lifecycle::{At, Pod};
 
@@ -41,7 +42,8 @@ pub(in crate::rules) fn check<'a>(pod: &'a Pod<'a>) -> Vec<Draft<'a>> {
             event,
             tiny_limit: pod_memory_limit(pod).filter(|limit| *limit < LEAST_MEMORY && !is_volume(&last)),
         };
-        Some(Draft::of_obstacle(code, pod, (since, cleared), evidence)?.needs_hub(true))
+        let cause = evidence.tiny_limit.and_then(|_| memory::wrong_unit(&pod.spec.containers));
+        Some(Draft::of_obstacle(code, pod, (since, cleared), evidence)?.needs_hub(true).because(cause))
     };
     events
         .chunk_by(|(a, cleared), (b, _)| is_volume(a) == is_volume(b) && cleared.is_none_or(|cleared| cleared > b.time))
