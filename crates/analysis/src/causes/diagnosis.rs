@@ -80,11 +80,11 @@ impl<'a> Failure<'a> {
         }
     }
 
-    /// Takes a missing file for the reason behind exit 127, if it is a command or a library.
-    pub(super) fn explaining(self, exit_code: Option<i32>) -> Self {
+    /// Takes a missing file for a command or a library if it looks like one, and a program is known to be missing.
+    pub(super) fn or_program(self, is_known: bool) -> Self {
         let is_program = |path: &str| directory(path).ends_with("bin") || is_library(path);
-        let is_missing = self.diagnosis == Diagnosis::File(FileError::Missing);
-        if exit_code == Some(127) && is_missing && path(self.call).is_some_and(is_program) {
+        if is_known && self.diagnosis == Diagnosis::File(FileError::Missing) && path(self.call).is_some_and(is_program)
+        {
             return Self { diagnosis: Diagnosis::Program(ProgramError::Missing), ..self };
         }
         self

@@ -25,6 +25,9 @@ const LIVED_WITH: Span = Span::secs(300);
 /// An error's words, with no target, are not about a failure that more work than this has followed.
 const LITTLE_WORK: u32 = 8;
 
+/// How a shell or the loader exits when a command or a library is missing.
+const NOT_FOUND: Option<i32> = Some(127);
+
 /// The log's final message is all there is to go by.
 #[derive(Clone, Copy)]
 pub(crate) enum Logged {
@@ -45,12 +48,14 @@ pub(crate) fn of_run<'a>(pod: &'a Pod<'a>, run: &'a Run<'a>) -> Option<Cause<'a>
     let report = run.facts.failed_calls.last().filter(|report| report.time >= end - Span::millis(100));
     let by_calls = report.and_then(|report| {
         let exit_code = run.verdict.exit_code;
-        let mut failures: Vec<_> =
-            failures(pod, run, report.fact, &OWN).into_iter().map(|failure| failure.explaining(exit_code)).collect();
+        let mut failures: Vec<_> = failures(pod, run, report.fact, &OWN)
+            .into_iter()
+            .map(|failure| failure.or_program(exit_code == NOT_FOUND))
+            .collect();
         // A connection that was only just begun has not failed.
         failures.retain(|Failure { call, .. }| !is_unanswered(call) || end - call.first >= Span::secs(1));
         if let Some(place) = borne_out(&failures, report, &message, end) {
-            return Some(failures.swap_remove(place).cause(Confidence::Observed));
+            return Some(failures.swap_remove(place).or_program(true).cause(Confidence::Observed));
         }
         let is_last_act = |failure: &Failure| {
             is_fatal_kind(failure, report, exit_code)
@@ -76,7 +81,8 @@ pub(crate) fn of_seccomp_kill<'a>(pod: &'a Pod<'a>, run: &'a Run<'a>) -> Option<
 pub(crate) fn of_hook<'a>(pod: &'a Pod<'a>, run: &'a Run<'a>, exit: At<Exit>) -> Option<Cause<'a>> {
     let report = run.facts.failed_calls.iter().find(|report| report.time >= exit.time)?;
     let exit_code = Some(exit.status.exit_code());
-    let mut failures = failures(pod, run, report.fact, &SESSIONS).into_iter().map(|it| it.explaining(exit_code));
+    let mut failures =
+        failures(pod, run, report.fact, &SESSIONS).into_iter().map(|it| it.or_program(exit_code == NOT_FOUND));
     let failure = failures.find(|failure| {
         failure.call.last >= exit.process.started
             && is_fatal_kind(failure, report, exit_code)
@@ -97,7 +103,7 @@ pub(crate) fn of_workers<'a>(
         let report = run.facts.failed_calls.iter().find(|report| report.time >= exit.time)?;
         let exit_code = Some(exit.status.exit_code());
         let mut failures =
-            failures(pod, run, report.fact, &[Role::Child]).into_iter().map(|it| it.explaining(exit_code));
+            failures(pod, run, report.fact, &[Role::Child]).into_iter().map(|it| it.or_program(exit_code == NOT_FOUND));
         // Its successor's work counts in `work_after` too, so that says nothing here.
         let failure = failures.find(|failure| {
             failure.call.pid == exit.process.pid
@@ -131,7 +137,7 @@ fn borne_out(failures: &[Failure], report: &FailedCalls, message: &Message, end:
 /// Whether programs die of its kind, or the spec or the exit code shows that this one would.
 fn is_fatal_kind(failure: &Failure, report: &FailedCalls, exit_code: Option<i32>) -> bool {
     let is_fatal = match failure.diagnosis {
-        Diagnosis::Program(ProgramError::Missing) => exit_code == Some(127),
+        Diagnosis::Program(ProgramError::Missing) => exit_code == NOT_FOUND,
         // A shell runs a script that has no `#!` line by itself, and exits 126 or 2 if it was none.
         Diagnosis::Program(ProgramError::WrongFormat) => failure.call.work_after == Some(0) || exit_code == Some(126),
         _ => is_seldom_harmless(failure.call) || failure.is_expected_file(),

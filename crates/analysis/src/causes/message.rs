@@ -5,7 +5,6 @@ use std::net::SocketAddr;
 use podvitals_model::observation::{Call, FailedCall, Target, WordsSource};
 use podvitals_model::{Errno, Span, Time};
 
-use super::mount::file_name;
 use crate::lifecycle::Run;
 
 /// A program that dies of an error exits this soon after it has said so.
@@ -120,10 +119,7 @@ impl Message {
         let is_named = match &call.target {
             Target::None => false,
             Target::Path(path) => {
-                // A bare name such as `config` is also a word, unless it is a command's.
-                let name = file_name(path);
-                self.has_word(path)
-                    || (name.contains('.') || quotes_error || call.call == Call::Exec) && self.has_word(name)
+                self.has_word(path) || self.has_tail_of(path, quotes_error || call.call == Call::Exec)
             }
             Target::Address(address) => self.has_port(address.port()),
             Target::Host(host) => self.has_word(host.trim_end_matches('.')),
@@ -210,6 +206,17 @@ impl Message {
             (_, Errno::MFILE | Errno::NFILE) => &["open files", "descriptor", "inotify", "watch"],
             (_, Errno::NOEXEC) => &["exec"],
             _ => &["permi", "denied", "read-only", "readonly", "writ", "create", "to open", "not open", "privilege"],
+        })
+    }
+
+    /// Whether it has the path's last components. A bare name such as `config` is also a word, so it counts only if asked.
+    fn has_tail_of(&self, path: &str, even_bare: bool) -> bool {
+        let path = path.to_lowercase();
+        let words = self.0.split(|letter: char| letter.is_whitespace() || "'\"`:,()[]=\\".contains(letter));
+        words.map(|word| word.trim_start_matches("./").trim_end_matches('.')).any(|word| {
+            (even_bare || word.contains(['.', '/']))
+                && word.len() > 1
+                && path.strip_suffix(word).is_some_and(|rest| rest.ends_with('/'))
         })
     }
 

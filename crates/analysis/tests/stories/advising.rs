@@ -8,6 +8,7 @@ use podvitals_model::observation::*;
 use podvitals_model::*;
 use serde_json::{Value, json};
 
+use crate::growing::{killed, rereading};
 use crate::story::*;
 
 const NOW: f64 = 1000.0;
@@ -444,4 +445,13 @@ fn only_the_current_revision_is_measured_but_for_stops() {
     assert_eq!(about(Topic::Memory).verdict, Verdict::NotEnoughData);
     assert_eq!(about(Topic::GracePeriod).verdict, Verdict::Change);
     assert!(about(Topic::GracePeriod).evidence.concat().contains("of earlier ones"));
+}
+
+#[test]
+fn the_memory_limit_is_doubled_for_a_spike_and_for_thrashing_but_not_for_a_leak() {
+    for pod in [killed(5.0, &[20, 20, 20]), rereading(60, 40, |_| 16, 0.05)] {
+        assert_eq!(change(Topic::Memory, &pod).0["resources.limits.memory"], "128Mi");
+    }
+    let leak = on(Topic::Memory, &killed(5.0, &[12, 22, 32, 42, 52, 62]), 1).unwrap();
+    assert_eq!((leak.verdict, leak.changes.len()), (Verdict::Review, 0));
 }

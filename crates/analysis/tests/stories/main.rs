@@ -3,6 +3,7 @@
 
 mod advising;
 mod ageing;
+mod blaming;
 mod blind;
 mod bounds;
 mod clusters;
@@ -11,9 +12,12 @@ mod counting;
 mod dying;
 mod fixes;
 mod formats;
+mod growing;
 mod month;
+mod patching;
 mod probing;
 mod programs;
+mod recorder;
 mod reference;
 mod stopping;
 mod story;

@@ -1,11 +1,11 @@
-//! The tables of docs/findings.md come from the vocabulary's own descriptions.
+//! The tables of docs/findings.md and docs/causes.md come from the vocabulary's own descriptions.
 
 use std::fmt::Display;
 
-use podvitals_model::{Code, Ending, Severity, Stage, Trigger};
+use podvitals_model::{CauseCode, Code, Ending, Severity, Stage, Trigger};
 use strum::{EnumMessage, IntoEnumIterator};
 
-const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/findings.md");
+const DOCS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs");
 
 fn table<Word: IntoEnumIterator + EnumMessage + Display>(name: &str) -> (String, String) {
     let rows = Word::iter().map(|word| format!("| `{word}` | {} |\n", word.get_documentation().unwrap_or_default()));
@@ -13,8 +13,7 @@ fn table<Word: IntoEnumIterator + EnumMessage + Display>(name: &str) -> (String,
 }
 
 #[test]
-fn the_reference_page_has_every_word() {
-    let page = std::fs::read_to_string(PAGE).unwrap().replace("\r\n", "\n");
+fn the_reference_pages_have_every_word() {
     let tables = [
         table::<Stage>("stage"),
         table::<Trigger>("trigger"),
@@ -22,6 +21,13 @@ fn the_reference_page_has_every_word() {
         table::<Severity>("severity"),
         table::<Code>("code"),
     ];
+    check("findings.md", &tables);
+    check("causes.md", &[table::<CauseCode>("cause")]);
+}
+
+fn check(name: &str, tables: &[(String, String)]) {
+    let path = format!("{DOCS}/{name}");
+    let page = std::fs::read_to_string(&path).unwrap().replace("\r\n", "\n");
     let current = tables.iter().fold(page.clone(), |page, (head, rows)| {
         let (before, rest) = page.split_once(head).unwrap();
         format!(
@@ -30,8 +36,8 @@ fn the_reference_page_has_every_word() {
         )
     });
     if std::env::var("INSTA_UPDATE").is_ok_and(|mode| mode == "always") {
-        std::fs::write(PAGE, &current).unwrap();
+        std::fs::write(path, &current).unwrap();
     } else {
-        assert!(page == current, "docs/findings.md is stale: run this test with INSTA_UPDATE=always");
+        assert!(page == current, "docs/{name} is stale: run this test with INSTA_UPDATE=always");
     }
 }
