@@ -16,6 +16,7 @@ fn metric(name: &str, matchers: &str) -> String {
 
 pub(crate) fn dashboard() -> Dashboard {
     let (findings, active) = (metric("findings_total", TROUBLE), metric("findings_active", TROUBLE));
+    let with_cause = metric("findings_total", &format!(r#"{TROUBLE}, cause!="""#));
     let ends = |matchers| metric("container_ends_total", matchers);
     let count = |counter: &str| format!("round(sum(increase({counter}[$__range])))");
     let oom_kills = metric("oom_kills_total", "");
@@ -41,7 +42,13 @@ pub(crate) fn dashboard() -> Dashboard {
             events("Findings", &["code"], &findings)
                 .weight(2)
                 .about("New findings above info. `kubectl vitals why` gives the evidence."),
-            ranking("Commonest causes", "{{code}}", &format!("topk(8, {})", total("code", &findings))),
+            ranking("Commonest findings", "{{code}}", &format!("topk(8, {})", total("code", &findings))),
+        ])
+        .line([
+            events("Findings by cause", &["cause"], &with_cause)
+                .weight(2)
+                .about("Why they came about. A finding whose evidence names no cause is not here."),
+            ranking("Commonest causes", "{{cause}}", &format!("topk(8, {})", total("cause", &with_cause))),
         ])
         .line([
             events("Containers that did not exit by themselves", &["ending"], &ends(r#"ending!="exited""#))
@@ -49,9 +56,9 @@ pub(crate) fn dashboard() -> Dashboard {
             events("OOM kills, by whose limit was reached", &["scope"], &oom_kills)
                 .about("Raising a container's limit does not help when it is the node that ran out."),
         ])
-        .line([workloads("Worst workloads", "times", &total(&format!("{WORKLOAD}, code"), &findings))])
+        .line([workloads("Worst workloads", "times", &total(&format!("{WORKLOAD}, code, cause"), &findings))])
         .heading("What is stuck")
-        .line([workloads("Wrong right now", "findings", &format!("sum by ({WORKLOAD}, code) ({active}) > 0"))])
+        .line([workloads("Wrong right now", "findings", &format!("sum by ({WORKLOAD}, code, cause) ({active}) > 0"))])
         .line([
             areas(
                 "Pods that are not ready, by stage",
@@ -83,7 +90,7 @@ pub(crate) fn dashboard() -> Dashboard {
 fn workloads(title: &str, value: &str, query: &str) -> Panel {
     let url = "/d/podvitals-workload?${datasource:queryparam}&${__url_time_range}\
         &var-namespace=${__data.fields.namespace}&var-kind=${__data.fields.workload_kind}&var-workload=${__value.raw}";
-    let columns = ["namespace", "workload_kind", "workload", "code", value, "why"];
+    let columns = ["namespace", "workload_kind", "workload", "code", "cause", value, "why"];
     table(title, &columns, value, &with_why(&format!("topk(25, {query})")))
         .field("workload", "links", json!([{"title": "Open this workload", "url": url}]))
         .field("why", "custom.minWidth", json!(460))

@@ -28,7 +28,7 @@ pub(crate) fn dashboard() -> Dashboard {
     let rate = |labels: &str, counter: &str| format!("sum by ({labels}) (rate({counter}[$__rate_interval])) > 0");
     let (pods, oom_kills) = (|matchers| metric("pods", matchers), metric("oom_kills_total", ""));
     let findings =
-        total("namespace, workload_kind, workload, container, code, severity", &metric("findings_total", ""));
+        total("namespace, workload_kind, workload, container, code, cause, severity", &metric("findings_total", ""));
     let (start, stop) = ("scheduling|sandbox|image_pull|init|post_start|starting", "pre_stop|stopping|terminating");
     let probe_time = format!("podvitals_exec_probe_duration_seconds_bucket{{{CHOSEN_OR_UNLABELLED}}}");
 
@@ -46,11 +46,13 @@ pub(crate) fn dashboard() -> Dashboard {
         ])
         .line([table(
             "Findings",
-            &["namespace", "workload_kind", "workload", "container", "code", "severity", "times", "why"],
+            &["namespace", "workload_kind", "workload", "container", "code", "cause", "severity", "times", "why"],
             "times",
             &with_why(&format!("topk(25, {findings})")),
         )
         .field("why", "custom.minWidth", json!(460))])
+        .line([events("Findings by cause", &["code", "cause"], &metric("findings_total", r#"cause!="""#))
+            .about("Why they came about. A finding whose evidence names no cause is not here.")])
         .heading("Where the time goes")
         .line([
             areas("Pods by stage", "{{stage}}", &format!("sum by (stage) ({}) > 0", pods(""))).weight(2),

@@ -105,6 +105,76 @@ tests:
           - exp_labels: {<<: *web, code: finalizer_blocking}
             exp_annotations: {summary: shop/web has had pods that do not go away for 10 minutes (finalizer_blocking)., why: *why}
 
+  - name: a summary names the causes of its own container's recent findings, and no others
+    input_series:
+      - series: podvitals_oom_kills_total{namespace="shop", workload_kind="Deployment", workload="web", container="app", scope="container", stage="ready"}
+        values: 0 1x9
+      - series: podvitals_container_ends_total{namespace="shop", workload_kind="Deployment", workload="web", container="app", trigger="liveness", ending="grace_expired"}
+        values: 0 1x9
+      - series: podvitals_findings_active{namespace="shop", workload_kind="Deployment", workload="web", container="app", code="crash_loop", severity="critical"}
+        values: 1x10
+      - series: podvitals_pods{namespace="shop", workload_kind="Deployment", workload="web", stage="back_off"}
+        values: 1x10
+      - series: podvitals_findings_total{namespace="shop", workload_kind="Deployment", workload="web", container="app", code="oom_limit", severity="critical", cause="memory_leak"}
+        values: 0 1x9
+      - series: podvitals_findings_total{namespace="shop", workload_kind="Deployment", workload="web", container="app", code="oom_limit", severity="critical"}
+        values: 0 1x9
+      - series: podvitals_findings_total{namespace="shop", workload_kind="Deployment", workload="web", container="app", code="oom_limit", severity="critical", cause="memory_spike"}
+        values: 4x10
+      - series: podvitals_findings_total{namespace="shop", workload_kind="Deployment", workload="web", container="proxy", code="oom_limit", severity="critical", cause="memory_spike"}
+        values: 0 1x9
+      - series: podvitals_findings_total{namespace="shop", workload_kind="Deployment", workload="web", container="app", code="liveness_failed", severity="critical", cause="waiting_on_peer"}
+        values: 0 1x9
+      - series: podvitals_findings_total{namespace="shop", workload_kind="Deployment", workload="web", container="app", code="liveness_failed", severity="critical", cause="cpu_busy"}
+        values: 0 1x9
+      - series: podvitals_findings_total{namespace="shop", workload_kind="Deployment", workload="web", container="app", code="stop_too_slow", severity="warning", cause="open_request"}
+        values: 0 1x9
+    alert_rule_test:
+      - alertname: PodvitalsOomKill
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {<<: *app, scope: container}
+            exp_annotations: {summary: "The OOM killer struck in shop/web, container app, at the container limit. Cause: memory_leak.", why: *why}
+      - alertname: PodvitalsForcedStop
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {<<: *app, trigger: liveness}
+            exp_annotations: {summary: "shop/web, container app, was killed when its grace period ran out (liveness). Cause: open_request.", why: *why}
+      - alertname: PodvitalsProbeKill
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {<<: *app, trigger: liveness}
+            exp_annotations: {summary: "shop/web, container app, was stopped by its liveness probe. Cause: cpu_busy. Cause: waiting_on_peer.", why: *why}
+      - alertname: PodvitalsCrashLoop
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {<<: *app, code: oom_limit}
+            exp_annotations: {summary: "shop/web, container app, keeps restarting (oom_limit). Cause: memory_leak.", why: *why}
+          - exp_labels: {<<: *app, code: liveness_failed}
+            exp_annotations: {summary: "shop/web, container app, keeps restarting (liveness_failed). Cause: cpu_busy. Cause: waiting_on_peer.", why: *why}
+
+  - name: a cause that appears or changes does not start the wait again
+    input_series:
+      - series: podvitals_findings_active{namespace="shop", workload_kind="Deployment", workload="web", container="app", code="not_ready", severity="warning"}
+        values: 1x3 stale
+      - series: podvitals_findings_active{namespace="shop", workload_kind="Deployment", workload="web", container="app", code="not_ready", severity="warning", cause="still_starting"}
+        values: _x4 1x3 stale
+      - series: podvitals_findings_active{namespace="shop", workload_kind="Deployment", workload="web", container="app", code="not_ready", severity="warning", cause="probe_wrong_port"}
+        values: _x8 1x5
+      - series: podvitals_findings_active{namespace="shop", workload_kind="Deployment", workload="web", container="app", code="kill_stuck", severity="warning", cause="waiting_on_disk"}
+        values: 1x13
+    alert_rule_test:
+      - alertname: PodvitalsStuckStarting
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {<<: *web, code: not_ready}
+            exp_annotations: {summary: "shop/web has had pods waiting for 10 minutes (not_ready). Cause: probe_wrong_port.", why: *why}
+      - alertname: PodvitalsStuckStopping
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {<<: *web, code: kill_stuck}
+            exp_annotations: {summary: "shop/web has had pods that do not go away for 10 minutes (kill_stuck). Cause: waiting_on_disk.", why: *why}
+
   - name: throttling that is only info stays quiet
     input_series:
       - series: podvitals_findings_active{namespace="shop", workload_kind="Deployment", workload="web", container="app", code="cpu_throttled", severity="warning"}

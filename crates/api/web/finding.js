@@ -1,4 +1,4 @@
-// A finding as a card: one sentence that opens to the evidence and the fix.
+// A finding as a card: one sentence that opens to the cause, the evidence, the last words and the fix.
 
 import { h } from "./dom.js";
 import { when } from "./recency.js";
@@ -12,26 +12,52 @@ import { badge, glyph } from "./widgets.js";
  * @param {{ open: boolean, asOf: string, times?: number, links?: Child }} options `times` counts it and its repeats.
  */
 export function findingCard(finding, { open, asOf, times = finding.count, links }) {
-  const { severity, summary, code, container, confidence, settled, fix } = finding;
+  const { severity, summary, confidence, settled, fix, cause, patch, lastWords } = finding;
   const tags = [
     when(finding, asOf),
     times > 1 && `${times} times`,
-    confidence === "inferred" && confidence,
+    [confidence, cause?.confidence].includes("inferred") && "inferred",
     !settled && "may change",
   ];
   return h(
     "details",
-    { class: "card finding", "data-key": `${code}/${container}`, "data-tone": severity, open },
-    headline(badge(severity, severity), summary, tags, code),
+    { class: "card finding", "data-key": kindOf(finding), "data-tone": severity, open },
+    headline(badge(severity, severity), summary, tags, codesOf(finding)),
+    cause && h("p", { class: "cause" }, h("b", {}, "Cause: "), cause.summary),
     h(
       "div",
       { class: "grounds" },
-      evidence(finding.evidence),
-      h("p", { class: "fix" }, h("b", {}, "Fix: "), withCode(fix)),
+      h("div", {}, evidence(finding.evidence), lastWords && quoted("last-words", "Last words", lastWords.join("\n"))),
+      h(
+        "div",
+        { class: "fix" },
+        h("b", {}, "Fix: "),
+        withCode(fix),
+        patch != null && quoted("patch", "As a patch of the pod, or of its template", JSON.stringify({ spec: patch })),
+      ),
       h("p", { class: "links" }, links),
     ),
   );
 }
+
+/**
+ * A finding's code, and after a slash its cause's.
+ * @param {Finding} finding
+ */
+const codesOf = ({ code, cause }) => (cause ? `${code}/${cause.code}` : code);
+
+/**
+ * What a finding shares with its repeats.
+ * @param {Finding} finding
+ */
+export const kindOf = (finding) => `${codesOf(finding)}/${finding.container}`;
+
+/**
+ * Text to read or copy as it is.
+ * @type {(style: string, caption: string, text: string) => HTMLElement}
+ */
+const quoted = (style, caption, text) =>
+  h("figure", { class: `quoted ${style}` }, h("figcaption", {}, caption), h("pre", {}, text));
 
 /**
  * Sets what stands between backticks as code.

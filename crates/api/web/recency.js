@@ -2,13 +2,13 @@
 
 import { SECOND, age, instant } from "./format.js";
 
-/** @import { Finding, Gap, GapReason } from "./schema.js" */
+/** @import { Collector, Finding, Gap, GapReason } from "./schema.js" */
 
 /** What was over within this time is not said to have lasted. */
 const MOMENT = 30 * SECOND;
 
 /** @type {Record<GapReason, string>} */
-export const GAP_REASONS = {
+const GAP_REASONS = {
   agent_down: "the agent was down",
   hub_down: "the hub was down",
   watch_down: "the API server was out of reach",
@@ -16,6 +16,24 @@ export const GAP_REASONS = {
   clock_stepped: "the node's clock was stepped",
   no_probe: "the probe was not loaded",
   trimmed: "frequent repeats were dropped",
+};
+
+/** @type {Record<Collector, string>} */
+const EVIDENCE = {
+  pod_watch: "changes to the pod",
+  cluster: "Events and changes to the node",
+  exec: "program starts",
+  exit: "process exits",
+  signal: "signals",
+  oom: "OOM kills",
+  throttle: "episodes of CPU throttling",
+  usage: "memory and CPU samples",
+  listen: "listening sockets",
+  calls: "failed system calls",
+  connect: "failed connections",
+  dns: "failed DNS lookups",
+  capability: "denied capabilities",
+  activity: "the states of threads and sockets",
 };
 
 /** @param {Finding} finding */
@@ -47,11 +65,23 @@ export function when(finding, asOf) {
 }
 
 /**
+ * What was blind.
+ * @param {Gap} gap
+ * @param {string} [period] When, after a space.
+ */
+export function blindSpot({ reason, collector, end }, period = "") {
+  if (!collector) return `${GAP_REASONS[reason]}${period}`;
+  // Lost records leave a gap that has an end.
+  const why = !end || reason === "no_probe" ? ", as their hook is not attached" : "";
+  return `${EVIDENCE[collector]} went unseen${period}${why}`;
+}
+
+/**
  * What was blind, and when.
  * @param {Gap} gap
  * @param {string} asOf
  */
-export function gapText({ reason, start, end }, asOf) {
-  const began = `${age(instant(asOf) - instant(start))} ago`;
-  return `${GAP_REASONS[reason]} ${end ? `for ${age(instant(end) - instant(start))}, ${began}` : `since ${began}`}`;
+export function gapText(gap, asOf) {
+  const began = `${age(instant(asOf) - instant(gap.start))} ago`;
+  return blindSpot(gap, gap.end ? ` for ${age(instant(gap.end) - instant(gap.start))}, ${began}` : ` since ${began}`);
 }

@@ -1,10 +1,10 @@
-//! `export`: a recording for a bug report. It holds what podvitals keeps, which has no environment, arguments or logs.
+//! `export`: a recording for a bug report. It has no environment or arguments, and last words only if asked.
 
 use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use podvitals_model::{PodHistory, recording};
+use podvitals_model::{Observation, PodHistory, recording};
 
 use super::exit::Exit;
 use super::lookup::Lookup;
@@ -19,6 +19,9 @@ pub struct Args {
     /// Write it to this file, in place of standard output
     #[arg(short, long)]
     file: Option<PathBuf>,
+    /// Include the last words of failed runs, which are masked but may still hold secrets
+    #[arg(long)]
+    last_words: bool,
 }
 
 pub(super) async fn run(source: &Source, args: &Args) -> Result<Exit> {
@@ -27,8 +30,11 @@ pub(super) async fn run(source: &Source, args: &Args) -> Result<Exit> {
     if pods.is_cut {
         screen::note(words::cut_short(pods.items.len()));
     }
-    let (histories, as_of) = source.histories(&pods.items).await?;
-    let histories: Vec<_> = histories.iter().map(redacted).collect();
+    let (histories, as_of) = source.histories(&pods.items, args.last_words).await?;
+    let histories: Vec<_> = histories.iter().map(|history| redacted(history, args.last_words)).collect();
+    if args.last_words && !histories.iter().flat_map(PodHistory::observations).any(|seen| seen.fact.is_log()) {
+        screen::note("it has no last words: none are kept of these pods, or you may not get pods/log");
+    }
     let text = screen::safe_json(&recording::write(as_of, &histories)?);
     match args.file.as_ref().filter(|path| *path != "-") {
         Some(path) => {
@@ -41,11 +47,12 @@ pub(super) async fn run(source: &Source, args: &Args) -> Result<Exit> {
 }
 
 /// Without what is for its own cluster's eyes, such as the arguments that `--capture-args` keeps.
-fn redacted(history: &PodHistory) -> PodHistory {
+fn redacted(history: &PodHistory, last_words: bool) -> PodHistory {
     let mut bare = PodHistory::new(history.uid().clone());
-    bare.extend(history.observations().iter().cloned().map(|mut observation| {
-        observation.fact.redact();
-        observation
-    }));
+    bare.extend(
+        history.observations().iter().cloned().filter_map(|observation| {
+            Some(Observation { fact: observation.fact.redacted(last_words)?, ..observation })
+        }),
+    );
     bare
 }

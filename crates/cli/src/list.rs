@@ -149,9 +149,9 @@ fn when(summary: &PodSummary, first: Option<&Finding>, now: Time) -> String {
 
 /// What is so now or how it ended, then what is over, then what may have gone unseen.
 fn why(summary: &PodSummary, now: Time) -> Line {
-    let (mut current, mut over) = (Vec::<&str>::new(), Vec::<&str>::new());
+    let (mut current, mut over) = (Vec::new(), Vec::new());
     for finding in &summary.findings {
-        let code = finding.code.into();
+        let code = words::codes(finding);
         if !current.contains(&code) && !over.contains(&code) {
             (if summary.is_current(finding) { &mut current } else { &mut over }).push(code);
         }

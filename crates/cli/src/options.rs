@@ -95,6 +95,29 @@ impl Output {
     }
 }
 
+// The formats of a command that can also print a patch.
+#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub(super) enum Format {
+    #[default]
+    Text,
+    Wide,
+    Json,
+    Yaml,
+    Patch,
+}
+
+impl Format {
+    /// How to print anything but the patch.
+    pub(super) fn output(self) -> Output {
+        match self {
+            Self::Text | Self::Patch => Output::Text,
+            Self::Wide => Output::Wide,
+            Self::Json => Output::Json,
+            Self::Yaml => Output::Yaml,
+        }
+    }
+}
+
 pub(super) fn duration(text: &str) -> Result<Span, &'static str> {
     podvitals_model::units::duration(text).map(|duration| Span::from(duration.as_secs_f64()))
 }

@@ -7,7 +7,7 @@ use podvitals_model::recording::{self, Recording};
 
 use super::exit::{Exit, usage};
 use super::input::{self, MIB};
-use super::options::{Output, Selection};
+use super::options::{Format, Selection};
 use super::screen::{self, words};
 use super::source::Source;
 use super::{advise, export, list, rollout, timeline, ui, why};
@@ -19,7 +19,7 @@ pub struct Args {
     file: PathBuf,
     /// The format of `why`, which is asked when no question is
     #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
-    output: Output,
+    output: Format,
     /// Serve the web page on the recording
     #[arg(long)]
     ui: bool,
@@ -50,8 +50,11 @@ pub(super) async fn run(args: &Args) -> Result<Exit> {
     match &args.question {
         None if args.ui => ui::run(source, &Selection::default(), &args.serving).await,
         Some(_) if args.ui => Err(usage("--ui takes no question")),
-        Some(_) if args.output != Output::Text => Err(usage("-o goes after the question")),
-        None => why::run(&source, &why::Args { selection: Selection::default(), output: args.output, tail: 0 }).await,
+        Some(_) if args.output != Format::Text => Err(usage("-o goes after the question")),
+        None => {
+            why::run(&source, &why::Args { selection: Selection::default(), format: args.output, tail: why::TAIL })
+                .await
+        }
         Some(Question::Why(args)) => why::run(&source, args).await,
         Some(Question::Timeline(args)) => timeline::run(&source, args).await,
         Some(Question::List(args)) => list::run(&source, args).await,

@@ -75,7 +75,9 @@ fn draw(screen: &mut Screen, timeline: &Timeline, since: Option<Time>, output: O
     if let Some(finding) = current.first() {
         screen.hanging(words::mark(finding.severity), words::verdict(finding));
     }
-    if let Some(finding) = first_over.filter(|over| first.is_none_or(|first| first.code != over.code)) {
+    if let Some(finding) = first_over
+        .filter(|over| first.is_none_or(|first| (first.code, first.cause_code()) != (over.code, over.cause_code())))
+    {
         let when = Line::of(DIM, format!("Over, {}: ", words::when(finding, now)));
         screen.hanging(words::mark(finding.severity), when.join(words::verdict(finding)));
     }

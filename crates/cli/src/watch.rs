@@ -96,7 +96,10 @@ fn changes<'a>(before: Option<&'a Shown>, latest: &'a Shown) -> Vec<Change<'a>> 
     let change = |change| move |(_, (pod, finding)): (_, &'a (Pod, Finding))| Change { change, pod, finding };
     let found = latest.iter().filter(|(key, (_, finding))| {
         let known = before.and_then(|before| before.get(key));
-        known.is_none_or(|(_, known)| known.id != finding.id || known.severity < finding.severity)
+        let has_new_cause = |known: &Finding| finding.cause.is_some() && known.cause_code() != finding.cause_code();
+        known.is_none_or(|(_, known)| {
+            known.id != finding.id || known.severity < finding.severity || has_new_cause(known)
+        })
     });
     let mut changes: Vec<_> = found.map(change("found")).collect();
     changes.sort_by_key(|Change { finding, .. }| (before.is_none() && !finding.active, finding.time));

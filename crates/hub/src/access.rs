@@ -16,7 +16,7 @@ use ring::digest::{SHA256, digest};
 use tokio::sync::Semaphore;
 
 use super::cache::Cache;
-use podvitals_api::http::{Problem, Viewer};
+use podvitals_api::http::{Problem, Resource, Viewer};
 
 const AUDIENCE: &str = "podvitals";
 /// How long a revoked token or role can still read.
@@ -60,7 +60,7 @@ pub(super) struct Access {
     client: Client,
     agents: ServiceAccount,
     callers: Cache<TokenHash, Option<Arc<Caller>>>,
-    grants: Cache<(TokenHash, Option<String>), bool>,
+    grants: Cache<(TokenHash, Resource, Option<String>), bool>,
     questions: Semaphore,
 }
 
@@ -129,14 +129,16 @@ impl Access {
         Ok(pod.and_then(|pod| pod.spec?.node_name).map(Name::from))
     }
 
-    async fn may_get_pods(&self, caller: &Caller, namespace: Option<String>) -> Result<bool, Problem> {
-        let key = (caller.token, namespace);
+    async fn may_get(&self, caller: &Caller, resource: Resource, namespace: Option<String>) -> Result<bool, Problem> {
+        let key = (caller.token, resource, namespace);
         if let Some(allowed) = self.grants.get(&key) {
             return Ok(allowed);
         }
         let UserInfo { username: user, groups, extra, uid } = caller.user.clone();
-        let (verb, resource, namespace) = (Some("get".into()), Some("pods".into()), key.1.clone());
-        let resource_attributes = Some(ResourceAttributes { verb, resource, namespace, ..Default::default() });
+        let subresource = (resource == Resource::PodLogs).then(|| "log".into());
+        let (verb, resource, namespace) = (Some("get".into()), Some("pods".into()), key.2.clone());
+        let resource_attributes =
+            Some(ResourceAttributes { verb, resource, subresource, namespace, ..Default::default() });
         let spec = SubjectAccessReviewSpec { user, groups, extra, uid, resource_attributes, ..Default::default() };
         let (review, api) = (SubjectAccessReview { spec, ..Default::default() }, Api::all(self.client.clone()));
         let allowed = self.ask(api.create(&PostParams::default(), &review)).await?.status.is_some_and(|s| s.allowed);
@@ -157,16 +159,16 @@ impl Access {
     }
 }
 
-/// Lets a request through as a [`Viewer`] of the namespaces in which its token may get pods.
+/// Lets a request through as a [`Viewer`] of the namespaces in which its token may get pods, or their logs.
 pub(super) async fn admit(
     State(access): State<Arc<Access>>,
     mut request: Request,
     next: Next,
 ) -> Result<Response, Problem> {
     let caller = access.authenticate(request.headers()).await?;
-    request.extensions_mut().insert(Viewer::new(move |namespace| {
+    request.extensions_mut().insert(Viewer::new(move |resource, namespace| {
         let (access, caller) = (access.clone(), caller.clone());
-        async move { access.may_get_pods(&caller, namespace).await }
+        async move { access.may_get(&caller, resource, namespace).await }
     }));
     Ok(next.run(request).await)
 }

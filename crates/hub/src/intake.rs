@@ -29,6 +29,8 @@ const BODY_TIMEOUT: Duration = Duration::from_secs(10);
 /// The most pods of one batch that the API server is asked about.
 const MAX_DISPUTES: usize = 256;
 const MAX_UID_BYTES: usize = 64;
+/// Several times what an agent makes of a run's failed calls, its threads and sockets, or its last words.
+const MAX_RECORDER_BYTES: usize = 128 << 10;
 /// A pod with only routine changes waits this long for each agent there is, so that those reviews cost the same in any
 /// cluster. Answers never wait for a review; only the index of findings does.
 const ROUTINE_DELAY_PER_AGENT: Span = Span::millis(100);
@@ -195,6 +197,9 @@ impl Batch {
 pub(super) fn parse(line: &[u8], arrived: Time, routine_delay: Span) -> Option<Line<'_>> {
     let body = str::from_utf8(line).ok()?;
     let observation = serde_json::from_str::<Observation>(body).ok();
+    if observation.as_ref().is_some_and(|known| is_oversized(&known.fact, body)) {
+        return None;
+    }
     let Envelope { time, pod } = match &observation {
         Some(known) => Envelope { time: known.time, pod: known.pod.clone() },
         None => serde_json::from_str(body).ok()?,
@@ -202,6 +207,11 @@ pub(super) fn parse(line: &[u8], arrived: Time, routine_delay: Span) -> Option<L
     let is_routine = observation.as_ref().is_some_and(|known| known.fact.policy().urgency == Urgency::Routine);
     let due = if is_routine { arrived + routine_delay } else { arrived };
     (1..=MAX_UID_BYTES).contains(&pod.as_str().len()).then_some(Line { pod, time, observation, body, due })
+}
+
+fn is_oversized(fact: &Fact, body: &str) -> bool {
+    fact.policy().is_only_for_trouble && body.len() > MAX_RECORDER_BYTES
+        || matches!(fact, Fact::LastWords(words) if !words.is_bounded())
 }
 
 fn fact<'a>(line: &'a Line) -> Option<&'a Fact> {

@@ -1,7 +1,7 @@
 //! A stand-in for the API server: lists, watches, pods by name, and the two reviews.
 //!
 //! A token says what it is: `agent.NODE`, `agent-pod.POD` (as before Kubernetes 1.30), `reader.NAMESPACE`, `reader.*`
-//! or `no-audience.*`.
+//! or `no-audience.*`. A reader may get logs too if `/log` follows, and with `/fault` the review of that right fails.
 
 use std::collections::{BTreeMap, HashMap};
 use std::convert::Infallible;
@@ -127,9 +127,15 @@ async fn review_token(Json(mut review): Json<Value>) -> Json<Value> {
     Json(review)
 }
 
-async fn review_access(Json(mut review): Json<Value>) -> Json<Value> {
-    let (user, asked) = (&review["spec"]["user"], &review["spec"]["resourceAttributes"]);
-    let allowed = asked["verb"] == "get" && asked["resource"] == "pods" && (user == "*" || *user == asked["namespace"]);
+async fn review_access(Json(mut review): Json<Value>) -> Result<Json<Value>, StatusCode> {
+    let (user, asked) = (review["spec"]["user"].as_str().unwrap_or_default(), &review["spec"]["resourceAttributes"]);
+    let (namespace, subresource) = user.split_once('/').unwrap_or((user, ""));
+    if asked["subresource"].is_string() && subresource == "fault" {
+        return Err(StatusCode::INTERNAL_SERVER_ERROR);
+    }
+    let is_granted =
+        asked["resource"] == "pods" && (asked["subresource"].is_null() || asked["subresource"] == subresource);
+    let allowed = asked["verb"] == "get" && is_granted && (namespace == "*" || asked["namespace"] == namespace);
     review["status"] = json!({"allowed": allowed});
-    Json(review)
+    Ok(Json(review))
 }

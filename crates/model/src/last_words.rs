@@ -22,6 +22,11 @@ impl LastWords {
         lines.reverse();
         Self { source, lines, written }
     }
+
+    /// Whether it keeps to both bounds.
+    pub fn is_bounded(&self) -> bool {
+        self.lines.len() <= Self::MAX_LINES && self.lines.iter().map(String::len).sum::<usize>() <= Self::MAX_BYTES
+    }
 }
 
 /// Without escape sequences, control characters and those that reorder text. A tab becomes spaces.

@@ -149,16 +149,23 @@ impl Fact {
         }
     }
 
-    /// Takes out what must not leave the cluster.
-    pub fn redact(&mut self) {
+    /// Whether it takes the right to `pods/log` to see it.
+    pub fn is_log(&self) -> bool {
+        self.policy().sensitivity == Sensitivity::Log
+    }
+
+    /// What of it may leave the cluster, if anything. Text from a log leaves only when it is asked for.
+    pub fn redacted(mut self, with_log: bool) -> Option<Self> {
         match self.policy().sensitivity {
-            Sensitivity::Plain | Sensitivity::Log => {}
+            Sensitivity::Plain => {}
+            Sensitivity::Log => return with_log.then_some(self),
             Sensitivity::Arguments => {
-                if let Self::Exec(exec) = self {
+                if let Self::Exec(exec) = &mut self {
                     exec.arguments = None;
                 }
             }
         }
+        Some(self)
     }
 }
 

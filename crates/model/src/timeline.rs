@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::observation::{ContainerKind, Elided, Gap, OomScope, Phase, SignalResult, Workload};
 pub use crate::usage::{CommandUsage, Interval, Usage};
+use crate::{CauseCode, answers, words};
 use crate::{Code, Confidence, Ending, ExecKind, FindingCause, Name, PodUid, Severity, Span, Stage, Time, Trigger};
-use crate::{answers, words};
 
 answers! {
     /// Everything known of one pod.
@@ -269,8 +269,8 @@ answers! {
         pub restarts: u32,
         /// When something last happened to it.
         pub updated: Time,
-        /// Its latest finding of each code, container and severity, without the evidence. Each has the `count` of all
-        /// that it stands for. The current ones come first.
+        /// Its latest finding of each code, cause, container and severity, without the evidence. Each has the `count`
+        /// of all that it stands for. The current ones come first.
         pub findings: Vec<Finding>,
         /// Which of those are current, and what may have gone unseen.
         #[serde(default)]
@@ -327,6 +327,16 @@ fn one() -> u32 {
 }
 
 impl Finding {
+    /// The code of its cause, if it has one.
+    pub fn cause_code(&self) -> Option<CauseCode> {
+        self.cause.as_ref().map(|cause| cause.code)
+    }
+
+    /// What it shares with its repeats.
+    pub fn kind(&self) -> (Code, Option<&Name>, Option<CauseCode>) {
+        (self.code, self.container.as_ref(), self.cause_code())
+    }
+
     /// When it was last true: its end, or later than any time while it is active.
     pub fn lasted_until(&self) -> Time {
         if self.active { Time::MAX } else { self.end.unwrap_or(self.time) }
@@ -364,8 +374,8 @@ impl Timeline {
         for finding in &self.findings {
             let bare = |count| Finding { evidence: Vec::new(), last_words: Vec::new(), count, ..finding.clone() };
             // Severities stay apart, so that an old critical does not stand for a recent warning, nor the reverse.
-            let kind = (finding.code, &finding.container, finding.severity);
-            match findings.iter_mut().find(|kept| (kept.code, &kept.container, kept.severity) == kind) {
+            let kind = (finding.kind(), finding.severity);
+            match findings.iter_mut().find(|kept| (kept.kind(), kept.severity) == kind) {
                 Some(kept) => {
                     kept.count = kept.count.saturating_add(finding.count);
                     if finding.lasted_until() > kept.lasted_until() {

@@ -46,31 +46,29 @@ fn metrics_are_those_of_the_reference_page() {
     }
 }
 
-/// The codes that an alert selects findings by, or `None` for one that goes by another metric.
-fn codes_of(alert: Alert) -> Option<String> {
+/// The codes of the findings that an alert is about.
+fn codes_of(alert: Alert) -> String {
     let selects = |code: &Code| match alert {
-        // These are the causes that a loop is named by.
+        // These are the deaths that a loop is named by.
         Alert::CrashLoop => code.traits().ends_run,
         _ => code.traits().alert == Some(alert),
     };
-    let by_code = !matches!(alert, Alert::OomKill | Alert::ForcedStop | Alert::ProbeKill);
-    by_code.then(|| Code::iter().filter(selects).map(<&str>::from).collect::<Vec<_>>().join("|"))
+    Code::iter().filter(selects).map(<&str>::from).collect::<Vec<_>>().join("|")
 }
 
 #[test]
 fn the_alerts_select_the_codes_that_name_them() {
     const RULE: &str = "- alert: Podvitals";
-    const LIST: &str = "code=~\"";
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../deploy/chart/files/alerts.yaml");
     let published = std::fs::read_to_string(path).unwrap();
     let mut rules: Vec<_> = published.split(RULE).map(String::from).collect();
     for alert in Alert::iter() {
         let rule = rules.iter_mut().find(|rule| rule.starts_with(&format!("{alert}\n"))).expect("each has a rule");
-        let codes = codes_of(alert);
-        assert_eq!(rule.matches(LIST).count(), usize::from(codes.is_some()), "lists of codes in {alert}");
-        if let (Some(codes), Some((head, rest))) = (codes, rule.split_once(LIST)) {
-            *rule = format!("{head}{LIST}{codes}\"{}", rest.split_once('"').unwrap().1);
-        }
+        // One that goes by another metric has its codes in the summary's query, within single quotes.
+        let quote = if matches!(alert, Alert::OomKill | Alert::ForcedStop | Alert::ProbeKill) { '\'' } else { '"' };
+        assert_eq!(rule.matches("code=~").count(), 1, "lists of codes in {alert}");
+        let (head, rest) = rule.split_once(&format!("code=~{quote}")).unwrap();
+        *rule = format!("{head}code=~{quote}{}{quote}{}", codes_of(alert), rest.split_once(quote).unwrap().1);
     }
     let current = rules.join(RULE);
     if std::env::var("INSTA_UPDATE").is_ok_and(|update| update == "always") {

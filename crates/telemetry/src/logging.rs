@@ -5,13 +5,18 @@ use std::io::Write;
 use podvitals_model::timeline::Finding;
 use podvitals_model::{Name, PodUid, Severity, Time, Timeline};
 use tracing::level_filters::LevelFilter;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
 
 /// Starts the log at the level in `PODVITALS_LOG`, else at `info`.
 pub fn init() {
     let asked = std::env::var("PODVITALS_LOG").ok().filter(|level| !level.is_empty());
     let level = asked.as_deref().map_or(Ok(LevelFilter::INFO), str::parse);
     let lines = tracing_subscriber::fmt().json().flatten_event(true).with_current_span(false).with_span_list(false);
-    lines.with_max_level(*level.as_ref().unwrap_or(&LevelFilter::INFO)).init();
+    let most = *level.as_ref().unwrap_or(&LevelFilter::INFO);
+    // kube's warning about an answer that it cannot decode quotes it: a whole pod, with its termination messages.
+    let targets = Targets::new().with_default(most).with_target("kube_client::client", most.min(LevelFilter::ERROR));
+    lines.with_max_level(most).finish().with(targets).init();
     if level.is_err() {
         tracing::warn!("PODVITALS_LOG should be error, warn, info, debug or trace; using info");
     }

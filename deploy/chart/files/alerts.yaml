@@ -1,5 +1,6 @@
 # A Prometheus rules file. The chart wraps it in a PrometheusRule, and docs/alerts.md is its runbook.
 # The lists after `code=~` are written by `INSTA_UPDATE=always cargo test --test monitoring`.
+# A summary looks its causes up. As a label, a cause that appears or changes would make a new alert and reset `for`.
 # No alert is `critical`, so none pages until you route it.
 groups:
   - name: podvitals.workloads
@@ -9,7 +10,11 @@ groups:
           sum by (namespace, workload_kind, workload, container, scope) (increase(podvitals_oom_kills_total[15m])) > 0
         labels: {severity: warning}
         annotations:
-          summary: The OOM killer struck in {{ $labels.namespace }}/{{ $labels.workload }}, container {{ $labels.container }}, at the {{ $labels.scope }} limit.
+          summary: >-
+            The OOM killer struck in {{ $labels.namespace }}/{{ $labels.workload }}, container {{ $labels.container }}, at the {{ $labels.scope }} limit.
+            {{- range printf "sum by (cause) (increase(podvitals_findings_total{namespace=%q, workload_kind=%q, workload=%q, container=%q, code=~'oom_limit|oom_tmpfs|oom_node|oom_child', cause!=''}[15m])) > 0"
+            $labels.namespace $labels.workload_kind $labels.workload $labels.container | query | sortByLabel "cause" }}
+            Cause: {{ .Labels.cause }}.{{ end }}
           why: &why kubectl vitals why -n {{ $labels.namespace }} {{ $labels.workload_kind }}/{{ $labels.workload }}
 
       - alert: PodvitalsForcedStop
@@ -19,7 +24,11 @@ groups:
           ) > 0
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.namespace }}/{{ $labels.workload }}, container {{ $labels.container }}, was killed when its grace period ran out ({{ $labels.trigger }})."
+          summary: >-
+            {{ $labels.namespace }}/{{ $labels.workload }}, container {{ $labels.container }}, was killed when its grace period ran out ({{ $labels.trigger }}).
+            {{- range printf "sum by (cause) (increase(podvitals_findings_total{namespace=%q, workload_kind=%q, workload=%q, container=%q, code=~'stop_signal_ignored|stop_too_slow', cause!=''}[15m])) > 0"
+            $labels.namespace $labels.workload_kind $labels.workload $labels.container | query | sortByLabel "cause" }}
+            Cause: {{ .Labels.cause }}.{{ end }}
           why: *why
 
       # The `or` catches a loop with no finding behind it, as when the program exits 0.
@@ -48,7 +57,11 @@ groups:
           )[10m:15s])
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.namespace }}/{{ $labels.workload }}, container {{ $labels.container }}, keeps restarting ({{ $labels.code }})."
+          summary: >-
+            {{ $labels.namespace }}/{{ $labels.workload }}, container {{ $labels.container }}, keeps restarting ({{ $labels.code }}).
+            {{- range printf "sum by (cause) (increase(podvitals_findings_total{namespace=%q, workload_kind=%q, workload=%q, container=%q, code=%q, cause!=''}[15m])) > 0"
+            $labels.namespace $labels.workload_kind $labels.workload $labels.container $labels.code | query | sortByLabel "cause" }}
+            Cause: {{ .Labels.cause }}.{{ end }}
           why: *why
 
       - alert: PodvitalsProbeKill
@@ -58,7 +71,11 @@ groups:
           ) > 0
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.namespace }}/{{ $labels.workload }}, container {{ $labels.container }}, was stopped by its {{ $labels.trigger }} probe."
+          summary: >-
+            {{ $labels.namespace }}/{{ $labels.workload }}, container {{ $labels.container }}, was stopped by its {{ $labels.trigger }} probe.
+            {{- range printf "sum by (cause) (increase(podvitals_findings_total{namespace=%q, workload_kind=%q, workload=%q, container=%q, code=~'liveness_failed|startup_failed|killed_while_starting', cause!=''}[15m])) > 0"
+            $labels.namespace $labels.workload_kind $labels.workload $labels.container | query | sortByLabel "cause" }}
+            Cause: {{ .Labels.cause }}.{{ end }}
           why: *why
 
       - alert: PodvitalsStuckStarting
@@ -70,7 +87,11 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.namespace }}/{{ $labels.workload }} has had pods waiting for 10 minutes ({{ $labels.code }})."
+          summary: >-
+            {{ $labels.namespace }}/{{ $labels.workload }} has had pods waiting for 10 minutes ({{ $labels.code }}).
+            {{- range printf "sum by (cause) (podvitals_findings_active{namespace=%q, workload_kind=%q, workload=%q, code=%q, cause!=''}) > 0"
+            $labels.namespace $labels.workload_kind $labels.workload $labels.code | query | sortByLabel "cause" }}
+            Cause: {{ .Labels.cause }}.{{ end }}
           why: *why
 
       - alert: PodvitalsStuckStopping
@@ -81,7 +102,11 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.namespace }}/{{ $labels.workload }} has had pods that do not go away for 10 minutes ({{ $labels.code }})."
+          summary: >-
+            {{ $labels.namespace }}/{{ $labels.workload }} has had pods that do not go away for 10 minutes ({{ $labels.code }}).
+            {{- range printf "sum by (cause) (podvitals_findings_active{namespace=%q, workload_kind=%q, workload=%q, code=%q, cause!=''}) > 0"
+            $labels.namespace $labels.workload_kind $labels.workload $labels.code | query | sortByLabel "cause" }}
+            Cause: {{ .Labels.cause }}.{{ end }}
           why: *why
 
       # Throttling that only shows in the statistics is `info`, and stays out of this.

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { describe, it } from "node:test";
-import { region, serve, shows, visit } from "../harness.js";
+import { newPage, region, serve, shows, visit } from "../harness.js";
 import { recording } from "../recordings.js";
 
 describe("text from a pod", () => {
@@ -33,6 +33,28 @@ describe("text from a pod", () => {
     await page.goto(`${server.url}/#/?node=${encodeURIComponent(MESSAGE.sent)}`);
     await shows(page.getByTitle("Remove this filter"), MESSAGE.shown);
     await isPlain();
+  });
+
+  it("stays text in last words, a cause and a patch", async (test) => {
+    const pod = recording("oom-at-limit");
+    const { time, container } = pod.observations.find(({ fact }) => fact.oom);
+    const lastWords = { source: "log", lines: ["  indented", MESSAGE.sent] };
+    pod.observations.push({ time, pod: pod.uid, container, fact: { lastWords } });
+    const server = await serve([pod]);
+    const timeline = await server.api(`pods/${pod.uid}`);
+    const patch = { containers: [{ name: "<u>x</u>" }] };
+    const cause = { code: "missing_file", summary: MESSAGE.sent, confidence: "inferred" };
+    Object.assign(timeline.findings[0], { cause, patch });
+    const page = await newPage(test, server);
+    await page.route(`**/api/v1/pods/${pod.uid}`, (route) => route.fulfill({ json: timeline }));
+    await page.goto(`${server.url}/#/pods/${pod.uid}`);
+
+    await shows(page.locator(".cause"), `Cause: ${MESSAGE.shown}`);
+    await shows(region(page, "Verdict"), "oom_limit/missing_file");
+    await shows(page.locator(".last-words pre"), `  indented\n${MESSAGE.shown}`);
+    await page.locator(".patch pre").click();
+    assert.deepEqual(JSON.parse(await page.evaluate(() => String(document.getSelection()))), { spec: patch });
+    assert.equal(await page.locator("main :is(u, img)").count(), 0);
   });
 
   it("could not become markup even by a slip in the page's code", async (test) => {

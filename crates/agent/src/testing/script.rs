@@ -18,6 +18,7 @@ pub struct PodScript {
     changes: PodChanges,
     container: ContainerId,
     since: Time,
+    message: Option<String>,
 }
 
 impl PodScript {
@@ -41,8 +42,8 @@ impl PodScript {
             "status": {"phase": "Pending", "conditions": conditions(time, &["PodScheduled"])},
         });
         pod["metadata"].as_object_mut().unwrap().extend(metadata.as_object().unwrap().clone());
-        let (changes, container) = (PodChanges::new(KEY), ContainerId::from(n as u64 + 1));
-        Self { time, inputs: Vec::new(), pod, changes, container, since: time }.publish()
+        let (changes, container) = (PodChanges::new(KEY).with_last_words(), ContainerId::from(n as u64 + 1));
+        Self { time, inputs: Vec::new(), pod, changes, container, since: time, message: None }.publish()
     }
 
     /// Its UID.
@@ -104,6 +105,11 @@ impl PodScript {
         self.kernel(kill(child)).kernel(kill(init)).exit(WaitStatus::Signaled(Signal::KILL), "OOMKilled")
     }
 
+    /// Its container will leave this termination message.
+    pub fn with_termination_message(self, message: &str) -> Self {
+        Self { message: Some(message.into()), ..self }
+    }
+
     /// Kubelet refuses it, with a status that tells no time.
     pub fn reject(mut self) -> Self {
         self.pod["status"] = json!({"phase": "Failed", "reason": "OutOfcpu", "message": "Pod was rejected"});
@@ -126,7 +132,7 @@ impl PodScript {
     /// Forgets what has happened, as a new agent would, and delivers the pod as it is at `time` by a list.
     pub fn listed_at(mut self, time: Time) -> Self {
         let pod = serde_json::from_value(self.pod.clone()).unwrap();
-        (self.time, self.changes) = (time, PodChanges::new(KEY));
+        (self.time, self.changes) = (time, PodChanges::new(KEY).with_last_words());
         self.inputs = vec![(time, Input::Watch(PodUpdate::Observed(self.changes.apply(&pod, Delivery::Listed, time))))];
         self
     }
@@ -150,7 +156,7 @@ impl PodScript {
         self.time = self.time + Span::millis(5);
         let exit = Exit { process: self.init(), status, parent: "containerd-shim".into(), session: None };
         let ended = json!({"terminated": {
-            "exitCode": status.exit_code(), "reason": reason, "startedAt": self.since, "finishedAt": self.time,
+            "message": self.message, "exitCode": status.exit_code(), "reason": reason, "startedAt": self.since, "finishedAt": self.time,
             "containerID": format!("containerd://{}", self.container),
         }});
         self = self.kernel(Fact::Exit(exit.into())).sums().kernel(Fact::Released).wait(1);

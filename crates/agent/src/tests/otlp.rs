@@ -123,3 +123,27 @@ async fn sends_to_the_collector_in_the_environment() {
     assert_eq!(exporter.deliver().await.unwrap(), 2);
     assert!(metrics.render().contains("{reason=\"otlp_rejected\"} 0\n"));
 }
+
+#[tokio::test]
+async fn last_words_are_stored_and_reach_no_collector_log_or_metric() {
+    const MARKER: &str = "only-for-log-readers";
+    let (url, received) = collector(&[]).await;
+    let (exporter, _) = exporter(&[("EXPORTER_OTLP_ENDPOINT", &url)]).unwrap();
+    let mut agent = TestAgent::start(Store::in_memory().unwrap(), EPOCH, &[], exporter.clone());
+    agent.deliver(PodUpdate::Listed([].into()));
+    let pod = PodScript::new(0, EPOCH).start().serve(10).with_termination_message(MARKER).run_out_of_memory();
+    let directory = agent.pod_logs.path().join(format!("shop_pod-0_{}/app", pod.uid()));
+    std::fs::create_dir_all(&directory).unwrap();
+    std::fs::write(directory.join("0.log"), format!("{EPOCH} stderr F {MARKER}\n")).unwrap();
+    let uid = agent.play(pod).uid();
+    agent.wait(150);
+    exporter.flush().await;
+
+    let stored = agent.store.load(&uid).unwrap().unwrap();
+    assert!(format!("{:?}", stored.observations()).contains(MARKER));
+    let exported = received.lock().unwrap().iter().flat_map(|(.., body)| body.to_vec()).collect();
+    for output in [exported, serde_json::to_vec(&agent.log()).unwrap(), agent.metrics.render().into_bytes()] {
+        assert!(occurrences(&output, "oom_limit") > 0);
+        assert_eq!(occurrences(&output, MARKER), 0);
+    }
+}

@@ -14,9 +14,11 @@ use found::{Found, group, names};
 /// How many incidents an answer holds.
 const MOST_INCIDENTS: usize = 20;
 
-/// Groups findings by workload, container and code: what is wrong now, then what is over, each the most telling first.
+/// Groups findings by workload, container, code and cause: what is wrong now, then what is over, the most telling first.
 pub fn causes<'a>(findings: impl IntoIterator<Item = Found<'a>>) -> Vec<Cause> {
-    let groups = group(findings, |(pod, finding)| (&pod.namespace, &pod.workload, &finding.container, finding.code));
+    let groups = group(findings, |(pod, finding)| {
+        (&pod.namespace, &pod.workload, &finding.container, finding.code, finding.cause_code())
+    });
     let causes = groups.into_values().filter_map(|mut group| {
         group.sort_by_key(|(_, found)| Reverse((found.active, found.severity, found.lasted_until(), found.time)));
         let &(pod, finding) = group.first()?;

@@ -53,6 +53,10 @@ impl Answers {
         self.contained(history.uid(), || (self.derive)(history, now))
     }
 
+    pub(super) fn timeline_with_last_words(&self, history: &PodHistory, now: Time) -> Option<Timeline> {
+        self.contained(history.uid(), || history.timeline_with_last_words(now))
+    }
+
     fn contained<T>(&self, uid: &PodUid, work: impl FnOnce() -> T) -> Option<T> {
         let report = |_: &_| {
             tracing::error!(%uid, "left a pod out of an answer after an internal error; please report that");

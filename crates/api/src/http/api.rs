@@ -14,7 +14,7 @@ use podvitals_store::{Query, Store};
 use tokio::sync::Semaphore;
 
 use super::answers::{Answers, Host};
-use super::filters::Filters;
+use super::filters::{Filters, RecordingOptions};
 use super::openapi;
 use super::paths::{JSON_LINES, OPENAPI, POD, PODS, RECORDING, WORKLOAD};
 use super::problem::Problem;
@@ -111,6 +111,12 @@ fn namespace_of(history: &PodHistory) -> &str {
     history.spec().map(|spec| spec.namespace.as_str()).or_else(refused).unwrap_or_default()
 }
 
+/// The API server is asked only about a pod that has any.
+async fn shows_last_words(viewer: &Viewer, history: &PodHistory) -> bool {
+    let has_any = history.observations().iter().any(|observation| observation.fact.is_log());
+    has_any && viewer.reads_logs(namespace_of(history)).await
+}
+
 async fn list(
     State(api): State<Api>,
     Extension(viewer): Extension<Viewer>,
@@ -134,8 +140,10 @@ async fn timeline(
     uid: Result<Path<String>, PathRejection>,
 ) -> Result<Response, Problem> {
     let history = api.history(&viewer, &uid?).await?;
+    let derive =
+        if shows_last_words(&viewer, &history).await { Answers::timeline_with_last_words } else { Answers::timeline };
     api.run(&api.lookups, move |api| {
-        let timeline = api.answers.timeline(&history, api.clock.now());
+        let timeline = derive(&api.answers, &history, api.clock.now());
         Ok(Json(timeline.ok_or_else(|| Problem::internal("a rule failed on this pod"))?).into_response())
     })
     .await
@@ -145,8 +153,13 @@ async fn record(
     State(api): State<Api>,
     Extension(viewer): Extension<Viewer>,
     uid: Result<Path<String>, PathRejection>,
+    options: Result<extract::Query<RecordingOptions>, QueryRejection>,
 ) -> Result<Response, Problem> {
-    let history = api.history(&viewer, &uid?).await?;
+    let is_asked_for = options?.last_words;
+    let mut history = api.history(&viewer, &uid?).await?;
+    if !(is_asked_for && shows_last_words(&viewer, &history).await) {
+        history.retain(|observation| !observation.fact.is_log());
+    }
     let text = recording::write(api.clock.now(), [&history]).map_err(Problem::internal)?;
     Ok(([(header::CONTENT_TYPE, JSON_LINES)], text).into_response())
 }

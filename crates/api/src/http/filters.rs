@@ -1,4 +1,4 @@
-//! The parameters of a list of pods.
+//! The parameters of a list of pods, and of a recording.
 
 use std::fmt::Display;
 use std::str::FromStr;
@@ -39,6 +39,14 @@ pub(super) struct Filters {
     limit: String,
     /// The `continue` of the page before.
     r#continue: String,
+}
+
+/// What a recording holds.
+#[derive(Default, serde::Deserialize, schemars::JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct RecordingOptions {
+    /// With `true` it has the pod's last words, if the caller may get `pods/log` in its namespace.
+    pub(super) last_words: bool,
 }
 
 impl Filters {

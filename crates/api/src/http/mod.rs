@@ -28,7 +28,7 @@ pub use answers::Host;
 pub use api::{Api, Clock};
 pub use problem::Problem;
 pub use server::{bind, serve, serve_over};
-pub use viewer::Viewer;
+pub use viewer::{Resource, Viewer};
 
 /// Where the agent or the hub listens.
 #[derive(clap::Args, Clone, Debug)]

@@ -6,7 +6,7 @@ use podvitals_model::workload::WorkloadReport;
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
-use super::filters::Filters;
+use super::filters::{Filters, RecordingOptions};
 use super::paths::{JSON_LINES, OPENAPI, POD, PODS, RECORDING, WORKLOAD};
 use super::problem::Problem;
 
@@ -28,7 +28,11 @@ pub(super) fn document() -> Value {
             "200": {"description": summary, "content": {media_type: {"schema": schema}}},
             "default": {"description": "Why there is no answer", "content": problem},
         });
-        let parameters = if path == PODS { filters() } else { path_parameters(path) };
+        let parameters = match path {
+            PODS => query_parameters::<Filters>(),
+            RECORDING => [path_parameters(path), query_parameters::<RecordingOptions>()].concat(),
+            _ => path_parameters(path),
+        };
         (
             path,
             json!({"get": {"operationId": id, "summary": summary, "parameters": parameters, "responses": responses}}),
@@ -47,10 +51,10 @@ pub(super) fn document() -> Value {
     })
 }
 
-fn filters() -> Vec<Value> {
-    let schema = schemars::schema_for!(Filters);
+fn query_parameters<T: schemars::JsonSchema>() -> Vec<Value> {
+    let schema = schemars::schema_for!(T);
     let fields = schema.get("properties").and_then(Value::as_object).into_iter().flatten();
-    let parameter = |(name, field): (&String, &Value)| json!({"name": name, "in": "query", "description": field["description"], "schema": {"type": "string"}});
+    let parameter = |(name, field): (&String, &Value)| json!({"name": name, "in": "query", "description": field["description"], "schema": {"type": field["type"]}});
     fields.map(parameter).collect()
 }
 

@@ -4,7 +4,7 @@ import { byStart, flattened, stacked } from "../chart/model.js";
 import { spanning } from "../chart/range.js";
 import { h } from "../dom.js";
 import { count, instant, seconds, words } from "../format.js";
-import { GAP_REASONS } from "../recency.js";
+import { blindSpot } from "../recency.js";
 import { facts } from "../widgets.js";
 import { endOfLife, openingView } from "./moments.js";
 import { outcome, runFacts } from "./runs.js";
@@ -174,14 +174,15 @@ function elidedItem({ container, start, end, endings }) {
  * @param {number} now
  * @returns {Item}
  */
-function gapItem({ start, end, reason }, laneName, now) {
+function gapItem(gap, laneName, now) {
+  const { start, end, reason, collector } = gap;
   return {
-    key: `gap/${laneName}/${start}/${reason}`,
+    key: `gap/${laneName}/${start}/${reason}${collector ? `/${collector}` : ""}`,
     tone: "gap",
     start: instant(start),
     end: end ? instant(end) : now,
     label: "",
-    details: () => h("b", {}, `Not fully observed: ${GAP_REASONS[reason]}`),
+    details: () => h("b", {}, `Not fully observed: ${blindSpot(gap)}`),
   };
 }
 

@@ -1,9 +1,9 @@
 // The answer at the top of a pod's page: what is wrong now or how it ended, what it waits for, and what is over.
 
 import { h } from "../dom.js";
-import { banner, findingCard, overHeading } from "../finding.js";
+import { banner, findingCard, kindOf, overHeading } from "../finding.js";
 import { dateAndClock, instant } from "../format.js";
-import { GAP_REASONS, byRecency, gapText, isTrouble } from "../recency.js";
+import { blindSpot, byRecency, gapText, isTrouble } from "../recency.js";
 import { podLink } from "../routes.js";
 import { note, waitingFor } from "../widgets.js";
 
@@ -19,7 +19,7 @@ export function verdict(timeline) {
   const current = findings.filter(isCurrent).toSorted((a, b) => Number(isTrouble(b)) - Number(isTrouble(a)));
   const over = findings.filter((finding) => !isCurrent(finding)).toSorted(byRecency);
   const isTroubled = current.some(isTrouble);
-  const groups = [...Map.groupBy([...current, ...over], ({ code, container }) => `${code}/${container}`).values()];
+  const groups = [...Map.groupBy([...current, ...over], kindOf).values()];
   /** @param {boolean} wanted */
   const cards = (wanted) =>
     groups.flatMap(([first, ...repeats], index) => {
@@ -28,7 +28,7 @@ export function verdict(timeline) {
       return findingCard(first, { open: index === 0, asOf, times, links: links(pod.uid, first, repeats) });
     });
   const waits = waiting && banner("waiting", waitingFor(waiting), h("code", {}, waiting.stage));
-  const [past, blindSpots] = [cards(false), [...new Set(gaps.map(({ reason }) => GAP_REASONS[reason]))]];
+  const [past, blindSpots] = [cards(false), [...new Set(gaps.map((gap) => blindSpot(gap)))]];
   return h(
     "section",
     { "aria-label": "Verdict" },
@@ -57,7 +57,7 @@ function allClear({ pod, asOf, assessment }, hadTrouble) {
 /**
  * @param {string} uid
  * @param {Finding} finding
- * @param {Finding[]} repeats The other findings of its code and container.
+ * @param {Finding[]} repeats The other findings of its code, cause and container.
  */
 function links(uid, finding, repeats) {
   /** @type {(finding: Finding, text: string) => HTMLElement} */

@@ -24,7 +24,7 @@ pub(super) use template::strategy;
 use self::advised::Advised;
 use super::exit::{Exit, describe, usage};
 use super::lookup::Lookup;
-use super::options::{Output, Selection};
+use super::options::{Format, Output, Selection};
 use super::screen::{self, BOLD, CYAN, DIM, GREEN, Line, PLAIN, Screen, YELLOW, words};
 use super::source::Source;
 
@@ -38,16 +38,6 @@ pub struct Args {
     /// `wide` explains what fits too, and `patch` is for `kubectl patch -p`
     #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
     output: Format,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
-enum Format {
-    #[default]
-    Text,
-    Wide,
-    Json,
-    Yaml,
-    Patch,
 }
 
 pub(super) fn run_offline(args: &Args) -> Result<Exit> {
@@ -101,11 +91,19 @@ fn print_patch(workload: &Workload, advice: &[Advice], object: Option<&Value>) -
         screen::note("there is nothing to change");
         return screen::print("{}\n").map(|()| Exit::Answered);
     }
+    print_spec_patch(workload, &patch.spec.into())
+}
+
+/// Prints a patch of a pod's `spec` as one of the workload.
+pub(super) fn print_spec_patch(workload: &Workload, spec: &Value) -> Result<Exit> {
     if !can_be_patched(workload) {
-        screen::note(format!("a {} cannot be patched in place: make these changes in its manifest", workload.kind));
+        let anew = if matches!(workload.kind.as_str(), "Pod" | "Job") { ", and create it anew" } else { "" };
+        screen::note(format!(
+            "a {} cannot be patched in place: make these changes in its manifest{anew}",
+            workload.kind
+        ));
     }
-    let whole =
-        template::place(&workload.kind).iter().rfold(json!({"spec": patch.spec}), |inner, key| json!({*key: inner}));
+    let whole = template::place(&workload.kind).iter().rfold(json!({"spec": spec}), |inner, key| json!({*key: inner}));
     screen::print_json(&whole).map(|()| Exit::Answered)
 }
 
@@ -120,12 +118,7 @@ fn print(items: &[Advised], format: Format) -> Result<Exit> {
     struct List<'a> {
         items: &'a [Advised],
     }
-    let output = match format {
-        Format::Json => Output::Json,
-        Format::Yaml => Output::Yaml,
-        Format::Wide => Output::Wide,
-        Format::Text | Format::Patch => Output::Text,
-    };
+    let output = format.output();
     output.print(&List { items }, |screen| items.iter().for_each(|advised| draw(screen, advised, output)))?;
     Ok(Exit::Answered)
 }

@@ -1,7 +1,7 @@
 //! How every command says the same things.
 
 use anstyle::Style;
-use podvitals_model::observation::{Gap, Workload};
+use podvitals_model::observation::{Collector, Gap, GapReason, Workload};
 use podvitals_model::timeline::{Finding, Pod, Wait};
 use podvitals_model::{Confidence, Severity, Span, Stage, Time};
 
@@ -66,7 +66,33 @@ pub(crate) fn how_often(count: u32, finding: &Finding, now: Time) -> String {
 pub(crate) fn gap(gap: &Gap, now: Time) -> String {
     let start = ago(gap.start, now);
     let when = gap.end.map_or(format!("since {start}"), |end| format!("for {}, {start}", end - gap.start));
-    format!("{} {when}", gap.reason)
+    match gap.collector.map(evidence_of) {
+        None => format!("{} {when}", gap.reason),
+        // Lost records leave a gap that has an end.
+        Some(what) if gap.end.is_none() || gap.reason == GapReason::NoProbe => {
+            format!("{what} went unseen {when}, as their hook is not attached")
+        }
+        Some(what) => format!("{what} went unseen {when}"),
+    }
+}
+
+fn evidence_of(collector: Collector) -> &'static str {
+    match collector {
+        Collector::PodWatch => "changes to the pod",
+        Collector::Cluster => "Events and changes to the node",
+        Collector::Exec => "program starts",
+        Collector::Exit => "process exits",
+        Collector::Signal => "signals",
+        Collector::Oom => "OOM kills",
+        Collector::Throttle => "episodes of CPU throttling",
+        Collector::Usage => "memory and CPU samples",
+        Collector::Listen => "listening sockets",
+        Collector::Calls => "failed system calls",
+        Collector::Connect => "failed connections",
+        Collector::Dns => "failed DNS lookups",
+        Collector::Capability => "denied capabilities",
+        Collector::Activity => "the states of threads and sockets",
+    }
 }
 
 pub(crate) fn unexplained_end(end: Time, now: Time) -> String {
@@ -174,11 +200,17 @@ pub(crate) fn explains_wait(findings: &[Finding]) -> bool {
     findings.iter().any(|finding| finding.active && finding.severity > Severity::Info)
 }
 
-/// A finding's sentence, and its code.
+/// A finding's code, and after a slash its cause's.
+pub(crate) fn codes(finding: &Finding) -> String {
+    finding.cause_code().map_or_else(|| finding.code.to_string(), |cause| format!("{}/{cause}", finding.code))
+}
+
+/// A finding's sentence, and its codes.
 pub(crate) fn verdict(finding: &Finding) -> Line {
     let style = if finding.severity == Severity::Info { Style::new() } else { BOLD };
-    let inferred = if finding.confidence == Confidence::Inferred { ", inferred" } else { "" };
-    Line::of(style, finding.summary.trim_end_matches('.')).add(DIM, format!("   {}{inferred}", finding.code))
+    let confidences = [Some(finding.confidence), finding.cause.as_ref().map(|cause| cause.confidence)];
+    let inferred = if confidences.contains(&Some(Confidence::Inferred)) { ", inferred" } else { "" };
+    Line::of(style, finding.summary.trim_end_matches('.')).add(DIM, format!("   {}{inferred}", codes(finding)))
 }
 
 /// At most `most` lines of evidence, the first and the last of them, with their times lined up.
@@ -207,5 +239,20 @@ pub(crate) fn remark(screen: &mut Screen, label: &str, text: &str) {
             Line::of(if label == "Fix" { GREEN.bold() } else { BOLD }, format!("  {label}: ")),
             Line::plain(text),
         );
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_gap_of_one_collector_says_what_was_missing() {
+        let (start, now) = (Time::default(), Time::default() + Span::secs(60));
+        let said = |end, collector| gap(&Gap { collector, ..Gap::new(start, end, GapReason::RecordsLost) }, now);
+        let unattached = "failed DNS lookups went unseen since 60s ago, as their hook is not attached";
+        assert_eq!(said(None, Some(Collector::Dns)), unattached);
+        assert!(said(Some(now), Some(Collector::Exit)).starts_with("process exits went unseen for"));
+        assert!(said(Some(now), None).starts_with("kernel records were lost"));
     }
 }

@@ -37,7 +37,7 @@ pub(super) struct Source {
     endpoints: Vec<Endpoint>,
     /// When the recording was made, if it is one.
     recorded: Option<Time>,
-    /// For what podvitals does not keep: logs, templates and nodes.
+    /// For what podvitals does not keep: whole logs, templates and nodes.
     cluster: Option<Cluster>,
 }
 
@@ -122,10 +122,10 @@ impl Source {
     }
 
     /// The observations behind these pods' timelines, and the time that they are complete up to.
-    pub(super) async fn histories(&self, pods: &[PodSummary]) -> Result<(Vec<PodHistory>, Time)> {
+    pub(super) async fn histories(&self, pods: &[PodSummary], last_words: bool) -> Result<(Vec<PodHistory>, Time)> {
         let (mut histories, mut as_of) = (Vec::new(), None);
         for summary in pods {
-            let path = format!("/api/v1/pods/{}/recording", segment(summary.pod.uid.as_str()));
+            let path = format!("/api/v1/pods/{}/recording?lastWords={last_words}", segment(summary.pod.uid.as_str()));
             let bodies = try_join_all(self.endpoints.iter().map(|endpoint| endpoint.get(&path))).await?;
             let Some(body) = bodies.into_iter().flatten().next() else { continue };
             let recording = recording::read(&String::from_utf8_lossy(&body));
@@ -163,7 +163,8 @@ impl Source {
 
     /// The report on just these pods of a workload, made here.
     pub(super) async fn report_on(&self, pods: &Pods) -> Result<WorkloadReport> {
-        let (histories, as_of) = self.histories(&pods.items).await?;
+        // A cause can rest on last words, though a report holds none.
+        let (histories, as_of) = self.histories(&pods.items, true).await?;
         Ok(workload::report(&histories, as_of).with_partial(pods.is_cut))
     }
 }

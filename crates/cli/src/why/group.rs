@@ -10,12 +10,13 @@ use podvitals_model::{PodUid, Stage, Time};
 use serde::Serialize;
 
 use super::logs::Logs;
+use super::patch;
 use crate::options::Output;
 use crate::recency::{self, Standing};
 use crate::screen::{BOLD, DIM, Line, RED, Screen, YELLOW, words};
 
 /// How many causes are shown with their evidence and fix.
-pub(super) const IN_FULL: usize = 2;
+const IN_FULL: usize = 2;
 
 /// The answer about a node, a namespace or a selector.
 #[derive(Serialize)]
@@ -45,9 +46,10 @@ struct Room {
     lines: usize,
 }
 
-/// Whether the finding, of one of the cause's workload's pods, is one of those that it stands for.
-pub(super) fn is_of(cause: &Cause, finding: &Finding) -> bool {
-    (cause.finding.code, &cause.finding.container) == (finding.code, &finding.container)
+/// Those of the sorted causes that are shown in full.
+pub(super) fn in_full(causes: &mut [Cause], output: Output) -> impl Iterator<Item = &mut Cause> {
+    let worth_it = causes.iter_mut().filter(move |cause| output == Output::Wide || recency::is_trouble(&cause.finding));
+    worth_it.take(output.most(IN_FULL))
 }
 
 /// Puts what is so now first, and then what is over, the latest first.
@@ -72,7 +74,7 @@ fn is_now(cause: &Cause, now: &SoNow) -> bool {
     cause.finding.active || cause.pods.first().is_some_and(|pod| now.contains_key(&(&pod.uid, &cause.finding.id)))
 }
 
-pub(super) fn draw_workload(screen: &mut Screen, report: &WorkloadReport, logs: Option<&Logs>, output: Output) {
+pub(super) fn draw_workload(screen: &mut Screen, report: &WorkloadReport, logs: &Logs, output: Output) {
     let WorkloadReport { pods, causes, incidents, as_of: now, .. } = report;
     let live = pods.iter().filter(|summary| summary.pod.stage.is_some()).count();
     let ready = pods.iter().filter(|summary| summary.pod.stage == Some(Stage::Ready)).count();
@@ -101,13 +103,13 @@ pub(super) fn draw_workload(screen: &mut Screen, report: &WorkloadReport, logs: 
     }
 }
 
-pub(super) fn draw_group(screen: &mut Screen, group: &Group, logs: Option<&Logs>, now: Time, output: Output) {
+pub(super) fn draw_group(screen: &mut Screen, group: &Group, logs: &Logs, now: Time, output: Output) {
     let Group { pods, causes, incidents } = group;
     Trouble { pods, findings: &[], causes, incidents, now, output, is_mixed: true }.draw(screen, logs);
 }
 
 impl Trouble<'_> {
-    fn draw(&self, screen: &mut Screen, logs: Option<&Logs>) {
+    fn draw(&self, screen: &mut Screen, logs: &Logs) {
         let so_now = so_now(self.pods);
         let (causes_now, causes_over) =
             self.causes.split_at(self.causes.partition_point(|cause| is_now(cause, &so_now)));
@@ -166,7 +168,7 @@ impl Trouble<'_> {
         incidents: &[&Incident],
         causes: &[Cause],
         room: &mut Room,
-        logs: Option<&Logs>,
+        logs: &Logs,
     ) {
         for finding in own.iter().take(self.output.most(1)) {
             screen.hanging(words::mark(finding.severity), words::verdict(finding));
@@ -179,7 +181,7 @@ impl Trouble<'_> {
         let (shown, rest) = causes.split_at(causes.len().min(room.lines));
         for cause in shown {
             let in_full = self.output == Output::Wide || (room.in_full > 0 && recency::is_trouble(&cause.finding));
-            self.draw_cause(screen, cause, in_full, logs.filter(|_| self.causes.first() == Some(cause)));
+            self.draw_cause(screen, cause, in_full, logs);
             room.in_full = room.in_full.saturating_sub(in_full.into());
         }
         room.lines -= shown.len();
@@ -222,7 +224,7 @@ impl Trouble<'_> {
         }
     }
 
-    fn draw_cause(&self, screen: &mut Screen, cause: &Cause, in_full: bool, logs: Option<&Logs>) {
+    fn draw_cause(&self, screen: &mut Screen, cause: &Cause, in_full: bool, logs: &Logs) {
         let finding = &cause.finding;
         let mut who = words::count(cause.pods.len(), "pod");
         if self.is_mixed {
@@ -246,11 +248,24 @@ impl Trouble<'_> {
                 );
             }
             words::remark(screen, "When", &when);
-            if let Some(logs) = logs {
-                logs.draw(screen, finding);
+            if let Some(pod) = cause.pods.first() {
+                logs.draw(screen, &pod.uid, finding);
             }
             words::remark(screen, "Fix", &finding.fix);
+            self.draw_patch_hint(screen, cause);
             screen.gap();
+        }
+    }
+
+    fn draw_patch_hint(&self, screen: &mut Screen, cause: &Cause) {
+        let is_its = |summary: &&PodSummary| {
+            (&summary.pod.namespace, &summary.pod.workload) == (&cause.namespace, &cause.workload)
+        };
+        let fixed = || patch::fixed(self.pods.iter().filter(is_its));
+        if cause.finding.patch.is_some() && fixed().iter().any(|fixed| fixed.kind() == cause.finding.kind()) {
+            let target =
+                self.is_mixed.then(|| format!("why -n {} {} ", cause.namespace, words::workload(&cause.workload)));
+            patch::draw_hint(screen, &target.unwrap_or_default());
         }
     }
 

@@ -2,10 +2,12 @@
 
 mod group;
 mod logs;
+mod patch;
 mod pod;
 
 use anyhow::Result;
 use group::Group;
+use logs::Logs;
 use podvitals_analysis::incident;
 use podvitals_model::Span;
 use podvitals_model::incident::{Cause, Incident, PodName};
@@ -14,7 +16,7 @@ use podvitals_model::workload::WorkloadReport;
 
 use super::exit::Exit;
 use super::lookup::{Lookup, Subject};
-use super::options::{Output, Selection};
+use super::options::{Format, Output, Selection};
 use super::screen::{BOLD, Line, words};
 use super::source::Source;
 use super::target::Target;
@@ -23,20 +25,36 @@ use super::{list, recency};
 /// How long a pod's siblings get to add to the answer.
 const CONTEXT_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(5);
 
+pub(super) const TAIL: u16 = 5;
+
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     pub(super) selection: Selection,
-    /// `wide` shows every finding in full
-    #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
-    pub(super) output: Output,
+    /// `wide` shows every finding in full, and `patch` is for `kubectl patch -p`
+    #[arg(id = "output", short = 'o', long = "output", value_enum, default_value_t, value_name = "FORMAT")]
+    pub(super) format: Format,
     /// How many of a crashed container's last log lines to show
-    #[arg(long, value_name = "LINES", default_value_t = 5)]
+    #[arg(long, value_name = "LINES", default_value_t = TAIL)]
     pub(super) tail: u16,
+}
+
+impl Args {
+    fn output(&self) -> Output {
+        self.format.output()
+    }
+
+    /// How many lines of last words to show.
+    fn lines(&self) -> usize {
+        if self.tail == 0 { 0 } else { self.output().most(self.tail.into()) }
+    }
 }
 
 pub(super) async fn run(source: &Source, args: &Args) -> Result<Exit> {
     let lookup = Lookup { source, selection: &args.selection };
+    if args.format == Format::Patch {
+        return patch::print(&lookup).await;
+    }
     match lookup.subject().await? {
         Subject::Pod { pod, earlier } => of_pod(&lookup, args, &pod, earlier).await?,
         Subject::Workload { namespace, workload } => {
@@ -47,9 +65,22 @@ pub(super) async fn run(source: &Source, args: &Args) -> Result<Exit> {
     Ok(Exit::Answered)
 }
 
-async fn logs_of_first(source: &Source, causes: &[Cause], args: &Args) -> Option<logs::Logs> {
-    let first = causes.first().filter(|_| args.output.is_text())?;
-    logs::fetch(source, first.pods.first()?, &first.finding, args.tail).await
+/// Adds the last words of the causes that are shown in full, which only the answer about each one's pod has.
+async fn logs_of(source: &Source, causes: &mut [Cause], args: &Args) -> Logs {
+    let mut logs = Logs::new(args.lines());
+    if !args.output().is_text() || args.tail == 0 {
+        return logs;
+    }
+    for cause in group::in_full(causes, args.output()) {
+        // The answer stands without them.
+        if let Ok(Some(whole)) = whole_finding(source, cause).await {
+            cause.finding.last_words = whole.last_words;
+        }
+    }
+    if let Some((pod, finding)) = causes.first().and_then(|first| Some((first.pods.first()?, &first.finding))) {
+        logs.fetch_unless_kept(source, pod, finding, args.tail).await;
+    }
+    logs
 }
 
 async fn of_workload(lookup: &Lookup<'_>, args: &Args, mut report: WorkloadReport) -> Result<()> {
@@ -60,7 +91,7 @@ async fn of_workload(lookup: &Lookup<'_>, args: &Args, mut report: WorkloadRepor
     // A cause shows its gravest finding, and a lesser one may be all that the window has of it.
     let recent = incident::causes(findings(&report.pods));
     for mut cause in std::mem::take(&mut report.causes) {
-        let Some(within) = recent.iter().find(|other| group::is_of(other, &cause.finding)) else { continue };
+        let Some(within) = recent.iter().find(|other| other.finding.kind() == cause.finding.kind()) else { continue };
         if !recency::lasted(&cause.finding, since) {
             cause = within.clone();
             add_evidence(lookup.source, &mut cause).await?;
@@ -68,18 +99,18 @@ async fn of_workload(lookup: &Lookup<'_>, args: &Args, mut report: WorkloadRepor
         report.causes.push(cause);
     }
     group::sort(&mut report.causes, &report.pods);
-    let logs = logs_of_first(lookup.source, &report.causes, args).await;
-    args.output.print(&report, |screen| group::draw_workload(screen, &report, logs.as_ref(), args.output))
+    let logs = logs_of(lookup.source, &mut report.causes, args).await;
+    args.output().print(&report, |screen| group::draw_workload(screen, &report, &logs, args.output()))
 }
 
 async fn of_pod(lookup: &Lookup<'_>, args: &Args, pod: &Pod, earlier: Vec<Pod>) -> Result<()> {
     let mut timeline = lookup.timeline(pod).await?;
-    let mut context = pod::Context { earlier, ..pod::Context::default() };
-    if args.output.is_text() {
+    let mut context = pod::Context { earlier, logs: Logs::new(args.lines()), ..pod::Context::default() };
+    if args.output().is_text() {
         let name = PodName { namespace: pod.namespace.clone(), name: pod.name.clone(), uid: pod.uid.clone() };
         let (current, over) = recency::split(&timeline, lookup.since());
         if let Some(finding) = current.into_iter().chain(over).find(|finding| finding.code.traits().wants_logs) {
-            context.logs = logs::fetch(lookup.source, &name, finding, args.tail).await;
+            context.logs.fetch_unless_kept(lookup.source, &name, finding, args.tail).await;
         }
         if pod.deleted.is_some() || timeline.runs.iter().any(|run| run.end.is_some()) {
             // The answer stands without these, so a failure to get them is not one of the command.
@@ -89,7 +120,7 @@ async fn of_pod(lookup: &Lookup<'_>, args: &Args, pod: &Pod, earlier: Vec<Pod>) 
         let kept = timeline.findings.iter().filter(|f| timeline.is_current(f) || recency::lasted(f, lookup.since()));
         timeline.findings = kept.cloned().collect();
     }
-    args.output.print(&timeline, |screen| pod::draw(screen, &timeline, &context, lookup.since(), args.output))
+    args.output().print(&timeline, |screen| pod::draw(screen, &timeline, &context, lookup.since(), args.output()))
 }
 
 /// Adds what only other pods can tell: why this one was deleted, and whether it died alone.
@@ -124,11 +155,10 @@ async fn of_group(lookup: &Lookup<'_>, args: &Args) -> Result<()> {
     }
     let mut causes = incident::causes(findings(&pods));
     group::sort(&mut causes, &pods);
-    let in_full = causes.iter_mut().filter(|cause| args.output == Output::Wide || recency::is_trouble(&cause.finding));
-    for cause in in_full.take(args.output.most(group::IN_FULL)) {
+    for cause in group::in_full(&mut causes, args.output()) {
         add_evidence(lookup.source, cause).await?;
     }
-    let logs = logs_of_first(lookup.source, &causes, args).await;
+    let logs = logs_of(lookup.source, &mut causes, args).await;
     let group = Group { causes, incidents: incident::find(findings(&pods)), pods };
     let title = match &args.selection.target {
         Some(node @ Target::Node(_)) => node.to_string(),
@@ -136,19 +166,23 @@ async fn of_group(lookup: &Lookup<'_>, args: &Args) -> Result<()> {
     };
     let period = list::period(lookup).map(|span| format!("  now and in the last {}", words::age(span)));
     let heading = Line::of(BOLD, title).text(period.unwrap_or_default());
-    args.output.print(&group, |screen| {
+    args.output().print(&group, |screen| {
         screen.indented(0, heading);
         screen.gap();
-        group::draw_group(screen, &group, logs.as_ref(), lookup.source.now(), args.output);
+        group::draw_group(screen, &group, &logs, lookup.source.now(), args.output());
     })
 }
 
 /// A list of pods has their findings without it.
 async fn add_evidence(source: &Source, cause: &mut Cause) -> Result<()> {
-    let Some(pod) = cause.pods.first() else { return Ok(()) };
-    let mut findings = source.timeline(&pod.uid).await?.into_iter().flat_map(|timeline| timeline.findings);
-    if let Some(whole) = findings.find(|finding| finding.id == cause.finding.id) {
+    if let Some(whole) = whole_finding(source, cause).await? {
         cause.finding.evidence = whole.evidence;
     }
     Ok(())
+}
+
+async fn whole_finding(source: &Source, cause: &Cause) -> Result<Option<Finding>> {
+    let Some(pod) = cause.pods.first() else { return Ok(None) };
+    let mut findings = source.timeline(&pod.uid).await?.into_iter().flat_map(|timeline| timeline.findings);
+    Ok(findings.find(|finding| finding.id == cause.finding.id))
 }

@@ -6,6 +6,7 @@ use podvitals_model::workload::Deletion;
 use podvitals_model::{Span, Stage, Time, Timeline};
 
 use super::logs::Logs;
+use super::patch;
 use crate::options::Output;
 use crate::screen::{BOLD, DIM, Line, Screen, YELLOW, words};
 use crate::{recency, verdict};
@@ -16,7 +17,7 @@ pub(super) struct Context {
     pub(super) earlier: Vec<Pod>,
     pub(super) deletion: Option<Deletion>,
     pub(super) incident: Option<Incident>,
-    pub(super) logs: Option<Logs>,
+    pub(super) logs: Logs,
 }
 
 /// How many findings are shown with their evidence and fix.
@@ -65,11 +66,11 @@ pub(super) fn draw(screen: &mut Screen, timeline: &Timeline, context: &Context, 
     }
 }
 
-/// The findings of each code and container, with the one to show first.
+/// The findings of each code, container and cause, with the one to show first.
 fn fold<'a>(findings: impl Iterator<Item = &'a Finding>) -> Vec<Vec<&'a Finding>> {
     let mut folded: Vec<Vec<&Finding>> = Vec::new();
     for finding in findings {
-        match folded.iter_mut().find(|same| (same[0].code, &same[0].container) == (finding.code, &finding.container)) {
+        match folded.iter_mut().find(|same| same[0].kind() == finding.kind()) {
             Some(same) => same.push(finding),
             None => folded.push(vec![finding]),
         }
@@ -111,10 +112,11 @@ fn in_full<'a>(
     if let Some(text) = run.and_then(disagreement) {
         words::remark(screen, "Note", text);
     }
-    if let Some(logs) = &context.logs {
-        logs.draw(screen, finding);
-    }
+    context.logs.draw(screen, &timeline.pod.uid, finding);
     words::remark(screen, "Fix", &finding.fix);
+    if finding.patch.is_some() && timeline.is_current(finding) {
+        patch::draw_hint(screen, "");
+    }
     run.filter(|run| disagreement(run).is_some())
 }
 

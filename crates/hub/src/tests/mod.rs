@@ -3,6 +3,7 @@
 mod access;
 mod facts;
 mod fuzz;
+mod last_words;
 mod shipping;
 
 use std::fs;

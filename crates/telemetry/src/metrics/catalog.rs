@@ -68,9 +68,9 @@ catalog! {
         "Runs that ended, by who asked and how they ended.";
     GraceUsed = "podvitals_grace_used_ratio" [] Histogram(GRACE_BUCKETS),
         "The share of the grace period that stops took, from the request to the exit.";
-    Findings = "podvitals_findings_total" [code, severity] Counter,
+    Findings = "podvitals_findings_total" [code, severity, cause] Counter,
         "Findings that settled. One whose severity rises is counted again at the new severity.";
-    FindingsActive = "podvitals_findings_active" [code, severity] Gauge,
+    FindingsActive = "podvitals_findings_active" [code, severity, cause] Gauge,
         "Findings that describe a pod as it is now.";
     Signals = "podvitals_signals_total" [signal, result, stage] Counter,
         "Signals other than routine ones, by what the kernel did with them.";

@@ -49,7 +49,7 @@ impl Metrics {
         let stage = stage.map(|stage| (self.subject(timeline, None), Key::new(Metric::Pods, &[stage.into()])));
         let active = timeline.findings.iter().filter(|finding| finding.active && self.0.role.owns(finding));
         let active = active.map(|finding| {
-            let key = Key::new(Metric::FindingsActive, &[finding.code.into(), finding.severity.into()]);
+            let key = Key::new(Metric::FindingsActive, &labels(finding));
             (self.subject(timeline, finding.container.as_ref()), key)
         });
         self.set_shares(uid, stage.into_iter().chain(active).collect());
@@ -112,8 +112,7 @@ fn updates<'a>(settled: &Settled<'a>) -> Vec<Update<'a>> {
         }
         Settled::Run(run) => ending(run).into_iter().chain(grace_used(run)).collect(),
         Settled::Finding(finding) => {
-            let labels = [finding.code.into(), finding.severity.into()];
-            vec![Update::new(finding.container.as_ref(), Metric::Findings, &labels, 1.0)]
+            vec![Update::new(finding.container.as_ref(), Metric::Findings, &labels(finding), 1.0)]
         }
         Settled::Event(event) => kernel_event(event).into_iter().collect(),
         Settled::Execs { container, stage, kind, probe, count, took } => {
@@ -128,6 +127,11 @@ fn updates<'a>(settled: &Settled<'a>) -> Vec<Update<'a>> {
             vec![Update::new(Some(container), Metric::CpuThrottled, &[stage.into()], throttled.as_secs())]
         }
     }
+}
+
+/// An empty label is left out, so a finding with no cause has none.
+fn labels(finding: &Finding) -> [&'static str; 3] {
+    [finding.code.into(), finding.severity.into(), finding.cause_code().map_or("", Into::into)]
 }
 
 fn ending(run: &Run) -> Option<Update<'_>> {

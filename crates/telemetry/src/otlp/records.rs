@@ -87,6 +87,7 @@ pub(super) fn finding(timeline: &Timeline, finding: &Finding) -> Message {
         .bytes(5, text(&finding.summary))
         .attributes(6, container(finding.container.as_ref(), finding.attempt))
         .attributes(6, details.map(|(key, value)| (key, Some(value))))
+        .attributes(6, [("podvitals.finding.cause", finding.cause_code().map(word))])
         .time(11, timeline.as_of)
         .bytes(12, "podvitals.finding");
     let run = timeline.runs.iter().find(|run| is_of(run, &finding.container, finding.attempt));
