@@ -1,6 +1,7 @@
 //! The binary as a person runs it, on the lab's recordings.
 
 mod answers;
+mod causes;
 mod files;
 mod large;
 mod old_pods;
