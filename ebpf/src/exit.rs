@@ -9,7 +9,7 @@ use podvitals_abi::{Exit, Kind, Plain, Quota, Role};
 use crate::container::{self, Found, spend};
 use crate::kernel::{Struct, Task, Typed, count, now};
 use crate::report::{self, Delivery};
-use crate::{role, signal};
+use crate::{fault, role, signal};
 
 const FAILURES: u8 = 4;
 const CRASHES: u8 = 4;
@@ -31,6 +31,7 @@ fn sched_process_exit(context: BtfTracePointContext) {
 fn on_exit(thread: Task<Typed>) -> Option<()> {
     let mut container = container::of(thread)?;
     role::find_init(thread, &mut container);
+    fault::on_exit(thread, &mut container);
     if !thread.is_over()? {
         return None;
     }

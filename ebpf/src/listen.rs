@@ -5,30 +5,23 @@ use aya_ebpf::programs::FEntryContext;
 use podvitals_abi::{Field, Kind, Listen};
 
 use crate::container::{self, spend};
-use crate::kernel::{Probed, Struct, Task, now, require};
+use crate::kernel::{Probed, Socket, Struct, Task, now, require};
 use crate::report::{self, Delivery};
 
-const AF_INET6: u16 = 10;
 const LISTENS: u8 = 16;
 
 /// Unlike `inet_listen`, this is also on the way of Multipath TCP, which Go's servers use.
 #[fentry]
 fn inet_csk_listen_start(context: FEntryContext) {
-    on_listen(Struct::at(context.arg(0)));
+    on_listen(Socket(Struct::at(context.arg(0))));
 }
 
-fn on_listen(socket: Struct<Probed>) -> Option<()> {
+fn on_listen(socket: Socket<Probed>) -> Option<()> {
     require(Field::SocketPort)?;
     // A socket that was not bound gets a port that no probe can know.
-    let port = u64::from(Some(socket.get::<u16>(Field::SocketPort)).filter(|port| *port != 0)?);
+    let port = u64::from(Some(socket.port()).filter(|port| *port != 0)?);
     let mut container = container::of(Task::current())?;
-    let address = if socket.get::<u16>(Field::SocketFamily) == AF_INET6 {
-        require(Field::SocketAddress6)?;
-        socket.get(Field::SocketAddress6)
-    } else {
-        // As IPv6 writes an IPv4 address.
-        [0, 0, 0xffff_u32.to_be(), socket.get(Field::SocketAddress)]
-    };
+    let address = socket.address()?;
     let spent = container.budgets(now());
     // With SO_REUSEPORT each worker has a socket of its own.
     let key = port << 32 | u64::from(address[3]);

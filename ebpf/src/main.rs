@@ -6,13 +6,23 @@
 #![no_main]
 #![feature(asm_experimental_arch)]
 
+mod calls;
+mod capability;
 mod cgroup;
+mod connect;
 mod container;
+mod dns;
+mod errno;
 mod exec;
 mod exit;
+mod fault;
+mod inspect;
+mod interpreter;
 mod kernel;
 mod listen;
 mod oom;
+mod path;
+mod recorder;
 mod report;
 mod role;
 mod sessions;

@@ -91,6 +91,7 @@ pub fn find_init<A: Access>(task: Task<A>, container: &mut Found) -> Option<()> 
 }
 
 fn set_init<A: Access>(process: Task<A>, container: &mut Found) {
+    container.state.init_task = process.0.address();
     container.state.init_started = process.started();
     container.state.init_pid = process.pid();
 }

@@ -6,8 +6,8 @@ use aya_ebpf::programs::BtfTracePointContext;
 use podvitals_abi::{BUDGET_PERIOD, Comm, Field, Kind, Origin, Plain, Role, Signal, SignalResult, Spent, SpentInStop};
 
 use crate::container::{self, Found, spend};
-use crate::kernel::{Access, Handler, Probed, Struct, Task, Typed};
-use crate::{oom, report, role};
+use crate::kernel::{Access, Handler, Probed, Struct, Task, Typed, raw_argument};
+use crate::{fault, oom, report, role};
 
 const HUP: u32 = 1;
 const INT: u32 = 2;
@@ -70,7 +70,13 @@ fn signal_generate(context: BtfTracePointContext) {
 
 fn on_signal(context: &BtfTracePointContext, number: u32, thread: Task<Typed>, traced: u32) -> Option<()> {
     let cgroup = thread.cgroup()?;
-    if !container::is_deep_enough(cgroup.level()) || is_routine(context, number, thread) {
+    if !container::is_deep_enough(cgroup.level()) {
+        return None;
+    }
+    if is_crash(number) {
+        fault::on_signal(number, raw_argument(context.as_ptr(), 1));
+    }
+    if is_routine(context, number, thread) {
         return None;
     }
     let mut container = container::around(cgroup)?;
@@ -156,7 +162,7 @@ fn is_from_a_process(context: &BtfTracePointContext) -> bool {
     const SI_TKILL: i32 = -6;
     // The details are a pointer, or 0 or 1. Verifiers differ on that argument's type: some take it for a pointer that
     // is never null, and others for a number. Read through a helper, it is a number to all.
-    match Probed::read::<u64>(context.as_ptr().cast::<u64>().wrapping_add(1).cast()) {
+    match raw_argument(context.as_ptr(), 1) {
         FROM_CURRENT => true,
         FROM_KERNEL => false,
         details => {

@@ -1,6 +1,6 @@
 //! What each collector declares: its hooks, records and budgets, and the kernel's fields that it reads.
 
-use crate::common::{Attachment, Comm, Header, Process, Quota};
+use crate::common::{Attachment, Comm, Header, Need, Process, Quota};
 
 /// How much of a command line is read: enough for an interpreter, a script's path, and what a digest covers.
 pub const ARGUMENT_BYTES: usize = 768;
@@ -21,6 +21,26 @@ hooks! {
     Throttle = "throttle", Fentry "unthrottle_cfs_rq";
     /// A TCP socket begins to listen.
     Listen = "listen", Fentry "inet_csk_listen_start";
+    /// A system call returns.
+    Calls = "calls", Tracepoint "sys_exit" when armed, needs Exec;
+    /// A TCP socket begins to connect, or has its outcome.
+    Connect = "connect", Tracepoint "inet_sock_set_state" when armed, needs Calls;
+    /// A TCP segment is sent again.
+    Retransmit = "retransmit", Tracepoint "tcp_retransmit_skb", needs Connect;
+    /// A socket gets an error.
+    SocketError = "socket_error", Fentry "sock_def_error_report", needs Connect;
+    /// A script's interpreter or a binary's loader has been looked for.
+    Interpreter = "interpreter", Fexit "open_exec" when armed, needs Calls;
+    /// A capability has been checked.
+    Capability = "capability", Fexit "security_capable" when armed, needs Calls;
+    /// A UDP datagram has been read.
+    DnsAnswer = "dns_answer", Fentry "skb_consume_udp" when armed, needs Calls;
+    /// One is sent over IPv4.
+    DnsQuery = "dns_query", Fentry "ip_send_skb" when armed, needs DnsAnswer;
+    /// One is sent over IPv6.
+    DnsQuery6 = "dns_query6", Fentry "ip6_send_skb" when armed, needs DnsAnswer;
+    /// The loader asks about a thread or a socket.
+    Inspect = "inspect", OnDemand "inspect", needs Calls;
     /// A cgroup is removed.
     CgroupRemove = "cgroup_remove", Tracepoint "cgroup_rmdir";
     /// A cgroup is made.
@@ -48,6 +68,10 @@ codes! {
         Throttled = 8,
         /// A [`Listen`].
         Listen = 9,
+        /// A [`Fault`].
+        Fault = 10,
+        /// A connection failed while the armed hooks were not attached.
+        Unwatched = 11,
     }
 
     /// What is known of the limit behind a kill.
@@ -165,6 +189,22 @@ plain! {
         /// Its port.
         port: u64,
     }
+
+    /// A thread that had caught a fault ended badly. The header has the time of the fault.
+    struct Fault {
+        /// Its header.
+        header: Header,
+        /// Its process.
+        process: Process,
+        /// The address that it touched.
+        address: u64,
+        /// The signal.
+        signal: u32,
+        /// Whether it was still in the handler.
+        is_in_handler: u16,
+        /// Whether it has a stack for handlers.
+        has_own_stack: u16,
+    }
 }
 
 plain! {
@@ -193,6 +233,10 @@ plain! {
         listens: u8,
         /// The port and address of the latest, whose repeats cost nothing.
         last_listen: u64,
+        /// Faults that a thread ended in the handler of, and others.
+        faults: [u8; 2],
+        /// Padding.
+        unused: [u8; 6],
     }
 
     /// The same for what is only of interest in a stop. Each signal from the host to its init refills these.
@@ -210,9 +254,10 @@ plain! {
 }
 
 fields! {
-    required {
+    Required {
         TaskFlags = "task_struct.flags",
         TaskProcessId = "task_struct.tgid",
+        TaskThreadId = "task_struct.pid",
         TaskName = "task_struct.comm",
         TaskStarted = "task_struct.start_boottime",
         TaskLeader = "task_struct.group_leader",
@@ -256,7 +301,7 @@ fields! {
         NodeId = "kernfs_node.id",
         NodeName = "kernfs_node.name",
     }
-    optional {
+    Optional {
         CgroupsMemory = "css_set.subsys.memory_cgrp_id",
         ResidentAnon = "mm_struct.rss_stat.MM_ANONPAGES.count|mm_struct.rss_stat.count.MM_ANONPAGES",
         ResidentFile = "mm_struct.rss_stat.MM_FILEPAGES.count|mm_struct.rss_stat.count.MM_FILEPAGES",
@@ -275,5 +320,57 @@ fields! {
         SocketPort = "sock_common.skc_num",
         SocketAddress = "sock_common.skc_rcv_saddr",
         SocketAddress6 = "sock_common.skc_v6_rcv_saddr",
+        SocketPeer6 = "sock_common.skc_v6_daddr",
+    }
+    Recorder {
+        SocketPeerPort = "sock_common.skc_dport",
+        SocketPeer = "sock_common.skc_daddr",
+        SocketState = "sock_common.skc_state",
+        SocketProtocol = "sock.sk_protocol",
+        SocketError = "sock.sk_err",
+        SocketSoftError = "sock.sk_err_soft",
+        SocketBacklog = "sock.sk_ack_backlog",
+        SocketCgroup = "sock.sk_cgrp_data.cgroup|sock.sk_cgrp_data.val",
+        SocketFile = "socket.file",
+        SocketInner = "socket.sk",
+        TcpLastSent = "tcp_sock.lsndtime",
+        TcpLastReceived = "inet_connection_sock.icsk_ack.lrcvtime",
+        TcpSent = "tcp_sock.bytes_sent",
+        TcpReceived = "tcp_sock.bytes_received",
+        TcpFirstTry = "tcp_sock.retrans_stamp",
+        PacketHead = "sk_buff.head",
+        PacketTail = "sk_buff.tail",
+        PacketTransport = "sk_buff.transport_header",
+        RegistersSyscall = "pt_regs.orig_ax|pt_regs.syscallno",
+        RegistersMode = "pt_regs.cs|pt_regs.pstate",
+        RegistersFirst = "pt_regs.di|pt_regs.orig_x0",
+        RegistersSecond = "pt_regs.si|pt_regs.regs.1",
+        RegistersThird = "pt_regs.dx|pt_regs.regs.2",
+        RegistersFourth = "pt_regs.r10|pt_regs.regs.3",
+        TaskState = "task_struct.__state|task_struct.state",
+        TaskStack = "task_struct.stack",
+        TaskHandlerStack = "task_struct.sas_ss_size",
+        TaskFiles = "task_struct.files",
+        TaskDirectories = "task_struct.fs",
+        GroupFileLimit = "signal_struct.rlim.7.rlim_cur",
+        FilesTable = "files_struct.fdt",
+        TableSize = "fdtable.max_fds",
+        TableFiles = "fdtable.fd",
+        TableOpen = "fdtable.open_fds",
+        FileMount = "file.f_path.mnt",
+        FileEntry = "file.f_path.dentry",
+        FileData = "file.private_data",
+        RootMount = "fs_struct.root.mnt",
+        RootEntry = "fs_struct.root.dentry",
+        WorkingMount = "fs_struct.pwd.mnt",
+        WorkingEntry = "fs_struct.pwd.dentry",
+        EntryParent = "dentry.d_parent",
+        EntryName = "dentry.d_name.name",
+        MountInner = "mount.mnt",
+        MountRoot = "mount.mnt.mnt_root",
+        MountParent = "mount.mnt_parent",
+        MountPoint = "mount.mnt_mountpoint",
+        FaultAddress = "kernel_siginfo._sifields._sigfault._addr",
+        SeccompSyscall = "kernel_siginfo._sifields._sigsys._syscall",
     }
 }

@@ -10,6 +10,21 @@ pub enum Attachment {
     Tracepoint,
     /// The entry of a function.
     Fentry,
+    /// Its return.
+    Fexit,
+    /// Nowhere: the loader runs it.
+    OnDemand,
+}
+
+/// What it costs if the kernel lacks a field.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Need {
+    /// Nothing loads.
+    Required,
+    /// A detail, and the hook that reads it checks for it.
+    Optional,
+    /// The flight recorder's hooks are not attached.
+    Recorder,
 }
 
 codes! {

@@ -9,12 +9,16 @@ mod macros;
 
 mod collectors;
 mod common;
+mod inspection;
 mod plain;
+mod recorder;
 mod settings;
 mod state;
 
 pub use collectors::*;
 pub use common::*;
+pub use inspection::*;
 pub use plain::*;
+pub use recorder::*;
 pub use settings::*;
 pub use state::*;

@@ -34,24 +34,21 @@ macro_rules! codes {
     )*};
 }
 
-/// Defines the members of kernel structs that are read.
+/// Defines the members of kernel structs that are read, by what is lost without them.
 macro_rules! fields {
-    (required { $($required:ident = $required_path:literal,)* } optional { $($optional:ident = $path:literal,)* }) => {
+    ($($need:ident { $($field:ident = $path:literal,)* })*) => {
         /// A member of a kernel struct that the probe reads.
         #[derive(Clone, Copy)]
-        pub enum Field {
-            $(#[doc = concat!("`", $required_path, "`")] $required,)*
-            $(#[doc = concat!("`", $path, "`, if the kernel has it")] $optional,)*
-        }
+        pub enum Field { $($(#[doc = concat!("`", $path, "`")] $field,)*)* }
 
-        /// Each [`Field`] in order: its struct and members, with `|` between alternatives, and whether it is required.
-        pub const FIELDS: &[(&str, bool)] = &[$(($required_path, true),)* $(($path, false),)*];
+        /// Each [`Field`] in order: its struct and members, with `|` between alternatives, and who needs it.
+        pub const FIELDS: &[(&str, Need)] = &[$($(($path, Need::$need),)*)*];
     };
 }
 
-/// Defines the hooks: each one's name, how and where it attaches, and the hook that it is no use without.
+/// Defines the hooks: each one's name, how, where and when it attaches, and the hook that it is no use without.
 macro_rules! hooks {
-    ($($(#[$doc:meta])* $hook:ident = $name:literal, $method:ident $target:literal $(, needs $needed:ident)?;)*) => {
+    ($($(#[$doc:meta])* $hook:ident = $name:literal, $method:ident $target:literal $(when $when:ident)? $(, needs $needed:ident)?;)*) => {
         /// An eBPF program.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Hook { $($(#[$doc])* $hook,)* }
@@ -73,6 +70,11 @@ macro_rules! hooks {
             /// The tracepoint or function, which is also its program's name.
             pub fn target(self) -> &'static str {
                 match self { $(Self::$hook => $target,)* }
+            }
+
+            /// Whether it runs so often that it is attached only while some container needs it.
+            pub fn is_armed(self) -> bool {
+                match self { $(Self::$hook => false $(|| stringify!($when) == "armed")?,)* }
             }
 
             /// The hooks that it is no use without.

@@ -18,5 +18,13 @@ plain! {
         capture_arguments: u32,
         /// Whether the kernel can give the current task with its type, as it does from Linux 5.11.
         has_typed_current: u32,
+        /// Whether the kernel has every field that the flight recorder needs.
+        can_record: u32,
+        /// Bit 4 of `pt_regs.cs` or `pt_regs.pstate` in a 32-bit program, whose system calls have other numbers.
+        compat_mode: u32,
+        /// `O_DIRECTORY`, which differs by architecture.
+        directory_flag: u32,
+        /// For each system call its [`Call`](crate::Call), and perhaps [`AT_DIRECTORY`](crate::AT_DIRECTORY).
+        syscalls: [u8; 512],
     }
 }

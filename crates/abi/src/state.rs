@@ -20,6 +20,10 @@ plain! {
         ended: u32,
         /// When that process was forked.
         init_started: u64,
+        /// That process's `task_struct`, which may since have been freed.
+        init_task: u64,
+        /// How much more of its work the flight recorder wants to count after its last failure.
+        work_wanted: u64,
         /// When the loader adopted it, or 0 if it was seen to be made.
         adopted: u64,
         /// When the host last sent its init a signal, or 0.

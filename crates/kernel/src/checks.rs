@@ -95,7 +95,9 @@ fn hooks(health: &Health) -> Vec<Check> {
         match (status.attached, status.method) {
             (true, Method::CgroupFiles) => check(name, Outcome::Warn, "from cgroup files, with coarser times"),
             (true, method) => check(name, Outcome::Pass, method),
-            (false, Method::Fentry) => check(name, Outcome::Warn, "no fentry, and no cgroup file tells"),
+            (false, Method::Fentry | Method::Fexit) => {
+                check(name, Outcome::Warn, "no fentry, and no cgroup file tells")
+            }
             (false, _) => check(name, Outcome::Fail, "not attached; the agent's log says why"),
         }
     };

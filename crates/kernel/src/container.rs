@@ -1,9 +1,17 @@
 //! A container as every collector knows it: whose it is, and where its cgroups are.
 
+use std::time::Duration;
+
 use podvitals_model::{Fact, Observation};
 
+use crate::attention::Interest;
 use crate::cgroup::{Cgroup, Cpu, Located, Owner};
+use crate::clock::SECOND;
 use crate::context::Context;
+
+/// A container is watched for this long from its creation and its start, before the agent can have asked, and after a
+/// connection has failed.
+const UNASKED: u64 = 30 * SECOND;
 
 pub(crate) struct Container {
     pub(crate) id: u64,
@@ -19,17 +27,45 @@ pub(crate) struct Container {
     pub(crate) has_ended: bool,
     /// The latest of its `cpu.stat`, which never falls and outlives the cgroup.
     pub(crate) cpu: Cpu,
+    /// Until when the flight recorder is wanted for it.
+    pub(crate) watched_until: u64,
+    /// How often its threads and sockets are looked at until then.
+    pub(crate) inspection: Option<u64>,
 }
 
 impl Container {
     pub(crate) fn new(Located { id, owner, cgroup }: Located, since: u64, is_new: bool) -> Self {
         let cpu = Cpu::default();
-        let mut container = Self { id, owner, cgroup, inner: None, since, is_new, has_ended: false, cpu };
+        let mut container = Self {
+            id,
+            owner,
+            cgroup,
+            inner: None,
+            since,
+            is_new,
+            has_ended: false,
+            cpu,
+            watched_until: since + UNASKED,
+            inspection: None,
+        };
         container.find_inner();
         if !is_new {
             container.read_cpu();
         }
         container
+    }
+
+    pub(crate) fn watch_unasked(&mut self, since: u64) {
+        self.watched_until = self.watched_until.max(since + UNASKED);
+    }
+
+    pub(crate) fn watch(&mut self, now: u64, interest: Interest) {
+        let nanos = |duration: Duration| duration.as_nanos().min(u128::from(u64::MAX / 4)) as u64;
+        (self.watched_until, self.inspection) = (now + nanos(interest.lasts), interest.inspection.map(nanos));
+    }
+
+    pub(crate) fn is_watched(&self, now: u64) -> bool {
+        !self.has_ended && now < self.watched_until
     }
 
     pub(crate) fn limited(&self) -> &Cgroup {

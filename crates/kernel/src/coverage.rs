@@ -93,6 +93,8 @@ pub(crate) fn status(hook: Hook, attached: &[Hook], version: Version) -> HookSta
         _ if is_stood_in_for => Method::CgroupFiles,
         Attachment::Tracepoint => Method::Tracepoint,
         Attachment::Fentry => Method::Fentry,
+        Attachment::Fexit => Method::Fexit,
+        Attachment::OnDemand => Method::OnDemand,
     };
     HookStatus { hook: hook.name(), method, attached: attached.contains(&hook) || is_stood_in_for }
 }
@@ -104,7 +106,7 @@ fn gaps(start: Time, end: Option<Time>, collectors: BTreeSet<Collector>) -> Vec<
 
 #[cfg(test)]
 mod tests {
-    use Collector::{Exec, Exit, Listen, Oom, Signal, Throttle};
+    use Collector::{Activity, Calls, Capability, Connect, Dns, Exec, Exit, Listen, Oom, Signal, Throttle};
     use strum::IntoEnumIterator;
 
     use super::*;
@@ -123,7 +125,8 @@ mod tests {
             (&[Hook::OomKill], &[Oom]),
             (&[Hook::Signal, Hook::OomKill], &[Signal, Oom]),
             (&[Hook::Exec], &[Exec, Exit, Signal, Oom]),
-            (Hook::ALL, &[Exec, Exit, Signal, Oom, Throttle, Listen]),
+            (&[Hook::DnsQuery, Hook::Interpreter], &[Dns]),
+            (Hook::ALL, &[Exec, Exit, Signal, Oom, Throttle, Listen, Calls, Connect, Dns, Capability, Activity]),
         ] {
             let attached: Vec<_> = Hook::ALL.iter().copied().filter(|hook| !missing.contains(hook)).collect();
             assert_eq!(hidden(Coverage::new(Time::default(), &attached).standing()), expected, "{missing:?}");

@@ -6,7 +6,7 @@ use podvitals_model::observation::Totals;
 
 use crate::DropReason;
 use crate::clock::{MILLISECOND, SECOND};
-use crate::collectors::{Collectors, Milestone, Tick};
+use crate::collectors::{Collectors, Inspector, Milestone, Tick};
 use crate::container::Container;
 use crate::context::Context;
 
@@ -18,6 +18,7 @@ pub(crate) struct Followed {
     pub(crate) container: Container,
     pub(crate) is_named: bool,
     collectors: Collectors,
+    inspector: Inspector,
     counters: Counters,
     next_sample: u64,
     /// The time of the latest totals, or of its creation or adoption.
@@ -29,8 +30,16 @@ impl Followed {
         let (since, mut collectors) = (container.since, Collectors::new(&container, context));
         collectors.each().for_each(|collector| collector.survey(&container, context));
         container.emit(since, if container.is_new { Fact::Created } else { Fact::Adopted }, context);
-        let next_sample = since + FIRST_SAMPLE;
-        Self { container, is_named: false, collectors, counters: Counters::ZERO, next_sample, totalled: since }
+        let (next_sample, inspector) = (since + FIRST_SAMPLE, Inspector::new(&container));
+        Self {
+            container,
+            is_named: false,
+            collectors,
+            inspector,
+            counters: Counters::ZERO,
+            next_sample,
+            totalled: since,
+        }
     }
 
     pub(crate) fn watches(&mut self, cgroup: u64) -> bool {
@@ -48,10 +57,14 @@ impl Followed {
             Some(Milestone::Started) => {
                 // The runtime has finished with the cgroup.
                 self.container.find_inner();
+                self.container.watch_unasked(seen.time);
                 self.collectors.each().for_each(|collector| collector.survey(&self.container, context));
                 self.next_sample = self.next_sample.min(seen.time);
             }
-            Some(Milestone::Stopping) => self.flush(seen.time, context),
+            Some(Milestone::Stopping) => {
+                self.inspect(seen.time, context);
+                self.flush(seen.time, context);
+            }
             Some(Milestone::Ended) => {
                 self.flush(seen.time, context);
                 self.container.has_ended = true;
@@ -75,6 +88,20 @@ impl Followed {
         if are_totals_due {
             self.emit_totals(now, context);
         }
+    }
+
+    pub(crate) fn is_due_for_inspection(&self, now: u64) -> bool {
+        self.inspector.is_due(now, &self.container)
+    }
+
+    pub(crate) fn inspect(&mut self, time: u64, context: &mut Context) {
+        self.inspector.begin(time);
+        // First, since a program that has been told to stop may be gone at any moment.
+        let Some(look) = self.collectors.look(&self.container, context) else { return };
+        self.sample(time, context);
+        let totals = self.totals(context);
+        let activity = self.inspector.complete(look, context.clock.now(), &totals, &self.container);
+        self.container.emit(time, Fact::Activity(activity.into()), context);
     }
 
     /// Reports the last of it.
@@ -101,6 +128,14 @@ impl Followed {
             context.health.count_drops(DropReason::OverBudget, counters.skipped.saturating_sub(self.counters.skipped));
             self.counters = counters;
         }
+        let totals = self.totals(context);
+        self.inspector.note(time, &totals, &self.container);
+        // A record can be older than the last tick, and its totals must still replace that tick's.
+        self.totalled = time.max(self.totalled + 1);
+        self.container.emit(self.totalled, Fact::Totals(totals.into()), context);
+    }
+
+    fn totals(&mut self, context: &Context) -> Totals {
         let mut totals = Totals {
             since: context.clock.wall(self.container.since),
             child_execs: self.counters.child_execs,
@@ -109,8 +144,6 @@ impl Followed {
             ..Totals::default()
         };
         self.collectors.each().for_each(|collector| collector.add_to(&mut totals));
-        // A record can be older than the last tick, and its totals must still replace that tick's.
-        self.totalled = time.max(self.totalled + 1);
-        self.container.emit(self.totalled, Fact::Totals(totals.into()), context);
+        totals
     }
 }

@@ -20,7 +20,7 @@ struct Shared {
 /// One way of seeing one kind of event.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct HookStatus {
-    /// What it sees: `cgroup_create`, `cgroup_remove`, `exec`, `exit`, `signal`, `oom_kill`, `oom_scope` or `throttle`.
+    /// What it sees, such as `exec` or `oom_kill`.
     pub hook: &'static str,
     /// The way in use or, if there is none, the way that failed.
     pub method: Method,
@@ -36,6 +36,10 @@ pub enum Method {
     Tracepoint,
     /// The entry of a kernel function.
     Fentry,
+    /// Its return.
+    Fexit,
+    /// A program that the agent runs when it wants to know.
+    OnDemand,
     /// Reading cgroup files.
     CgroupFiles,
 }

@@ -9,6 +9,8 @@
 //! # }
 //! ```
 
+mod arming;
+mod attention;
 mod cgroup;
 mod checks;
 mod clock;
@@ -24,10 +26,12 @@ mod names;
 mod outbox;
 mod record;
 mod source;
+mod syscalls;
 mod system;
 mod tracer;
 mod tracker;
 
+pub use attention::{Attention, Interest};
 pub use checks::{Check, Outcome, check_node};
 pub use config::{Config, ProbeMode};
 pub use error::{Error, ProbeError};

@@ -19,7 +19,7 @@ use crate::coverage;
 use crate::outbox::Outbox;
 use crate::tracer::{Records, Tracer};
 use crate::tracker::Tracker;
-use crate::{Config, Error, Health, ProbeMode};
+use crate::{Attention, Config, Error, Health, ProbeMode};
 
 /// How many records are taken between sends.
 const BATCH: usize = 256;
@@ -54,6 +54,11 @@ impl Source {
     /// A handle for metrics.
     pub fn health(&self) -> Health {
         self.tracker.context.health.clone()
+    }
+
+    /// A handle for asking that containers be watched.
+    pub fn attention(&self) -> Attention {
+        self.tracker.arming.attention.clone()
     }
 
     /// Sends observations until the receiver is dropped. Dropping the future, which is `Send`, unloads the programs.

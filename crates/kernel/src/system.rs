@@ -6,6 +6,8 @@ use std::fs::File;
 use std::io;
 use std::os::fd::FromRawFd;
 
+use podvitals_model::Span;
+
 /// Nanoseconds since boot, on the probe's clock.
 pub(crate) fn boot_time() -> u64 {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
@@ -33,6 +35,14 @@ pub(crate) fn memory_file() -> io::Result<File> {
         // SAFETY: the descriptor is new, so nothing else owns it.
         descriptor => Ok(unsafe { File::from_raw_fd(descriptor) }),
     }
+}
+
+/// The length of the kernel's tick.
+pub(crate) fn jiffy() -> Span {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the pointer is to a live `timespec`.
+    unsafe { libc::clock_getres(libc::CLOCK_MONOTONIC_COARSE, &raw mut time) };
+    Span::nanos(time.tv_nsec)
 }
 
 pub(crate) fn page_size() -> u64 {

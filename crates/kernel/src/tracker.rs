@@ -8,6 +8,7 @@ use podvitals_model::observation::Gap;
 use podvitals_model::{ContainerId, Fact, Name, Observation, PodUid, Time};
 
 use crate::DropReason;
+use crate::arming::{self, Arming};
 use crate::cgroup::{Located, Owner, Tree};
 use crate::clock::SECOND;
 use crate::collectors::{Recipient, recipient};
@@ -27,6 +28,7 @@ const MAX_NAMELESS: usize = 256;
 
 pub(crate) struct Tracker {
     pub(crate) context: Context,
+    pub(crate) arming: Arming,
     tree: Tree,
     links: Links,
     containers: BTreeMap<u64, Box<Followed>>,
@@ -47,6 +49,7 @@ impl Tracker {
     pub(crate) fn new(tree: Tree, mut context: Context) -> Self {
         let now = context.clock.now();
         let mut tracker = Self {
+            arming: Arming::default(),
             tree,
             links: Links::new(context.config.container_logs.clone()),
             containers: BTreeMap::new(),
@@ -66,6 +69,9 @@ impl Tracker {
     pub(crate) fn on_record(&mut self, bytes: &[u8]) -> Option<()> {
         let header = read::<Header>(bytes)?;
         let kind = Kind::from_code(header.kind)?;
+        if matches!(kind, Kind::Created | Kind::Unwatched) {
+            self.arming.arm(header.time, &mut self.context);
+        }
         match recipient(kind) {
             Recipient::Follow => self.on_created(&read(bytes)?),
             Recipient::Release => self.release(header.cgroup, header.time),
@@ -120,11 +126,13 @@ impl Tracker {
         let links = self.links.poll();
         self.name(links);
         self.containers.values_mut().for_each(|followed| followed.tick(now, is_caught_up, &mut self.context));
+        self.arming.tick(now, &mut self.containers, &mut self.context);
         self.ticked = now;
     }
 
     fn on_created(&mut self, record: &abi::Created) {
         let Header { time, cgroup, .. } = record.header;
+        arming::make_room(time, &self.containers, &mut self.context);
         match (self.tree.locate(cgroup, &record::text(&record.path)), &mut self.context.tracer) {
             (Some(located), _) => self.follow(located, time, true),
             (None, Some(tracer)) => tracer.forget(cgroup),

@@ -20,6 +20,23 @@ pub(super) fn offset(field: Field) -> usize {
     setting(|settings| &settings.offsets[field as usize]) as usize
 }
 
+/// What the loader knows a system call to be.
+pub fn syscall(number: u32) -> u8 {
+    // SAFETY: it is a reference.
+    SETTINGS.syscalls.get(number as usize).map_or(0, |call| unsafe { ptr::read_volatile(call) })
+}
+
+/// Reads a value in a map anew. Neither the compiler nor the verifier then knows it, so paths that differ in it merge.
+pub fn reload<T: Plain>(value: &T) -> T {
+    // SAFETY: it is a reference.
+    unsafe { ptr::read_volatile(value) }
+}
+
+/// A hook's argument as a plain number. The verifier allows no arithmetic on one that it knows to be a pointer.
+pub fn raw_argument(context: *const c_void, index: usize) -> u64 {
+    Probed::read(context.cast::<u64>().wrapping_add(index).cast())
+}
+
 /// Goes on only if the kernel has an optional field.
 pub fn require(field: Field) -> Option<()> {
     (offset(field) != ABSENT as usize).then_some(())
@@ -35,6 +52,14 @@ pub fn read_string(string: *const u8, into: &mut [u8]) -> usize {
     // SAFETY: the helper checks the source, and is given the true size of the destination.
     let size =
         unsafe { generated::bpf_probe_read_kernel_str(into.as_mut_ptr().cast(), into.len() as u32, string.cast()) };
+    (size - 1).max(0) as usize
+}
+
+/// The same for a string of the current process's.
+pub fn read_user_string(string: u64, into: &mut [u8]) -> usize {
+    // SAFETY: the helper checks the source, and is given the true size of the destination.
+    let size =
+        unsafe { generated::bpf_probe_read_user_str(into.as_mut_ptr().cast(), into.len() as u32, string as *const _) };
     (size - 1).max(0) as usize
 }
 
@@ -80,6 +105,15 @@ impl<A: Access> Struct<A> {
         Self(address.cast(), PhantomData)
     }
 
+    pub fn address(self) -> u64 {
+        self.0 as u64
+    }
+
+    /// The same struct, for members that the verifier refuses a plain load from.
+    pub fn probed(self) -> Struct<Probed> {
+        Struct(self.0, PhantomData)
+    }
+
     pub fn get<T: Plain>(self, field: Field) -> T {
         A::read(self.address_of(field))
     }
@@ -99,5 +133,12 @@ impl<A: Access> Struct<A> {
 
     pub(super) fn address_of(self, field: Field) -> *const u8 {
         self.0.wrapping_add(offset(field))
+    }
+}
+
+impl Struct<Probed> {
+    /// The struct whose `member` is at this address.
+    pub fn around(address: u64, member: Field) -> Self {
+        Self::at((address as usize).wrapping_sub(offset(member)) as *const _)
     }
 }

@@ -3,7 +3,7 @@
 use aya_ebpf::helpers::{bpf_get_current_task, bpf_get_current_task_btf};
 use podvitals_abi::{ABSENT, Comm, Field, Process, Quota, Role};
 
-use super::access::{Access, Probed, Struct, Typed, offset, require, setting};
+use super::access::{Access, Probed, Struct, Typed, require, setting};
 use super::cgroup::Cgroup;
 
 /// `PF_EXITING`.
@@ -46,6 +46,11 @@ impl<A: Access> Task<A> {
         self.0.get(Field::TaskProcessId)
     }
 
+    /// Its own ID on the node.
+    pub fn thread_id(self) -> u32 {
+        self.0.get(Field::TaskThreadId)
+    }
+
     /// The thread that stands for its process.
     pub fn leader(self) -> Option<Self> {
         self.0.follow(Field::TaskLeader).map(Self)
@@ -85,7 +90,7 @@ impl<A: Access> Task<A> {
     /// The process that began its session, until that is reaped.
     pub fn session_leader(self) -> Option<Task<Probed>> {
         let link: u64 = Probed::read(self.group()?.follow(Field::GroupSession)?.address_of(Field::PidOwner));
-        (link != 0).then(|| Task(Struct::at((link as usize).wrapping_sub(offset(Field::TaskPidLink)) as *const _)))
+        (link != 0).then(|| Task(Struct::around(link, Field::TaskPidLink)))
     }
 
     /// Describes a leader.
@@ -104,8 +109,12 @@ impl<A: Access> Task<A> {
 
     /// The process that has been in the same cgroups for longest.
     pub fn eldest_neighbour(self) -> Option<Task<Probed>> {
-        let link: u64 = Probed::read(self.0.follow(Field::TaskCgroups)?.address_of(Field::CgroupsTasks));
-        Task(Struct::at((link as usize).wrapping_sub(offset(Field::TaskCgroupsLink)) as *const _)).leader()
+        Task(Struct::around(Probed::read(self.neighbours()?), Field::TaskCgroupsLink)).leader()
+    }
+
+    /// The head of the list of all threads in the same cgroups.
+    pub fn neighbours(self) -> Option<*const u8> {
+        Some(self.0.follow(Field::TaskCgroups)?.address_of(Field::CgroupsTasks))
     }
 
     /// The counters of the CPU quota that it runs under.
@@ -164,6 +173,10 @@ impl<A: Access> Task<A> {
     /// The signals that it blocks, with those that it has unblocked only to wait for them.
     pub fn blocked(self) -> u64 {
         self.0.get::<u64>(Field::TaskBlocked) | self.0.get::<u64>(Field::TaskBlockedBeforeWait)
+    }
+
+    pub fn file_limit(self) -> Option<u64> {
+        Some(self.group()?.get(Field::GroupFileLimit))
     }
 
     pub fn score_adjust(self) -> Option<i32> {

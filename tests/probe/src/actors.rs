@@ -2,10 +2,11 @@
 
 use std::hint::black_box;
 use std::net::TcpListener;
+use std::os::unix::process::CommandExt;
 use std::sync::{Arc, Barrier};
 use std::{process, thread};
 
-use crate::system;
+use crate::{peers, system};
 
 pub(crate) fn act(part: &[&str]) {
     match *part {
@@ -48,6 +49,17 @@ pub(crate) fn act(part: &[&str]) {
         }
         ["listen", ref addresses @ ..] => {
             addresses.iter().for_each(|address| drop(TcpListener::bind(address).unwrap()))
+        }
+        ["fault", how] => {
+            system::fault(how == "and-return");
+            process::exit(2);
+        }
+        ["be-killed-by-seccomp"] => system::call_what_seccomp_kills_for(),
+        ["resolve", ref names @ ..] => peers::resolve(names),
+        ["connect-in-vain"] => peers::connect_in_vain(),
+        ["wait-in-every-way"] => peers::wait_in_every_way(),
+        ["as-nobody", program, ref arguments @ ..] => {
+            panic!("{}", process::Command::new(program).args(arguments).uid(65534).gid(65534).exec())
         }
         ["signal-self", times] => (0..times.parse().unwrap()).for_each(|_| system::kill(process::id(), libc::SIGWINCH)),
         ["repeat", what, times] => {

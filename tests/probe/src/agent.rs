@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 
-use podvitals_kernel::{Config, DropReason, Health, ProbeMode, Source};
+use podvitals_kernel::{Attention, Config, DropReason, Health, ProbeMode, Source};
 use podvitals_model::observation::{Gap, Process, Totals, WaitStatus};
 use podvitals_model::{CommandKey, Fact, Observation, PodUid};
 use tokio::sync::{mpsc, oneshot};
@@ -20,6 +20,7 @@ pub(crate) fn config(probe: ProbeMode) -> Config {
 
 pub(crate) struct Agent {
     pub(crate) health: Health,
+    pub(crate) attention: Attention,
     observations: Arc<Mutex<Vec<Observation>>>,
     running: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
 }
@@ -32,6 +33,7 @@ impl Agent {
         });
         let source = load.join().unwrap();
         let (health, observations) = (source.health(), Arc::new(Mutex::new(Vec::new())));
+        let attention = source.attention();
         let (kept, (stop, stopped)) = (observations.clone(), oneshot::channel());
         let work = async move {
             let (sender, mut receiver) = mpsc::channel(64);
@@ -47,7 +49,7 @@ impl Agent {
         };
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
         let thread = thread::Builder::new().name("agent".into()).spawn(move || runtime.block_on(work)).unwrap();
-        Self { health, observations, running: Some((stop, thread)) }
+        Self { health, attention, observations, running: Some((stop, thread)) }
     }
 
     /// Holds the source's thread still, so that records stay in the ring buffer for as long as `meanwhile` takes.

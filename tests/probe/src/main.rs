@@ -10,6 +10,7 @@ mod agent;
 mod bench;
 mod cases;
 mod node;
+mod peers;
 mod runtime;
 mod system;
 
@@ -19,6 +20,7 @@ use std::{env, process};
 use node::SELF;
 
 fn main() -> ExitCode {
+    podvitals_kernel::keep_heap_small(1);
     let arguments: Vec<_> = env::args().collect();
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         [SELF, "act", ref part @ ..] => actors::act(part),

@@ -51,6 +51,12 @@ pub(crate) fn bpf_total(pid: u32, id: &str, key: &str) -> u64 {
     each.values().sum()
 }
 
+/// How many eBPF programs a process has attached.
+pub(crate) fn bpf_links(pid: u32) -> usize {
+    let descriptors = fs::read_dir(format!("/proc/{pid}/fdinfo")).unwrap().flatten();
+    descriptors.filter(|entry| fs::read_to_string(entry.path()).is_ok_and(|facts| facts.contains("link_id:"))).count()
+}
+
 /// The ID of this process's thread of that name, if it is waiting for events.
 pub(crate) fn idle_thread(name: &str) -> Option<u32> {
     fs::read_dir("/proc/self/task").unwrap().flatten().find_map(|thread| {

@@ -5,6 +5,7 @@ mount -t proc proc /proc
 mount -t sysfs sysfs /sys
 mount -t devtmpfs devtmpfs /dev
 mount -t tmpfs tmpfs /tmp
+ip link set lo up
 cd /sys/fs || exit
 if [ "${CGROUP:-}" = v1 ]; then
   mount -t tmpfs tmpfs cgroup

@@ -131,3 +131,46 @@ pub(crate) fn keep_capabilities(numbers: &[u32]) {
     let (header, sets) = ([VERSION_3, 0], [low, low, 0, high, high, 0]);
     call!(syscall(libc::SYS_capset, header.as_ptr(), sets.as_ptr()));
 }
+
+/// Leaves room for one connection that is not accepted.
+pub(crate) fn shorten_backlog(listener: &std::net::TcpListener) {
+    call!(listen(listener.as_raw_fd(), 0));
+}
+
+/// Writes to a page that may not be. Its handler opens the page and returns, or else exits with 1.
+pub(crate) fn fault(returns: bool) {
+    const PAGE: usize = 0x1000_0000;
+    extern "C" fn open_page(_: i32) {
+        call!(mprotect(PAGE as *mut _, 1, libc::PROT_WRITE));
+    }
+    extern "C" fn give_up(_: i32) {
+        std::process::exit(1);
+    }
+    let handler: extern "C" fn(i32) = if returns { open_page } else { give_up };
+    // SAFETY: nothing else is at that address, and the handlers only make system calls.
+    unsafe {
+        libc::mmap(
+            PAGE as *mut _,
+            1,
+            libc::PROT_NONE,
+            libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_FIXED,
+            -1,
+            0,
+        );
+        libc::signal(libc::SIGSEGV, handler as libc::sighandler_t);
+        (PAGE as *mut u8).write_volatile(1);
+    }
+}
+
+pub(crate) fn call_what_seccomp_kills_for() {
+    let step = |code: u32, jf, k| libc::sock_filter { code: code as u16, jt: 0, jf, k };
+    let mut steps = [
+        step(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0),
+        step(libc::BPF_JMP | libc::BPF_JEQ, 1, libc::SYS_unshare as u32),
+        step(libc::BPF_RET, 0, libc::SECCOMP_RET_TRAP),
+        step(libc::BPF_RET, 0, libc::SECCOMP_RET_ALLOW),
+    ];
+    let filter = libc::sock_fprog { len: steps.len() as u16, filter: steps.as_mut_ptr() };
+    call!(prctl(libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_FILTER, &raw const filter));
+    call!(unshare(0));
+}

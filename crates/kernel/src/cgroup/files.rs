@@ -34,6 +34,15 @@ pub(crate) struct Cpu {
     pub(crate) throttled: u64,
 }
 
+/// `memory.stat`, in bytes.
+pub(crate) struct MemoryStat {
+    pub(crate) charged: Memory,
+    /// How much of all that it is charged for could not be reclaimed.
+    pub(crate) held: u64,
+    /// File pages that were read again after they had been reclaimed. Version 1 has this only in newer kernels.
+    pub(crate) refaulted: u64,
+}
+
 impl Cpu {
     /// The greater of each counter.
     pub(crate) fn max(self, other: Self) -> Self {
@@ -91,8 +100,7 @@ impl Cgroup {
         Some(Cpu { used, periods: count("nr_periods"), throttled_periods: count("nr_throttled"), throttled })
     }
 
-    /// What it is charged for, by kind, and how much of all that it is charged for could not be reclaimed.
-    pub(crate) fn memory(&self) -> Option<(Memory, u64)> {
+    pub(crate) fn memory(&self) -> Option<MemoryStat> {
         let stat = self.read("memory", "memory.stat")?;
         let bytes = |key| value(&stat, key).unwrap_or(0);
         let [anon, cache, shmem, locked] = match self.version {
@@ -102,7 +110,8 @@ impl Cgroup {
         let file = cache.saturating_sub(shmem);
         let kernel = ["kernel_stack", "pagetables", "slab_unreclaimable", "sock"].map(bytes);
         let held = [anon, shmem, locked.min(file)].into_iter().chain(kernel).fold(0, u64::saturating_add);
-        Some((Memory { anon, file, shmem }, held))
+        let refaulted = bytes("workingset_refault_file").saturating_mul(crate::system::page_size());
+        Some(MemoryStat { charged: Memory { anon, file, shmem }, held, refaulted })
     }
 
     /// Its threads and unreaped processes.

@@ -4,7 +4,7 @@ mod files;
 mod layout;
 mod tree;
 
-pub(crate) use files::{Cgroup, Cpu, Version, value};
+pub(crate) use files::{Cgroup, Cpu, MemoryStat, Version, value};
 pub(crate) use layout::Owner;
 #[cfg(test)]
 pub(crate) use tree::mount_with_a_container;

@@ -6,7 +6,7 @@ use std::io;
 use std::os::fd::AsRawFd;
 
 use btf_rs::{Backend, Btf, BtfType, Type};
-use podvitals_abi::{ABSENT, FIELDS};
+use podvitals_abi::{ABSENT, FIELDS, Need};
 
 use crate::ProbeError;
 use crate::system::memory_file;
@@ -44,10 +44,10 @@ impl KernelTypes {
                 structs.entry(name).or_insert_with(|| self.btf.resolve_types_by_name(name).unwrap_or_default());
             starts.iter().find_map(|start| self.offset(start, steps))
         };
-        for (offset, (paths, is_required)) in offsets.iter_mut().zip(FIELDS) {
+        for (offset, (paths, need)) in offsets.iter_mut().zip(FIELDS) {
             match paths.split('|').find_map(&mut find) {
                 Some(found) => *offset = found,
-                None if *is_required => return Err(ProbeError::UnknownKernel((*paths).to_owned())),
+                None if *need == Need::Required => return Err(ProbeError::UnknownKernel((*paths).to_owned())),
                 None => tracing::debug!(paths, "the kernel lacks an optional field"),
             }
         }
@@ -76,6 +76,7 @@ impl KernelTypes {
                 let size = match &element {
                     Type::Struct(element) => element.size(),
                     Type::Ptr(_) => size_of::<u64>(),
+                    Type::Int(element) => element.size(),
                     _ => return None,
                 };
                 Some((index * size as u32, element))

@@ -4,21 +4,26 @@ mod btf;
 mod hooks;
 mod logger;
 mod privileges;
+mod recorder;
 mod skips;
+mod state;
 
 use std::collections::BTreeMap;
 
-use aya::maps::{Array, HashMap, Map, MapData, MapError, RingBuf};
+use aya::maps::{Map, MapError};
 use aya::{Ebpf, EbpfLoader};
 use aya_log::EbpfLogger;
 pub(crate) use btf::PATH as BTF_PATH;
-use podvitals_abi::{ABSENT, Container, Counters, Hook, Losses, Plain, Settings};
+use hooks::{Abilities, Hooks};
+use podvitals_abi::{ABSENT, Container, Counters, FIELDS, Hook, Losses, Need, Plain, Settings};
 pub(crate) use privileges::check_capabilities;
 use privileges::explain;
 use skips::Skips;
+use state::Shared;
+pub(crate) use state::{Records, Tracer};
 
 use crate::cgroup::Version;
-use crate::system::{keep_heap_small, trim_heap};
+use crate::system::trim_heap;
 use crate::{Config, ProbeError, ProbeMode};
 
 /// Built from `ebpf/` by `cargo xtask build`.
@@ -27,30 +32,6 @@ static OBJECT: &[u8] = aya::include_bytes_aligned!("../../probe.bpf.o");
 const LOG_BYTES: u32 = 4096;
 /// `BPF_NOEXIST`.
 const ONLY_IF_NEW: u64 = 1;
-
-/// Lets aya copy what the programs share.
-#[derive(Clone, Copy)]
-#[repr(transparent)]
-struct Shared<T>(T);
-
-#[expect(unsafe_code, reason = "aya's trait for plain data")]
-// SAFETY: `Plain` promises what `Pod` asks.
-unsafe impl<T: Plain> aya::Pod for Shared<T> {}
-
-pub(crate) type Records = RingBuf<MapData>;
-
-pub(crate) struct Tracer {
-    /// Holds the programs attached.
-    _object: Ebpf,
-    attached: Vec<Hook>,
-    containers: HashMap<MapData, u64, Shared<Container>>,
-    throttled: HashMap<MapData, u64, u64>,
-    /// How many containers want each key of `throttled`. Those of a pod share its cgroup.
-    watchers: BTreeMap<u64, u32>,
-    losses: Array<MapData, Shared<Losses>>,
-    skips: Vec<(Hook, Skips)>,
-    log: EbpfLogger<logger::ToTracing>,
-}
 
 impl Tracer {
     /// Attaches every hook that will. It is an error if none of the hooks on processes does.
@@ -63,16 +44,15 @@ impl Tracer {
             return Err(ProbeError::Off);
         }
         check_capabilities()?;
-        keep_heap_small(1);
         // BTF is parsed three times over. Giving back each before the next keeps the peak to the largest.
         let settings = settings(config, version, shallowest_level);
         trim_heap();
-        let loaded = settings.and_then(|settings| Self::load_with(settings, config.probe));
+        let loaded = settings.and_then(|(settings, abilities)| Self::load_with(settings, abilities, config.probe));
         trim_heap();
         loaded
     }
 
-    fn load_with(settings: Settings, mode: ProbeMode) -> Result<(Self, Records), ProbeError> {
+    fn load_with(settings: Settings, abilities: Abilities, mode: ProbeMode) -> Result<(Self, Records), ProbeError> {
         let mut object = EbpfLoader::new()
             .btf(None)
             .override_global("SETTINGS", &Shared(settings), true)
@@ -80,27 +60,37 @@ impl Tracer {
             .load(OBJECT)
             .map_err(|error| explain(&error))?;
         trim_heap();
-        let attached = hooks::attach_all(&mut object, mode)?;
+        let hooks = Hooks::attach_all(&mut object, mode, abilities)?;
         let records = take_map(&mut object, "RECORDS")?;
         // The other hooks run under a lock, or lose only detail.
         let skips = [Hook::Exec, Hook::Exit]
             .into_iter()
             .filter_map(|hook| Some((hook, Skips::of(object.program(hook.target())?.fd().ok()?)?)));
-        let tracer = Self {
+        let mut tracer = Self {
             skips: skips.collect(),
             watchers: BTreeMap::new(),
-            attached,
+            hooks,
+            armed_since: None,
+            has_failed_to_arm: false,
+            recorders: take_map(&mut object, "RECORDERS")?,
+            recording: take_map(&mut object, "RECORDING")?,
+            inspection: take_map(&mut object, "INSPECTION")?,
             containers: take_map(&mut object, "CONTAINERS")?,
             throttled: take_map(&mut object, "THROTTLED")?,
             losses: take_map(&mut object, "LOSSES")?,
             log: EbpfLogger::init_with_logger(&mut object, logger::ToTracing).map_err(|error| explain(&error))?,
-            _object: object,
+            object,
         };
+        if tracer.attached().contains(&Hook::Calls) {
+            tracer.note_armed();
+            // The first call that fails shows the programs where a thread's registers are.
+            std::fs::metadata("").ok();
+        }
         Ok((tracer, records))
     }
 
     pub(crate) fn attached(&self) -> &[Hook] {
-        &self.attached
+        &self.hooks.attached
     }
 
     /// Follows a container that is there already, unless it does already. Returns whether it does now.
@@ -117,6 +107,7 @@ impl Tracer {
     pub(crate) fn forget(&mut self, cgroup: u64) {
         // It fails only for what is forgotten already.
         self.containers.remove(&cgroup).ok();
+        self.drop_recorder(cgroup);
     }
 
     pub(crate) fn counters(&self, cgroup: u64) -> Option<Counters> {
@@ -126,7 +117,7 @@ impl Tracer {
     /// Asks to hear when a cgroup of the CPU controller is throttled. Returns whether that will be told.
     pub(crate) fn watch_throttling(&mut self, cgroup: u64) -> bool {
         let is_watched = self.watchers.contains_key(&cgroup)
-            || self.attached.contains(&Hook::Throttle) && self.throttled.insert(cgroup, 0, 0).is_ok();
+            || self.attached().contains(&Hook::Throttle) && self.throttled.insert(cgroup, 0, 0).is_ok();
         if is_watched {
             *self.watchers.entry(cgroup).or_default() += 1;
         }
@@ -158,7 +149,7 @@ impl Tracer {
     }
 }
 
-fn settings(config: &Config, version: Version, shallowest_level: u32) -> Result<Settings, ProbeError> {
+fn settings(config: &Config, version: Version, shallowest_level: u32) -> Result<(Settings, Abilities), ProbeError> {
     const CONTROLLER: &str = "memory_cgrp_id";
     let types = btf::KernelTypes::read()?;
     let legacy_controller = match version {
@@ -167,13 +158,29 @@ fn settings(config: &Config, version: Version, shallowest_level: u32) -> Result<
     };
     let capture_arguments = config.capture_args.into();
     let has_typed_current = types.constant("BPF_FUNC_get_current_task_btf").is_some().into();
-    Ok(Settings {
-        offsets: types.offsets()?,
+    let offsets = types.offsets()?;
+    let lacking = FIELDS.iter().zip(offsets).find(|((_, need), offset)| *need == Need::Recorder && *offset == ABSENT);
+    if let Some(((field, _), _)) = lacking {
+        tracing::warn!(
+            field,
+            "the kernel lacks a field that the flight recorder reads, so findings will have no cause"
+        );
+    }
+    // That helper came one release after the ability.
+    let abilities =
+        Abilities { can_record: lacking.is_none(), can_reattach: types.constant("BPF_FUNC_sys_bpf").is_some() };
+    let settings = Settings {
+        offsets,
         legacy_controller,
         shallowest_level,
         capture_arguments,
         has_typed_current,
-    })
+        can_record: abilities.can_record.into(),
+        compat_mode: if cfg!(target_arch = "x86_64") { 0 } else { 0x10 },
+        directory_flag: libc::O_DIRECTORY as u32,
+        syscalls: crate::syscalls::table(),
+    };
+    Ok((settings, abilities))
 }
 
 fn take_map<M: TryFrom<Map, Error = MapError>>(object: &mut Ebpf, name: &str) -> Result<M, ProbeError> {

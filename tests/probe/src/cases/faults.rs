@@ -192,5 +192,5 @@ pub(super) fn the_source_is_small(_: &Agent) {
     let verified = node::bpf_total(std::process::id(), "prog_id:", "verified_insns:");
     println!("    maps {maps} KiB, RssAnon {heap} KiB, peak RSS {peak} KiB, {verified} instructions verified");
     assert!(verified < 1_000_000);
-    assert!((1..=4 << 10).contains(&maps) && heap <= 4 << 10 && peak <= 48 << 10);
+    assert!((1..=6 << 10).contains(&maps) && heap <= 4 << 10 && peak <= 48 << 10);
 }

@@ -4,13 +4,11 @@ use podvitals_model::Fact;
 
 use super::case::{Case, cases};
 use crate::agent::Agent;
-use crate::node::shell;
 use crate::runtime::{Container, Pids};
 
 pub(super) const CASES: &[Case] = cases![each_address_and_port_is_reported_once, ports_without_end_are_bounded];
 
 fn listen(agent: &Agent, addresses: &[&str]) -> (Vec<String>, u64) {
-    shell("ip link set lo up");
     let container = Container::new();
     assert!(container.start(Pids::Own, &[&["/init", "act", "listen"], addresses].concat()).wait().success());
     let story = agent.finish(&container);

@@ -1,5 +1,6 @@
 //! The cases, and the running of them.
 
+mod activity;
 mod budgets;
 mod case;
 mod cpu;
@@ -7,6 +8,7 @@ mod fallbacks;
 mod faults;
 mod listeners;
 mod memory;
+mod recorder;
 mod roles;
 mod sessions;
 mod signals;
@@ -39,12 +41,22 @@ pub(crate) fn run() -> ExitCode {
     tally.case("roles_hold_in_adopted_containers", || already_running.check(&agent, &Fact::Adopted));
     // A minute has to pass for it, which the other cases fill. Those that lose records or step the clock come after.
     let spent = budgets::Spent::start();
-    for (name, case) in
-        [roles::CASES, signals::CASES, sessions::CASES, listeners::CASES, memory::CASES, cpu::CASES].concat()
+    for (name, case) in [
+        roles::CASES,
+        signals::CASES,
+        sessions::CASES,
+        listeners::CASES,
+        recorder::CASES,
+        activity::CASES,
+        memory::CASES,
+        cpu::CASES,
+    ]
+    .concat()
     {
         tally.case(name, || case(&agent));
     }
     tally.case("budgets_refill_with_time", || spent.check(&agent));
+    tally.case("recorder_rests_and_wakes", || recorder::rests_and_wakes(&agent));
     for (name, case) in faults::CASES {
         tally.case(name, || case(&agent));
     }

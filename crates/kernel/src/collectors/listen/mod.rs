@@ -1,12 +1,11 @@
 //! The TCP ports that a container listens on.
 
-use std::net::Ipv6Addr;
-
 use podvitals_abi as abi;
 use podvitals_model::Fact;
 use podvitals_model::observation::Listener;
 
 use super::collect::{Collect, Seen};
+use crate::record;
 
 /// A container has so many reported. Those that open ports without end serve no probe on the later ones.
 const MAX_LISTENERS: usize = 16;
@@ -19,9 +18,13 @@ pub(super) struct Listeners {
 }
 
 impl Listeners {
+    pub(super) fn ports(&self) -> Vec<u16> {
+        self.known.iter().map(|listener| listener.port).collect()
+    }
+
     pub(super) fn on_record(&mut self, record: &abi::Listen) -> Option<Seen> {
-        let bytes: [u8; 16] = record.address.map(u32::to_ne_bytes).as_flattened().try_into().ok()?;
-        let listener = Listener { port: record.port.try_into().ok()?, address: Ipv6Addr::from(bytes).to_canonical() };
+        let socket = record::socket_address(record::address_bytes(record.address), record.port.try_into().ok()?);
+        let listener = Listener { port: socket.port(), address: socket.ip() };
         if self.known.contains(&listener) {
             return None;
         }

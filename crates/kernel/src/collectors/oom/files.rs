@@ -36,6 +36,6 @@ impl Cgroup {
 
 /// What a container is charged for. Files in a memory volume outlive it, and stay charged to its pod.
 pub(super) fn charged(container: &Container) -> Option<Memory> {
-    let read = |cgroup: &Cgroup| Some(cgroup.memory()?.0).filter(|memory| *memory != Memory::default());
+    let read = |cgroup: &Cgroup| Some(cgroup.memory()?.charged).filter(|memory| *memory != Memory::default());
     read(&container.cgroup).or_else(|| read(&container.pod()?))
 }

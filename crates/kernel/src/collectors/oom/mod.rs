@@ -66,9 +66,9 @@ impl Kills {
         let held = charged.or(rss).unwrap_or_default();
         usage.raise_peaks(held.anon.saturating_add(held.shmem), held.shmem);
 
+        let curve = usage.take_curve(time, &context.clock);
         let victim = record::process(&kill.signal.target, &context.clock)?;
-        let kill =
-            OomKill { victim, scope, limit, rss, charged, score_adjust: kill.score_adjust as i16, curve: Vec::new() };
+        let kill = OomKill { victim, scope, limit, rss, charged, score_adjust: kill.score_adjust as i16, curve };
         Some(Seen { time, fact: Fact::Oom(kill.into()), milestone: None })
     }
 

@@ -8,7 +8,7 @@ use crate::cgroup::Cpu;
 use crate::clock::MILLISECOND;
 
 /// Kubelet's quota period.
-const PERIOD: u64 = 100 * MILLISECOND;
+pub(super) const PERIOD: u64 = 100 * MILLISECOND;
 /// A container that bore one part in this many of its pod's wait was held back in each period that the pod was.
 const MAIN_PART: u64 = 4;
 

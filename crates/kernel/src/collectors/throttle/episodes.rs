@@ -2,12 +2,11 @@
 
 use podvitals_abi::THROTTLE_QUIET;
 
-use crate::clock::{MILLISECOND, SECOND};
+use super::account::PERIOD;
+use crate::clock::SECOND;
 
 const FIRST_LENGTH: u64 = 2 * SECOND;
 const MAX_LENGTH: u64 = 300 * SECOND;
-/// Kubelet's quota period, which one throttling seldom outlasts.
-const PERIOD: u64 = 100 * MILLISECOND;
 /// The quiet that closes an episode doubles after this many, up to 32 s, so that a day of brief ones makes few.
 const EPISODES_PER_DOUBLING: u32 = 16;
 const MAX_DOUBLINGS: u32 = 5;
@@ -42,6 +41,7 @@ impl Episodes {
 
     /// The hook saw a throttling end at `time`, and the counter has been read since.
     pub(super) fn begin(&mut self, time: u64, total: u64) {
+        // One throttling seldom outlasts a period.
         let start = time.saturating_sub(total.saturating_sub(self.total).min(PERIOD)).max(self.last_end);
         self.open.get_or_insert(Episode { start, end: time.max(start), throttled: 0 });
     }

@@ -27,7 +27,7 @@ impl Cgroup {
 
     /// The nanoseconds in which some of its threads waited for a CPU, for memory and for a disk. It takes version 2,
     /// and a kernel that has PSI turned on.
-    pub(super) fn stalls(&self) -> Option<[u64; 3]> {
+    pub(in crate::collectors) fn stalls(&self) -> Option<[u64; 3]> {
         let some = |resource| {
             let text = self.read(resource, &format!("{resource}.pressure"))?;
             let (_, micros) = text.lines().find(|line| line.starts_with("some "))?.rsplit_once("total=")?;

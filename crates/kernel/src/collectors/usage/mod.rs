@@ -1,13 +1,17 @@
 //! Sums and peaks of what a container uses, from samples of its cgroup.
 
+mod curve;
 mod files;
 mod pressure;
 
+use curve::Curve;
+use podvitals_model::Time;
 use podvitals_model::observation::Totals;
 use pressure::Stalls;
 
 use super::collect::{Collect, Tick};
-use crate::clock::{MILLISECOND, span};
+use crate::cgroup::MemoryStat;
+use crate::clock::{Clock, MILLISECOND, span};
 use crate::container::Container;
 use crate::context::Context;
 
@@ -33,12 +37,17 @@ pub(super) struct Usage {
     /// The CPU time used when memory and zombies were last read.
     read_at: u64,
     stalls: Stalls,
+    curve: Curve,
+    /// The bytes refaulted when the sums began, and by the latest sample.
+    refaulted: (u64, u64),
 }
 
 impl Usage {
     pub(super) fn new(container: &Container) -> Self {
         let (used, stalls) = (container.cpu.used, Stalls::new(container));
-        Self { baseline: used, used, window: (container.since, used), stalls, ..Self::default() }
+        let refaulted = (!container.is_new).then(|| container.cgroup.memory()).flatten().map_or(0, |it| it.refaulted);
+        let refaulted = (refaulted, refaulted);
+        Self { baseline: used, used, window: (container.since, used), stalls, refaulted, ..Self::default() }
     }
 
     fn read(&mut self, now: u64, container: &Container) {
@@ -54,12 +63,18 @@ impl Usage {
         let has_rested = self.used != 0 && self.used == self.read_at;
         // An exec session's zombie is reaped from outside.
         if (!has_rested || self.zombies[1] > 0)
-            && let Some((memory, held)) = cgroup.memory()
+            && let Some(MemoryStat { charged, held, refaulted }) = cgroup.memory()
         {
-            (self.memory, self.read_at) = (held, self.used);
-            self.raise_peaks(held, memory.shmem);
+            (self.memory, self.read_at, self.refaulted.1) = (held, self.used, refaulted);
+            self.raise_peaks(held, charged.shmem);
             self.note_zombies(now, cgroup.zombies().unwrap_or(0));
         }
+        self.curve.push(now, self.memory);
+    }
+
+    /// Its memory up to a kill. The other kills of a group get none.
+    pub(super) fn take_curve(&mut self, kill: u64, clock: &Clock) -> Vec<(Time, u64)> {
+        self.curve.take_until(kill).map(|(time, bytes)| (clock.wall(time), bytes)).collect()
     }
 
     fn note_zombies(&mut self, now: u64, count: u64) {
@@ -98,6 +113,7 @@ impl Collect for Usage {
     fn add_to(&self, totals: &mut Totals) {
         (totals.cpu, totals.cpu_peak) = (span(self.used - self.baseline), self.cpu_peak);
         (totals.memory, totals.memory_peak, totals.shmem_peak) = (self.memory, self.memory_peak, self.shmem_peak);
+        totals.refaulted = self.refaulted.1.saturating_sub(self.refaulted.0);
         (totals.zombies, totals.pressure) = (self.zombies(), self.stalls.pressure());
     }
 }
