@@ -36,10 +36,10 @@ fn sys_exit(context: BtfTracePointContext) {
     let known = syscall(registers.get(Field::RegistersSyscall));
     if result >= 0 {
         if SUCCESSES >> (known & !AT_DIRECTORY) & 1 != 0 {
-            on_success(&context, known, result);
+            on_success(&context, result);
         }
     } else if result != -i64::from(AGAIN) || known == Call::Fork as u8 {
-        on_failure(&context, known, result.wrapping_neg() as u64);
+        on_failure(&context, result.wrapping_neg() as u64);
     }
 }
 
@@ -52,8 +52,9 @@ struct Invocation {
 }
 
 impl Invocation {
-    fn of(context: &BtfTracePointContext, known: u8) -> Option<Self> {
+    fn of(context: &BtfTracePointContext) -> Option<Self> {
         let registers = Struct::<Typed>::at(context.arg(0));
+        let known = syscall(registers.get(Field::RegistersSyscall));
         let is_native = u32::from(registers.get::<u8>(Field::RegistersMode) & 0x10) != setting(|it| &it.compat_mode);
         let call = Call::from_code(known & !AT_DIRECTORY).unwrap_or(Call::Other);
         is_native.then_some(Self { registers, call, is_at_directory: known & AT_DIRECTORY != 0 })
@@ -61,7 +62,9 @@ impl Invocation {
 
     /// An argument, counted from the path on.
     fn argument(self, plain: Field, at_directory: Field) -> u64 {
-        if self.is_at_directory { self.registers.get(at_directory) } else { self.registers.get(plain) }
+        // The verifier must know each offset, so the choice comes after both loads.
+        let (plain, at_directory) = (self.registers.get(plain), self.registers.get(at_directory));
+        if self.is_at_directory { at_directory } else { plain }
     }
 
     fn flags(self) -> u64 {
@@ -114,16 +117,20 @@ fn is_recorded(call: Call, errno: u16) -> bool {
 }
 
 #[inline(never)]
-fn on_failure(context: &BtfTracePointContext, known: u8, errno: u64) {
-    record(context, known, errno);
+fn on_failure(context: &BtfTracePointContext, errno: u64) {
+    record(context, errno);
 }
 
-fn record(context: &BtfTracePointContext, known: u8, errno: u64) -> Option<()> {
-    let (invocation, errno) = (Invocation::of(context, known)?, u16::try_from(errno).ok()?);
-    let (call, draft) = (invocation.call, Draft::of(Author::Calls).filter(|_| is_recorded(invocation.call, errno))?);
+fn record(context: &BtfTracePointContext, errno: u64) -> Option<()> {
+    let errno = u16::try_from(errno).ok()?;
+    Invocation::of(context).filter(|invocation| is_recorded(invocation.call, errno))?;
+    let draft = Draft::of(Author::Calls)?;
     find_registers(context);
     draft.failure.errno = errno;
     let container = draft.identify(false)?;
+    // Read again, so that the verifier goes through all of the above once and not once for each call.
+    let invocation = Invocation::of(context)?;
+    let call = invocation.call;
     // The runtime's helper tries all sorts of things before it runs the container's program.
     if draft.role() == Some(Role::Runtime) && call != Call::Exec {
         return None;
@@ -135,7 +142,7 @@ fn record(context: &BtfTracePointContext, known: u8, errno: u64) -> Option<()> {
         draft.failure.capability = capability::take_denied();
     }
     let first = invocation.registers.get::<u32>(Field::RegistersFirst);
-    let lane = if errno == NOENT || errno == NOTDIR { Lane::Missing } else { Lane::Denied };
+    let is_missing = errno == NOENT || errno == NOTDIR;
     match call {
         // Which file it ran out at says nothing.
         _ if errno == MFILE => {
@@ -143,27 +150,29 @@ fn record(context: &BtfTracePointContext, known: u8, errno: u64) -> Option<()> {
             draft.failure.detail = Task::current().file_limit()?;
         }
         Call::Connect | Call::Bind => {
-            if !invocation.read_address(draft)? {
-                // The hook on the socket's state has seen that.
-                if errno != CONNREFUSED {
-                    draft.record(Lane::Network, container);
-                }
-                return None;
-            }
-        }
-        Call::Write => {
-            draft.length = 0;
-            path::add_directories(draft, first);
-            draft.hash();
+            // The hook on a TCP socket's state has seen its refusal.
+            invocation.read_address(draft).filter(|is_path| *is_path || errno != CONNREFUSED)?;
         }
         Call::Fork | Call::Other => draft.failure.key = u64::from(number) << 16 | u64::from(errno),
         _ => {
-            invocation.read_path(draft);
-            if lane == Lane::Denied && draft.text()[0] != b'/' {
-                path::add_directories(draft, if invocation.is_at_directory { first } else { AT_FDCWD });
+            draft.length = 0;
+            if call != Call::Write {
+                invocation.read_path(draft);
+            }
+            if !is_missing && draft.text()[0] != b'/' {
+                let is_at_descriptor = call == Call::Write || invocation.is_at_directory;
+                path::add_directories(draft, if is_at_descriptor { first } else { AT_FDCWD });
+            }
+            if draft.text()[0] == 0 {
+                draft.hash();
             }
         }
     }
+    let lane = match reload(&draft.failure.errno) {
+        _ if reload(&draft.failure.flags) & IS_ADDRESS != 0 => Lane::Network,
+        NOENT | NOTDIR => Lane::Missing,
+        _ => Lane::Denied,
+    };
     draft.record(lane, container);
     Some(())
 }
@@ -179,18 +188,18 @@ fn find_registers(context: &BtfTracePointContext) -> Option<()> {
 }
 
 #[inline(never)]
-fn on_success(context: &BtfTracePointContext, known: u8, result: i64) {
-    forgive(context, known, result);
+fn on_success(context: &BtfTracePointContext, result: i64) {
+    forgive(context, result);
 }
 
-fn forgive(context: &BtfTracePointContext, known: u8, result: i64) -> Option<()> {
-    let (invocation, draft) = (Invocation::of(context, known)?, Draft::of(Author::Calls)?);
-    if invocation.call == Call::Fork {
+fn forgive(context: &BtfTracePointContext, result: i64) -> Option<()> {
+    if Invocation::of(context)?.call == Call::Fork {
         // A new process is work, and a new thread is not: runtimes start those to shut down.
         let ids = bpf_get_current_pid_tgid();
         Some(()).filter(|()| result == 0 && ids >> 32 == ids & 0xffff_ffff)?;
     }
-    let container = draft.identify(true)?;
+    let draft = Draft::of(Author::Calls)?;
+    let (container, invocation) = (draft.identify(true)?, Invocation::of(context)?);
     draft.begin(invocation.call, 0);
     let files = Lane::Missing.places().start..Lane::Denied.places().end;
     match invocation.call {

@@ -55,6 +55,7 @@ pub struct Draft {
     /// How much of the text is used.
     pub length: u64,
     pub container: u64,
+    place: u64,
 }
 
 pub fn is_armed() -> bool {
@@ -83,7 +84,8 @@ impl Draft {
 
     /// Room for a name from that place in the text on.
     pub fn room_at(&mut self, place: usize) -> &mut [u8; NAME_BYTES] {
-        let start = core::mem::offset_of!(Self, failure.text) + place % TEXT_BYTES;
+        // The compiler would drop a bound that it can prove and the verifier cannot.
+        let start = core::mem::offset_of!(Self, failure.text) + core::hint::black_box(place) % TEXT_BYTES;
         // SAFETY: `overflow` follows the text.
         unsafe { &mut *core::ptr::from_mut(self).cast::<u8>().add(start).cast() }
     }
@@ -132,9 +134,11 @@ impl Draft {
             RECORDERS.insert(self.container, &BLANK, BPF_NOEXIST.into()).ok();
             self.recorder()
         });
-        let Some(Recorder { work, woke, next, failures }) = recorder else { return false };
-        let (new, time) = (&self.failure, now());
-        let Some(kept) = place(failures, next, lane, new.key) else { return false };
+        let Some(recorder) = recorder else { return false };
+        self.place = place(recorder, lane, self.failure.key) as u64;
+        let (Recorder { work, woke, failures, .. }, new, time) = (recorder, &self.failure, now());
+        let Some(kept) = failures.get_mut(reload(&self.place) as usize) else { return false };
+        let is_name = reload(&new.call) == Call::Resolve as u8;
         let goes_on = kept.key == new.key && kept.count != 0 && kept.is_recovered == 0 && time < kept.last + QUIET;
         if !goes_on {
             if new.flags & UNWATCHED != 0 && (*woke == 0 || time >= *woke + QUIET) {
@@ -144,7 +148,7 @@ impl Draft {
             kept.has_recovered = if kept.key == new.key { kept.has_recovered } else { 0 };
             (kept.key, kept.first, kept.count, kept.is_recovered) = (new.key, time, 0, 0);
         }
-        let is_same_lookup = goes_on && lane == Lane::Names;
+        let is_same_lookup = goes_on && is_name;
         // One lookup asks for a name under each suffix of the search path.
         if !is_same_lookup || time >= kept.last + SECOND / 2 {
             kept.count = kept.count.saturating_add(1);
@@ -164,8 +168,9 @@ impl Draft {
 
     /// Marks as made good the failures in these lanes that `is_its` picks.
     pub fn recover(&self, lanes: core::ops::Range<usize>, is_its: impl Fn(&Failure) -> bool) {
-        for failure in self.recorder().and_then(|recorder| recorder.failures.get_mut(lanes)).into_iter().flatten() {
-            if is_its(failure) {
+        let Some(recorder) = self.recorder() else { return };
+        for index in lanes {
+            if let Some(failure) = recorder.failures.get_mut(index).filter(|failure| is_its(failure)) {
                 (failure.is_recovered, failure.has_recovered) = (1, 1);
             }
         }
@@ -185,16 +190,23 @@ impl Draft {
     }
 }
 
-/// The entry with this key, or else the one to give up for it.
-fn place<'a>(failures: &'a mut [Failure], next: &mut [u16; 4], lane: Lane, key: u64) -> Option<&'a mut Failure> {
-    let lane_failures = failures.get_mut(lane.places())?;
-    let known = lane_failures.iter().position(|failure| failure.key == key);
-    // Every name that is asked for takes an entry, and most are soon answered.
-    let answered = || lane_failures.iter().position(|failure| lane == Lane::Names && failure.is_recovered != 0);
-    let index = known.or_else(|| answered()).unwrap_or_else(|| {
-        let next = &mut next[lane as usize];
-        *next = if usize::from(*next) + 1 < lane.places().len() { *next + 1 } else { 0 };
-        (*next).into()
-    });
-    lane_failures.get_mut(index)
+/// The index of the entry with this key, or else of the one to give up for it.
+fn place(recorder: &mut Recorder, lane: Lane, key: u64) -> usize {
+    // With the lane a constant, each search is unrolled. The verifier cannot follow a loop between two pointers.
+    let mut within = |lane: Lane| {
+        let find = |is_it: &dyn Fn(&Failure) -> bool| lane.places().find(|index| is_it(&recorder.failures[*index]));
+        // Every name that is asked for takes an entry, and most are soon answered.
+        let answered = || find(&|failure| lane == Lane::Names && failure.is_recovered != 0);
+        find(&|failure| failure.key == key).or_else(answered).unwrap_or_else(|| {
+            let next = &mut recorder.next[lane as usize];
+            *next = if usize::from(*next) + 1 < lane.places().len() { *next + 1 } else { 0 };
+            lane.places().start + usize::from(*next)
+        })
+    };
+    match lane {
+        Lane::Missing => within(Lane::Missing),
+        Lane::Denied => within(Lane::Denied),
+        Lane::Network => within(Lane::Network),
+        Lane::Names => within(Lane::Names),
+    }
 }

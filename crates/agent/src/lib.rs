@@ -7,6 +7,7 @@ mod key;
 mod last_words;
 mod pending;
 mod pod;
+mod recorder;
 mod report;
 pub mod ship;
 #[cfg(any(test, feature = "testing"))]
@@ -128,7 +129,8 @@ async fn serve(args: Args) -> Result<()> {
         tracing::warn!("without the probe, signals, execs and exits go unseen and some verdicts are unknown: {error}");
     }
     let reporter = Reporter { metrics: metrics.clone(), exporter: exporter.clone(), log: Box::new(std::io::stdout()) };
-    let mut tracker = Tracker::new(store.clone(), reporter, args.exclude_namespace, now(), args.logs);
+    let recorder = recorder::Recorder::new(source.attention(), args.logs, now());
+    let mut tracker = Tracker::new(store.clone(), reporter, args.exclude_namespace, now(), recorder);
     let mut shipper = crate::ship::Shipper::new(args.hub, store.clone(), metrics.clone());
     let api = http::Api::for_node(store).with_host(Arc::new(Host(metrics.clone())));
     let operations = operations(metrics, health, ready.clone());

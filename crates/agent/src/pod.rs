@@ -11,6 +11,8 @@ use podvitals_model::{ContainerId, Fact, Observation, PodHistory, Span, Stage, T
 
 use podvitals_telemetry::otlp;
 
+use crate::recorder::Held;
+
 /// A change is derived this soon, which also bounds what a flood from one pod can cost.
 const PROMPTLY: Span = Span::millis(200);
 /// While a verdict or a count waits for time to pass.
@@ -26,6 +28,7 @@ const SLOWEST_SAVE: Span = Span::secs(600);
 pub(super) struct LivePod {
     pub(super) history: PodHistory,
     pub(super) ledger: Ledger,
+    pub(super) held: Held,
     /// When to derive it next.
     pub(super) due: Time,
     /// What ended before this time was not seen by this agent, and so is not counted.
@@ -58,6 +61,7 @@ impl LivePod {
         Self {
             history,
             ledger,
+            held: Held::default(),
             due: now,
             horizon,
             needs_indexing: true,
@@ -86,6 +90,13 @@ impl LivePod {
 
     /// Adds an observation, and to `writes` what the store should now be given.
     pub(super) fn observe(&mut self, observation: Observation, now: Time, writes: &mut Vec<Observation>) {
+        if observation.fact.policy().is_only_for_trouble {
+            if self.held.add(observation) {
+                self.due = self.due.min(next_multiple(now, SETTLING));
+            }
+            return;
+        }
+        self.held.note(&observation);
         let is_known_spec = matches!(&observation.fact, Fact::Spec(spec) if self.history.spec() == Some(spec));
         if is_known_spec || !self.history.insert(observation.clone()) {
             return;
@@ -110,6 +121,15 @@ impl LivePod {
         }
         (self.due, self.needs_indexing) = (self.due.min(next_multiple(now, PROMPTLY)), true);
         writes.push(observation);
+    }
+
+    /// Stores what was held back until a finding wanted it, and says whether any of that was new.
+    pub(super) fn keep(&mut self, mut observations: Vec<Observation>, writes: &mut Vec<Observation>) -> bool {
+        observations.retain(|observation| self.history.insert(observation.clone()));
+        let is_new = !observations.is_empty();
+        self.needs_indexing |= is_new;
+        writes.append(&mut observations);
+        is_new
     }
 
     /// Takes note of a timeline that the ledger has been advanced to.

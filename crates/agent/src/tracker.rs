@@ -10,9 +10,9 @@ use podvitals_model::{Fact, Observation, PodHistory, PodUid, Span, Time};
 use podvitals_store::Store;
 
 use super::input::Input;
-use super::last_words::Logs;
 use super::pending::PendingPods;
 use super::pod::LivePod;
+use super::recorder::Recorder;
 use super::report::Reporter;
 use podvitals_telemetry::logging::logged;
 use podvitals_telemetry::metrics::{INTERNAL_ERROR, Metric};
@@ -38,6 +38,7 @@ const TOO_MANY_PODS: &str = "too_many_pods";
 pub(super) struct Tracker {
     store: Store,
     reporter: Reporter,
+    recorder: Recorder,
     pods: HashMap<PodUid, LivePod>,
     pending: PendingPods,
     /// Pods of this node whose API object found no room, or had left the store, and since when.
@@ -68,7 +69,7 @@ impl Tracker {
         reporter: Reporter,
         excluded_namespaces: Vec<String>,
         now: Time,
-        _logs: Logs,
+        recorder: Recorder,
     ) -> Self {
         let last_heartbeat = logged(store.last_heartbeat()).flatten();
         for reason in [UNKNOWN_POD, TOO_MANY_PODS, INTERNAL_ERROR] {
@@ -79,6 +80,7 @@ impl Tracker {
         let mut tracker = Self {
             store,
             reporter,
+            recorder,
             pods: HashMap::new(),
             pending: PendingPods::default(),
             missed: HashMap::new(),
@@ -352,7 +354,12 @@ impl Tracker {
     fn derive(&mut self, uid: &PodUid, now: Time) -> bool {
         let (is_cut_off, is_crowded) = (self.open_outage().is_some(), self.pods.len() > CROWDED);
         let Some(pod) = self.pods.get_mut(uid) else { return false };
-        let timeline = pod.history.outline(now);
+        let mut timeline = pod.history.outline(now);
+        // Before anything is counted, so that a finding is counted with its cause.
+        let kept = self.recorder.review(&pod.history, &timeline, &mut pod.held);
+        if pod.keep(kept, &mut self.writes) {
+            timeline = pod.history.outline(now);
+        }
         let settled = pod.ledger.advance(&timeline);
         let started = pod.newly_started(&timeline);
         let has_counted = !settled.is_empty() || started.is_some();

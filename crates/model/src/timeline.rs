@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::observation::{ContainerKind, Elided, Gap, OomScope, Phase, SignalResult, Workload};
 pub use crate::usage::{CommandUsage, Interval, Usage};
 use crate::{CauseCode, answers, words};
-use crate::{Code, Confidence, Ending, ExecKind, FindingCause, Name, PodUid, Severity, Span, Stage, Time, Trigger};
+use crate::{
+    Code, Confidence, ContainerId, Ending, ExecKind, FindingCause, Name, PodUid, Severity, Span, Stage, Time, Trigger,
+};
 
 answers! {
     /// Everything known of one pod.
@@ -125,6 +127,9 @@ answers! {
 
     /// One attempt of one container.
     pub struct Run {
+        /// The runtime's ID for it, for the agent's own use.
+        #[serde(skip)]
+        pub id: Option<ContainerId>,
         /// The container's name.
         pub container: Name,
         /// 0 for the first.

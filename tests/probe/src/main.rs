@@ -23,10 +23,11 @@ fn main() -> ExitCode {
     podvitals_kernel::keep_heap_small(1);
     let arguments: Vec<_> = env::args().collect();
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        [SELF, "act", "work", part, repeats] => bench::work(part, repeats.parse().unwrap()),
         [SELF, "act", ref part @ ..] => actors::act(part),
         [SELF, "test"] => return cases::run(),
         [SELF, "bench"] => bench::run(),
-        [SELF, "observe"] => bench::observe(),
+        [SELF, "observe", ref store @ ..] => bench::observe(store.first().copied()),
         [SELF, ..] if process::id() == 1 => {
             node::prepare();
             let job = if env::var_os("BENCH").is_some() { "bench" } else { "test" };

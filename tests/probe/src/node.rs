@@ -51,10 +51,10 @@ pub(crate) fn bpf_total(pid: u32, id: &str, key: &str) -> u64 {
     each.values().sum()
 }
 
-/// How many eBPF programs a process has attached.
-pub(crate) fn bpf_links(pid: u32) -> usize {
-    let descriptors = fs::read_dir(format!("/proc/{pid}/fdinfo")).unwrap().flatten();
-    descriptors.filter(|entry| fs::read_to_string(entry.path()).is_ok_and(|facts| facts.contains("link_id:"))).count()
+/// Whether a process has a program attached to the end of every system call.
+pub(crate) fn is_armed(pid: u32) -> bool {
+    let mut descriptors = fs::read_dir(format!("/proc/{pid}/fdinfo")).unwrap().flatten();
+    descriptors.any(|entry| fs::read_to_string(entry.path()).is_ok_and(|facts| facts.contains("tp_name:\tsys_exit")))
 }
 
 /// The ID of this process's thread of that name, if it is waiting for events.

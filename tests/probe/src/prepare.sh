@@ -1,6 +1,6 @@
 #!/bin/sh
 # Mounts what a node has.
-mkdir -p /proc /sys /dev /tmp /var/log/containers
+mkdir -p /proc /sys /dev /etc /tmp /var/log/containers
 mount -t proc proc /proc
 mount -t sysfs sysfs /sys
 mount -t devtmpfs devtmpfs /dev

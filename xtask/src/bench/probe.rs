@@ -11,12 +11,17 @@ use podvitals_lab::{progress, qemu};
 
 use crate::probe;
 
-const PEERS: [&str; 5] = [
+const PEERS: [&str; 10] = [
     "usr/sbin/execsnoop-libbpf",
     "usr/sbin/exitsnoop-libbpf",
     "usr/sbin/sigsnoop-libbpf",
     "usr/sbin/oomkill-libbpf",
+    "usr/sbin/opensnoop-libbpf",
+    "usr/sbin/tcpconnect-libbpf",
+    "usr/sbin/bindsnoop-libbpf",
+    "usr/sbin/capable-libbpf",
     "usr/bin/bpftrace",
+    "usr/sbin/nginx",
 ];
 /// Each instruction takes a nanosecond of the guest's time, whatever it costs to emulate and whatever else the host does.
 const COUNTED_CLOCK: [&str; 2] = ["-icount", "shift=0,sleep=off"];
@@ -35,7 +40,7 @@ pub(super) fn run() -> Result<()> {
 
 /// Copies each program with the libraries that it loads.
 fn add_peers(tree: &Path) -> Result<()> {
-    let root = debian::unpack_with_dependencies("probe-peers", &["libbpf-tools", "bpftrace"])?;
+    let root = debian::unpack_with_dependencies("probe-peers", &["libbpf-tools", "bpftrace", "nginx"])?;
     let (libraries, [loader, options @ ..]) = (root.join(LIBRARIES), debian::loader(&root));
     fs::create_dir_all(tree.join(LIBRARIES))?;
     fs::create_dir_all(tree.join("lib64"))?;

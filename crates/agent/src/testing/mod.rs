@@ -12,12 +12,14 @@ use std::time::Duration;
 use clap::{Args, FromArgMatches};
 use podvitals_analysis::Analyze;
 use podvitals_cluster::PodUpdate;
+use podvitals_kernel::Attention;
 use podvitals_model::{PodUid, Span, Time, Timeline};
 use podvitals_store::Store;
 use serde_json::Value;
 
 use super::input::Input;
 use super::last_words::Logs;
+use super::recorder::Recorder;
 use super::report::Reporter;
 use super::tracker::Tracker;
 use podvitals_telemetry::metrics::{Metrics, Options, Role};
@@ -31,6 +33,8 @@ pub const EPOCH: Time = Time::from_nanos(1_767_225_600_000_000_000);
 pub struct TestAgent {
     /// Its /var/log/pods.
     pub pod_logs: tempfile::TempDir,
+    /// What it asks of the kernel source.
+    pub attention: Attention,
     /// Its store.
     pub store: Store,
     /// Its metrics.
@@ -65,8 +69,10 @@ impl TestAgent {
             Metrics::with_clock(Role::Agent, metric_options(flags), move || Duration::from_nanos(clock.load(Relaxed)));
         let reporter = Reporter { metrics: metrics.clone(), exporter, log: Box::new(log.try_clone().unwrap()) };
         let pod_logs = tempfile::tempdir().unwrap();
-        let tracker = Tracker::new(store.clone(), reporter, vec!["private".into()], now, Logs::at(pod_logs.path()));
-        Self { store, metrics, now, tracker, due: now, uptime, log, pod_logs }
+        let attention = Attention::default();
+        let recorder = Recorder::new(attention.clone(), Logs::at(pod_logs.path()), now);
+        let tracker = Tracker::new(store.clone(), reporter, vec!["private".into()], now, recorder);
+        Self { attention, store, metrics, now, tracker, due: now, uptime, log, pod_logs }
     }
 
     /// Plays what is left of the script, up to its last step.

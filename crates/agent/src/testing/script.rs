@@ -110,6 +110,41 @@ impl PodScript {
         Self { message: Some(message.into()), ..self }
     }
 
+    /// Has a connection refused.
+    pub fn be_refused(self) -> Self {
+        let call = FailedCall {
+            call: Call::Connect,
+            errno: podvitals_model::Errno::CONNREFUSED,
+            target: Target::Address(([10, 0, 0, 7], 5432).into()),
+            program: "web".into(),
+            pid: 100,
+            role: Role::Init,
+            user: 0,
+            first: self.time,
+            last: self.time,
+            count: 1,
+            work_after: Some(0),
+            has_recovered: false,
+            is_usual: false,
+            capability: None,
+            syscall: None,
+            limit: None,
+        };
+        let report = FailedCalls { since: Some(self.since), calls: vec![call], pid_limit: None };
+        self.kernel(Fact::FailedCalls(report.into())).kernel(Fact::Activity(Box::default()))
+    }
+
+    /// Fails its readiness probe from now on.
+    pub fn lose_readiness(self) -> Self {
+        let running = json!({"running": {"startedAt": self.since}});
+        self.wait(1).state(&running, false)
+    }
+
+    /// Exits by itself.
+    pub fn end_with(self, code: u8) -> Self {
+        self.exit(WaitStatus::Exited(code), if code == 0 { "Completed" } else { "Error" })
+    }
+
     /// Kubelet refuses it, with a status that tells no time.
     pub fn reject(mut self) -> Self {
         self.pod["status"] = json!({"phase": "Failed", "reason": "OutOfcpu", "message": "Pod was rejected"});

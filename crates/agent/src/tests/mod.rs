@@ -1,5 +1,6 @@
 mod metrics;
 mod otlp;
+mod recorder;
 
 use podvitals_analysis::Analyze;
 use podvitals_cluster::PodUpdate;
@@ -9,6 +10,7 @@ use podvitals_store::{Limits, Position, Store};
 use serde_json::json;
 
 use super::last_words::Logs;
+use super::recorder::Recorder;
 use super::report::Reporter;
 use super::testing::{EPOCH, PodScript, TestAgent};
 use super::tracker::{MAX_PODS, Tracker};
@@ -221,7 +223,8 @@ fn a_panic_over_one_pod_costs_that_pod_alone() {
     }
     let mut agent = TestAgent::new(&[]);
     let reporter = Reporter { metrics: agent.metrics.clone(), exporter: Exporter::default(), log: Box::new(Panics) };
-    agent.tracker = Tracker::new(agent.store.clone(), reporter, Vec::new(), EPOCH, Logs::at("/nonexistent"));
+    let recorder = Recorder::new(agent.attention.clone(), Logs::at("/nonexistent"), EPOCH);
+    agent.tracker = Tracker::new(agent.store.clone(), reporter, Vec::new(), EPOCH, recorder);
     let (faulty, healthy) =
         (PodScript::new(1, EPOCH).start().run_out_of_memory(), PodScript::new(2, EPOCH).start().serve(60));
     agent.play_all(vec![faulty.wait(30).remove(), healthy.stop()]);

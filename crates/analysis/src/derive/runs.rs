@@ -11,6 +11,7 @@ const PROGRAMS: usize = 8;
 
 pub(super) fn describe(run: &Run) -> timeline::Run {
     timeline::Run {
+        id: Some(run.id),
         container: run.spec.name.clone(),
         attempt: run.attempt,
         start: run.start,

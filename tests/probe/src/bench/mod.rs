@@ -2,12 +2,15 @@
 
 mod loads;
 mod observers;
+mod recorder;
+mod workloads;
 
 use std::time::{Duration, Instant};
 
 use loads::Load;
 pub(crate) use observers::observe;
 use observers::{Footprint, Observer, Running};
+pub(crate) use workloads::work;
 
 use crate::{node, system};
 
@@ -43,10 +46,12 @@ pub(crate) fn run() {
     for (observer, (_, Footprint { maps, anonymous, peak })) in Observer::ALL.iter().zip(results).skip(1) {
         println!("| {} | {maps} | {anonymous} | {peak} |", observer.name());
     }
+    recorder::run();
 }
 
 fn measure(load: Load, observer: &Running) -> Cost {
     let mut stage = load.prepare();
+    observer.wait_for_rest();
     let rounds = [(); ROUNDS].map(|()| {
         observer.settle();
         let (probe, cpu, began) = (observer.probe_time(), observer.cpu_time(), Instant::now());

@@ -3,8 +3,10 @@
 use std::fs;
 use std::process::{Child, Command, Stdio};
 use std::thread;
+use std::time::Duration;
 
 use podvitals_kernel::{ProbeMode, Source};
+use podvitals_store::{Limits, Store};
 
 use crate::agent::config;
 use crate::node::{self, SELF};
@@ -15,10 +17,14 @@ pub(super) enum Observer {
     Podvitals,
     LibbpfTools,
     Bpftrace,
+    /// It writes every observation to a store, where the agent would hold back those of the recorder.
+    PodvitalsWithStore,
+    /// Those of libbpf-tools that see what the recorder does.
+    FailureTools,
 }
 
-/// An observer's processes.
-pub(super) struct Running(Vec<Child>);
+/// An observer's processes, and whether it is podvitals.
+pub(super) struct Running(Vec<Child>, bool);
 
 /// In KiB.
 pub(super) struct Footprint {
@@ -33,8 +39,8 @@ impl Observer {
     pub(super) fn name(self) -> &'static str {
         match self {
             Self::Nobody => "no agent",
-            Self::Podvitals => "podvitals",
-            Self::LibbpfTools => "libbpf-tools",
+            Self::Podvitals | Self::PodvitalsWithStore => "podvitals",
+            Self::LibbpfTools | Self::FailureTools => "libbpf-tools",
             Self::Bpftrace => "bpftrace",
         }
     }
@@ -46,6 +52,10 @@ impl Observer {
             Self::LibbpfTools => {
                 &[&["execsnoop-libbpf"], &["exitsnoop-libbpf"], &["sigsnoop-libbpf"], &["oomkill-libbpf"]]
             }
+            Self::PodvitalsWithStore => &[&[SELF, "observe", "/tmp/store"]],
+            Self::FailureTools => {
+                &[&["opensnoop-libbpf"], &["tcpconnect-libbpf"], &["bindsnoop-libbpf"], &["capable-libbpf"]]
+            }
             Self::Bpftrace => &[&["bpftrace", "-e", include_str!("peer.bt")]],
         };
         let start = |words: &&[&str]| {
@@ -54,13 +64,25 @@ impl Observer {
             node::poll(|| waits_in().contains("poll").then_some(())).expect("the observer starts");
             child
         };
-        Running(commands.iter().map(start).collect())
+        Running(commands.iter().map(start).collect(), matches!(self, Self::Podvitals | Self::PodvitalsWithStore))
     }
 }
 
 impl Running {
     pub(super) fn is_nobody(&self) -> bool {
         self.0.is_empty()
+    }
+
+    pub(super) fn is_armed(&self) -> bool {
+        self.1 && self.0.iter().any(|child| node::is_armed(child.id()))
+    }
+
+    /// Waits until podvitals no longer watches every call, as it does for a new container.
+    pub(super) fn wait_for_rest(&self) {
+        self.settle();
+        while self.is_armed() {
+            thread::sleep(Duration::from_secs(5));
+        }
     }
 
     /// Lets it deal with all that has happened.
@@ -106,12 +128,20 @@ impl Drop for Running {
     }
 }
 
-/// Runs the kernel source as the agent does, and throws its observations away as the peers' output is.
-pub(crate) fn observe() {
+/// Runs the kernel source as the agent does, and unless it has a store throws its observations away as the peers'
+/// output is.
+pub(crate) fn observe(store: Option<&str>) {
+    let store = store.map(|directory| Store::open(directory.as_ref(), Limits::AGENT).unwrap());
     let source = Source::start(config(ProbeMode::Required)).unwrap();
     tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
         let (sender, mut receiver) = tokio::sync::mpsc::channel(256);
-        tokio::spawn(async move { while receiver.recv().await.is_some() {} });
+        tokio::spawn(async move {
+            let mut batch = Vec::new();
+            while receiver.recv_many(&mut batch, 256).await > 0 {
+                store.iter().for_each(|store| store.append(&batch).unwrap());
+                batch.clear();
+            }
+        });
         source.run(sender).await.unwrap();
     });
 }

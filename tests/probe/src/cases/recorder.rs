@@ -175,11 +175,12 @@ pub(super) fn rests_and_wakes(agent: &Agent) {
     let old = watched(agent);
     let init = old.script(Pids::Own, "echo; read x; read x </tmp/unseen; exec nc 127.0.0.1 7002").ready();
     agent.wait_for(&old, |fact| matches!(fact, Fact::Exec(_)));
-    let (armed, links) = (node::bpf_links(process::id()), || node::bpf_links(process::id()));
+    let is_armed = || node::is_armed(process::id());
+    assert!(is_armed());
     for id in agent.select(|_| true).iter().filter_map(|observation| observation.container) {
         agent.attention.want(id, Interest { lasts: Duration::ZERO, inspection: None });
     }
-    node::poll(|| (links() < armed).then_some(())).expect("the hooks are detached");
+    node::poll(|| (!is_armed()).then_some(())).expect("the hooks are detached");
 
     agent.stall(|| init.proceed().wait());
     let report = last_report(&agent.finish(&old));
@@ -187,8 +188,7 @@ pub(super) fn rests_and_wakes(agent: &Agent) {
         assert_eq!(report, FailedCalls::default());
     } else {
         assert_eq!(lines_with(&report, ""), ["Connect ECONNREFUSED 127.0.0.1:7002"]);
-        assert_eq!((report.calls[0].work_after, links()), (None, armed));
+        assert_eq!((report.calls[0].work_after, is_armed()), (None, true));
     }
     find(&play(agent, "exec /init act resolve gone=3"), "Resolve ENOENT gone");
-    assert_eq!(links(), armed);
 }
