@@ -2,9 +2,12 @@ use std::sync::{Arc, Mutex};
 
 use axum::http::{HeaderMap, StatusCode, Uri};
 use bytes::Bytes;
+use podvitals_analysis::{Analyze, Settled};
 use podvitals_cluster::PodUpdate;
+use podvitals_model::{Time, recording};
 use podvitals_store::Store;
 
+use crate::report::Reporter;
 use crate::testing::{EPOCH, PodScript, TestAgent, metric_options};
 use anyhow::Result;
 use podvitals_telemetry::metrics::{Metrics, Role};
@@ -146,4 +149,30 @@ async fn last_words_are_stored_and_reach_no_collector_log_or_metric() {
         assert!(occurrences(&output, "oom_limit") > 0);
         assert_eq!(occurrences(&output, MARKER), 0);
     }
+}
+
+#[tokio::test]
+async fn a_cause_is_a_label_a_field_of_the_log_line_and_an_attribute() {
+    let (url, received) = collector(&[]).await;
+    let (exporter, metrics) = exporter(&[("EXPORTER_OTLP_ENDPOINT", &url)]).unwrap();
+    let log = tempfile::NamedTempFile::new().unwrap();
+    let mut reporter = Reporter { metrics, exporter, log: Box::new(log.reopen().unwrap()) };
+    let recording = recording::read(include_str!("../../../../tests/recordings/oom-at-limit.jsonl")).unwrap();
+    let history = &recording.pods[0];
+    let mut outline = history.outline(recording.as_of);
+    reporter.report(history, &outline, vec![Settled::Finding(&outline.findings[0])], None, Time::default());
+    outline.findings[0].active = true;
+    reporter.metrics.show(history.uid(), &outline);
+    outline.findings[0].cause = None;
+    reporter.metrics.count(&outline, &[Settled::Finding(&outline.findings[0])]);
+    reporter.exporter.flush().await;
+
+    let scrape = reporter.metrics.render();
+    let series = scrape.lines().filter_map(|line| Some(line.split_once("code=\"oom_limit\",")?.1.split_once('}')?.0));
+    let (plain, caused) = (r#"severity="critical""#, r#"severity="critical",cause="memory_spike""#);
+    assert_eq!(series.collect::<Vec<_>>(), [caused, plain, caused]);
+    let line: serde_json::Value = serde_json::from_reader(log).unwrap();
+    assert_eq!(line["cause"]["code"], "memory_spike");
+    let record = &received.lock().unwrap()[0].2;
+    assert_eq!(["podvitals.finding.cause", "memory_spike"].map(|text| occurrences(record, text)), [1, 1]);
 }
