@@ -19,7 +19,7 @@ spec:
           readinessProbe: {tcpSocket: {port: 80}, periodSeconds: 2, timeoutSeconds: 5}
           livenessProbe: {tcpSocket: {port: 80}, periodSeconds: 2, timeoutSeconds: 5}
 ---
-# It takes 15 s to drain, and has 5.
+# It has 15 s of work to do as it drains, and is given 5.
 apiVersion: apps/v1
 kind: Deployment
 metadata: {name: slow-drainer}
@@ -36,7 +36,7 @@ spec:
       containers:
         - name: app
           image: localhost/busybox:lab
-          command: [sh, -c, "trap 'sleep 15; exit 0' TERM; httpd; sleep 9999 & wait"]
+          command: [sh, -c, "trap 'timeout 15 md5sum /dev/zero; exit 0' TERM; httpd; sleep 9999 & wait"]
           readinessProbe: {tcpSocket: {port: 80}, periodSeconds: 2, timeoutSeconds: 5}
 ---
 # It needs 80Mi and has 32, so the first lower bound is too low as well.

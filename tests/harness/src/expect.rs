@@ -5,6 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::causes;
+
 /// Codes that are right at any severity. Any other expected code must be above `info`.
 const MAY_BE_INFO: [&str; 9] = [
     "cpu_throttled",
@@ -18,10 +20,12 @@ const MAY_BE_INFO: [&str; 9] = [
     "sidecar_stopped_first",
 ];
 const WORDS: [&str; 3] = ["summary", "evidence", "fix"];
+/// Facts that are kept only for a run in trouble.
+const TROUBLE_FACTS: [&str; 3] = ["failedCalls", "activity", "lastWords"];
 
 /// The right answer to a scenario.
 #[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Expect {
     /// Codes that must be there. Any other above `info` is a false alarm.
     pub findings: Vec<String>,
@@ -31,6 +35,21 @@ pub struct Expect {
     /// Codes that this pod looks as if it had, and that must not be there even as `info`.
     #[serde(default)]
     pub absent: Vec<String>,
+    /// By `CODE` or `CONTAINER/CODE`: the cause of each container's first finding of that code, or `none`.
+    #[serde(default)]
+    pub causes: BTreeMap<String, String>,
+    /// Causes that this pod looks as if it had, and that no finding may have.
+    #[serde(default)]
+    pub herring_of: Vec<String>,
+    /// The one patch that its findings give, or `none`.
+    #[serde(default)]
+    pub(crate) patch: Option<Value>,
+    /// Words that some finding's summary, cause or fix must hold.
+    #[serde(default)]
+    blames: Vec<String>,
+    /// Text that none of those may hold.
+    #[serde(default)]
+    spares: Vec<String>,
     /// Fields of each container's first run, which must be settled.
     #[serde(default)]
     runs: BTreeMap<String, BTreeMap<String, Value>>,
@@ -46,7 +65,7 @@ pub struct Expect {
     /// Containers whose first run Kubernetes reports wrongly, which the answer must say.
     #[serde(default)]
     disputes: Vec<String>,
-    /// Words that some finding must hold.
+    /// Words that some finding must hold, if only in its evidence or last words.
     #[serde(default)]
     mentions: Vec<String>,
     /// Text that must be nowhere.
@@ -59,11 +78,26 @@ impl Expect {
         if ["findings", "runs", "stages"].iter().any(|key| !timeline[key].is_array()) {
             return vec![format!("not a timeline: {timeline}")];
         }
-        let mut faults = self.code_faults(allowed, list(&timeline["findings"]));
+        let findings = list(&timeline["findings"]);
+        let mut faults = self.code_faults(allowed, findings);
+        faults.extend(self.causes.iter().flat_map(|(subject, cause)| causes::faults(subject, cause, findings)));
+        faults.extend(causes::herring_faults(&self.herring_of, findings));
+        faults.extend(self.patch.iter().flat_map(|patch| causes::patch_faults(patch, findings)));
+        faults.extend(self.blame_faults(findings));
         faults.extend(self.word_faults(timeline));
         faults.extend(self.run_faults(list(&timeline["runs"])));
         faults.extend(self.stage_faults(timeline));
         faults
+    }
+
+    pub(crate) fn recording_faults(&self, recording: &str) -> Vec<String> {
+        let mut kept: BTreeSet<_> = self.hides.iter().map(String::as_str).filter(|it| recording.contains(it)).collect();
+        if self.findings.is_empty() && self.info.is_empty() {
+            for line in recording.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()) {
+                kept.extend(TROUBLE_FACTS.into_iter().filter(|kind| !line["fact"][kind].is_null()));
+            }
+        }
+        kept.into_iter().map(|it| format!("the recording holds {it}")).collect()
     }
 
     fn code_faults(&self, allowed: &[String], findings: &[Value]) -> Vec<String> {
@@ -86,6 +120,15 @@ impl Expect {
         faults
     }
 
+    fn blame_faults(&self, findings: &[Value]) -> Vec<String> {
+        let verdicts = findings.iter().flat_map(|it| [&it["summary"], &it["cause"]["summary"], &it["fix"]]);
+        let verdicts = verdicts.filter_map(Value::as_str).collect::<Vec<_>>().join("\n");
+        let missed = self.blames.iter().filter(|word| !has_word(&verdicts, word));
+        let blamed = self.spares.iter().filter(|text| verdicts.contains(*text));
+        let missed = missed.map(|word| format!("no finding blames {word}"));
+        missed.chain(blamed.map(|text| format!("a finding blames {text}"))).collect()
+    }
+
     fn word_faults(&self, timeline: &Value) -> Vec<String> {
         let (mut faults, mut words) = (Vec::new(), String::new());
         for finding in list(&timeline["findings"]) {
@@ -95,6 +138,7 @@ impl Expect {
                 }
                 words += &finding[key].to_string();
             }
+            words.extend(list(&finding["lastWords"]).iter().map(Value::to_string));
         }
         let unmentioned = self.mentions.iter().filter(|word| !has_word(&words, word));
         faults.extend(unmentioned.map(|word| format!("no finding mentions {word}")));
@@ -159,7 +203,12 @@ mod tests {
     use super::*;
 
     fn faults(expect: &str) -> String {
-        let finding = |code, severity| json!({"code": code, "severity": severity, "summary": "dd added", "evidence": ["e"], "fix": "f"});
+        let finding = |code, severity| {
+            json!({
+                "code": code, "severity": severity, "summary": "dd added", "evidence": ["seen"], "fix": "raise it",
+                "cause": {"code": "memory_leak", "summary": "It grew."}, "lastWords": ["bye"],
+            })
+        };
         let timeline = json!({
             "findings": [finding("oom_limit", "critical"), finding("zombies", "info"), finding("not_ready", "info")],
             "runs": [
@@ -180,6 +229,9 @@ mod tests {
             "findings: [oom_limit, not_ready], info: [zombies], absent: [crashed], mentions: [dd], hides: [key],
             runs: {app: {exitCode: 137}}, attempts: {app: 2}, stages: {init: [1, 2]}, waiting: back_off";
         assert_eq!(faults(expect), "");
+        let expect = "findings: [oom_limit], causes: {oom_limit: memory_leak}, herringOf: [memory_spike], patch: none,
+            blames: [dd, grew, raise], spares: [seen, bye], mentions: [seen, bye]";
+        assert_eq!(faults(expect), "");
     }
 
     #[test]
@@ -190,6 +242,12 @@ mod tests {
         for (expect, fault) in [
             ("absent: [zombies]", "false alarm zombies"),
             ("mentions: [add]", "no finding mentions add"),
+            ("blames: [seen]", "no finding blames seen"),
+            ("blames: [bye]", "no finding blames bye"),
+            ("spares: [grew]", "a finding blames grew"),
+            ("causes: {oom_limit: none}", "the cause of oom_limit is memory_leak, not none"),
+            ("herringOf: [memory_leak]", "false cause memory_leak"),
+            ("patch: {a: 1}", r#"no finding has the patch {"a":1}"#),
             ("hides: [prox]", "leaks prox"),
             ("runs: {app: {exitCode: 0}}", "app.exitCode is 137, not 0"),
             ("runs: {proxy: {}}", "proxy.settled is false, not true"),
@@ -200,6 +258,17 @@ mod tests {
         ] {
             assert_eq!(faults(&format!("findings: [oom_limit], {expect}")), fault);
         }
+    }
+
+    #[test]
+    fn a_recording_holds_no_secret_and_a_healthy_one_no_last_words() {
+        let recording = r#"{"fact":"created"}
+            {"fact":{"lastWords":{"lines":["key"]}}}"#;
+        let faults = |expect| serde_saphyr::from_str::<Expect>(expect).unwrap().recording_faults(recording).join("; ");
+        assert_eq!(faults("findings: [crashed]"), "");
+        assert_eq!(faults("{findings: [], info: [not_ready]}"), "");
+        assert_eq!(faults("{findings: [crashed], hides: [key]}"), "the recording holds key");
+        assert_eq!(faults("findings: []"), "the recording holds lastWords");
     }
 
     #[test]

@@ -3,6 +3,7 @@
 //! The lab plays them and `cargo test` replays their recordings. Both judge the answer as JSON, as a client sees it.
 //! tests/scenarios/README.md describes the format.
 
+mod causes;
 mod expect;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -49,6 +50,9 @@ pub struct Scenario {
     pub finalizers: Vec<String>,
     /// Done before the answer is judged.
     pub steps: Vec<Step>,
+    /// Done once the answer is right, to a new pod that has the patch of `why -o patch`. That pod must be healthy.
+    #[serde(default)]
+    pub cured: Vec<Step>,
     /// Done at the end, even after a failure.
     #[serde(default)]
     pub after: Vec<Step>,
@@ -125,6 +129,11 @@ impl Scenario {
         self.expect.faults(&self.allow, timeline)
     }
 
+    /// Everything in a recording of it that must not have been kept.
+    pub fn recording_faults(&self, recording: &str) -> Vec<String> {
+        self.expect.recording_faults(recording)
+    }
+
     /// Where its recording is kept.
     pub fn recording(&self) -> PathBuf {
         tests_dir().join("recordings").join(&self.name).with_extension("jsonl")
@@ -144,6 +153,12 @@ pub fn all() -> Result<Vec<Scenario>> {
             let scenario =
                 Scenario::deserialize(&item).with_context(|| item["name"].to_string()).with_context(context)?;
             ensure!(scenarios.iter().all(|other| other.name != scenario.name), "two are named {}", scenario.name);
+            let has_patch = scenario.expect.patch.as_ref().is_some_and(Value::is_object);
+            ensure!(
+                has_patch != scenario.cured.is_empty(),
+                "{} needs both a patch and `cured`, or neither",
+                scenario.name
+            );
             scenarios.push(scenario);
         }
     }

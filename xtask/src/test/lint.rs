@@ -1,6 +1,7 @@
 //! Linters.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use podvitals_lab::cluster::images;
 use podvitals_lab::shell::{Run, command};
 use podvitals_lab::{checkout, install};
 
@@ -19,6 +20,12 @@ pub(super) fn python() -> Result<()> {
         .args(&scripts)
         .run()?;
     command(bin.join("mypy")).args(["--strict", "--no-error-summary", "--cache-dir=/dev/null"]).args(&scripts).run()
+}
+
+pub(super) fn go() -> Result<()> {
+    let changes = images::go_tool("gofmt")?.args(["-d", "."]).read()?;
+    ensure!(changes.is_empty(), "gofmt would change:\n{changes}");
+    images::go_tool("go")?.args(["vet", "main.go"]).run()
 }
 
 pub(super) fn workflows() -> Result<()> {

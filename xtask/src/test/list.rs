@@ -102,6 +102,7 @@ pub(super) fn on_the_host(report: &Report) {
             report.step("rustfmt", lint::rustfmt);
             report.step("shell scripts pass shellcheck", lint::shell);
             report.step("Python scripts pass ruff and mypy", lint::python);
+            report.step("the Go program passes gofmt and go vet", lint::go);
             report.step("workflows pass actionlint", lint::workflows);
             report.step("the web page passes ESLint, Prettier and tsc", web::lint);
             report.step("the chart is sound, and the manifest is current", || {

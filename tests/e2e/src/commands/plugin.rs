@@ -39,6 +39,10 @@ pub fn answers_through_the_kubeconfig(fixture: &Fixture) -> Result<()> {
     ensure!(!recording.contains("hunter2"), "the recording holds a password");
     let replayed = command(&fixture.binary).args(["replay", "-"]).feed(recording.as_bytes())?;
     ensure!(replayed.contains("exited_with_error"), "the replay says:\n{replayed}");
+    ensure!(!recording.contains("no database"), "the recording holds last words that nobody asked for");
+    let recording = namespace.kubectl("vitals export job/crasher --last-words").read()?;
+    let replayed = command(&fixture.binary).args(["replay", "-"]).feed(recording.as_bytes())?;
+    ensure!(replayed.contains("no database"), "with last words, the replay says:\n{replayed}");
 
     while_running(&mut namespace.kubectl("vitals watch job/crasher --since 1h"), |line| {
         ensure!(line.contains("exited_with_error"), "watch begins with {line}");

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 use podvitals_lab::cluster::{Lab, images};
 use podvitals_lab::http::{self, Response, items, text};
 use podvitals_lab::progress::wait_for;
+use podvitals_lab::shell::Run;
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 
@@ -15,6 +16,8 @@ use crate::pod::own_pod;
 
 const HOST: &str = "podvitals-hub.podvitals.svc:9443";
 const AUDIENCE: &str = "podvitals";
+/// What a tenant's pod logs. Its command computes the number, so only the log holds it.
+const LAST_WORDS: &str = "ledger-42-is-corrupt";
 const INTAKE: &str = "/agent/v1/observations";
 
 /// Two tenants see their own pods, and learn nothing of each other's.
@@ -51,6 +54,35 @@ pub fn tenants_are_apart(Fixture { lab, .. }: &Fixture) -> Result<()> {
         let statuses = [port.get(token, "/api/v1/pods")?.status, port.get(token, &recording)?.status];
         ensure!(statuses == [401; 2], "no valid token for the audience {AUDIENCE} gives {statuses:?}");
     }
+    last_words_need_the_log(&port, &ours, &theirs)
+}
+
+/// Only the right to `pods/log` in the pod's own namespace shows its last words.
+fn last_words_need_the_log(port: &Port, ours: &Tenant, theirs: &Tenant) -> Result<()> {
+    let [list, workload, pod, recording] = ours.paths();
+    let with_words = format!("{recording}?lastWords=true");
+    let shows = |token: &str, path: &str| anyhow::Ok(port.get(token, path)?.body.contains(LAST_WORDS));
+    // Until the hub has them, nothing could leak.
+    for path in [&pod, &with_words] {
+        wait_for(&format!("last words at {path}"), 60, || Ok(shows(&ours.log_token, path)?.then_some(())))?;
+        ensure!(!shows(&ours.token, path)?, "{path} shows last words with no right to pods/log");
+        ensure!(!shows(&theirs.log_token, path)?, "{path} shows last words to another namespace's reader of logs");
+    }
+    for path in [&list, &workload, &recording] {
+        let answer = port.get(&ours.log_token, path)?.text()?;
+        ensure!(!answer.contains(LAST_WORDS), "{path} holds last words that nobody asked for");
+    }
+
+    let lab = port.lab;
+    for url in [lab.agent_url(), lab.url()?] {
+        ensure!(!http::get(&format!("{url}/metrics"))?.text()?.contains(LAST_WORDS), "{url}/metrics holds last words");
+    }
+    let logs = ["logs", "--namespace=podvitals", "--selector=app.kubernetes.io/component", "--tail=-1"];
+    let log = wait_for("the finding to be logged", 60, || {
+        let log = lab.kubectl().args(logs).read()?;
+        Ok(log.lines().any(|line| line.contains(&ours.uid) && line.contains("exited_with_error")).then_some(log))
+    })?;
+    ensure!(!log.contains(LAST_WORDS), "the log of the agent or the hub holds last words");
     Ok(())
 }
 
@@ -125,6 +157,8 @@ struct Tenant<'a> {
     namespace: String,
     uid: String,
     token: String,
+    /// This one may get `pods/log` too.
+    log_token: String,
 }
 
 impl<'a> Tenant<'a> {
@@ -136,17 +170,21 @@ impl<'a> Tenant<'a> {
             lab.api("POST", &format!("{group}/namespaces/{namespace}/{resource}"), Some(&object))?.json()
         };
         let rbac = "/apis/rbac.authorization.k8s.io/v1";
-        let rule = json!({"apiGroups": [""], "resources": ["pods"], "verbs": ["get"]});
-        let (role, account) =
-            (json!({"kind": "Role", "name": "reader"}), json!({"kind": "ServiceAccount", "name": "reader"}));
-        create(rbac, "roles", "reader", json!({"rules": [rule]}))?;
-        create(rbac, "rolebindings", "reader", json!({"roleRef": role, "subjects": [account]}))?;
-        create("/api/v1", "serviceaccounts", "reader", json!({"automountServiceAccountToken": false}))?;
-        let container = json!({"name": "app", "image": images::reference("busybox"), "command": ["false"]});
+        for (name, resources) in [("reader", &["pods"][..]), ("log-reader", &["pods", "pods/log"])] {
+            let rule = json!({"apiGroups": [""], "resources": resources, "verbs": ["get"]});
+            let (role, account) =
+                (json!({"kind": "Role", "name": name}), json!({"kind": "ServiceAccount", "name": name}));
+            create(rbac, "roles", name, json!({"rules": [rule]}))?;
+            create(rbac, "rolebindings", name, json!({"roleRef": role, "subjects": [account]}))?;
+            create("/api/v1", "serviceaccounts", name, json!({"automountServiceAccountToken": false}))?;
+        }
+        let command = ["sh", "-c", "echo ledger-$((40 + 2))-is-corrupt; exit 1"];
+        let container = json!({"name": "app", "image": images::reference("busybox"), "command": command});
         let spec = json!({"serviceAccountName": "reader", "restartPolicy": "Never", "containers": [container]});
         let uid = text(&create("/api/v1", "pods", "web", json!({"spec": spec}))?["metadata"]["uid"]).into();
-        let token = issue_token(lab, &namespace, "reader", json!({"audiences": [AUDIENCE]}))?;
-        Ok(Self { created, namespace, uid, token })
+        let issue = |account| issue_token(lab, &namespace, account, json!({"audiences": [AUDIENCE]}));
+        let (token, log_token) = (issue("reader")?, issue("log-reader")?);
+        Ok(Self { created, namespace, uid, token, log_token })
     }
 
     /// Its list, its workload, its pod and its pod's recording.

@@ -5,9 +5,9 @@ use std::process::Command;
 use std::thread;
 use std::time::{Duration, Instant, SystemTime};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail, ensure};
 use podvitals_lab::cluster::{Lab, images};
-use podvitals_lab::http::{self, items};
+use podvitals_lab::http::{self, items, text};
 use podvitals_lab::progress::wait_for;
 use podvitals_lab::shell::Run;
 use podvitals_scenarios::{Scenario, Step, Subject};
@@ -50,6 +50,7 @@ pub(crate) fn play(lab: &Lab, url: &str, scenario: &Scenario) -> Outcome {
     let mut play = Play { lab, url, scenario, outcome };
 
     let played = play.create().and_then(|()| play.steps(&scenario.steps)).and_then(|()| play.judge());
+    let played = played.and_then(|()| play.cure().context("with the patch"));
     let results = [played, play.steps(&scenario.after), play.clean_up()];
     play.outcome.faults.extend(results.into_iter().filter_map(Result::err).map(|error| format!("{error:#}")));
     Outcome { time: started.elapsed(), ..play.outcome }
@@ -57,7 +58,7 @@ pub(crate) fn play(lab: &Lab, url: &str, scenario: &Scenario) -> Outcome {
 
 impl Play<'_> {
     fn create(&mut self) -> Result<()> {
-        let Scenario { name, labels, annotations, finalizers, objects, before, subject, .. } = self.scenario;
+        let Scenario { name, objects, before, subject, .. } = self.scenario;
         let namespace = json!({"metadata": {"name": self.outcome.namespace}});
         self.lab.api("POST", "/api/v1/namespaces", Some(&namespace))?.text()?;
         wait_for("the default service account", 60, || {
@@ -68,10 +69,7 @@ impl Play<'_> {
 
         match subject {
             Subject::Pod(spec) => {
-                let metadata =
-                    json!({"name": name, "labels": labels, "annotations": annotations, "finalizers": finalizers});
-                let pod = with_defaults(json!({"metadata": metadata, "spec": spec}));
-                self.outcome.pod = self.api("POST", "/pods", Some(&pod))?.json()?;
+                self.outcome.pod = self.api("POST", "/pods", Some(&self.manifest(name, spec)))?.json()?;
             }
             Subject::Selector(selector) => {
                 self.outcome.pod = wait_for(&format!("a pod with {selector}"), STEP_SECONDS, || {
@@ -85,6 +83,12 @@ impl Play<'_> {
         Ok(())
     }
 
+    fn manifest(&self, name: &str, spec: &Value) -> Value {
+        let Scenario { labels, annotations, finalizers, .. } = self.scenario;
+        let metadata = json!({"name": name, "labels": labels, "annotations": annotations, "finalizers": finalizers});
+        with_defaults(json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}))
+    }
+
     fn steps(&mut self, steps: &[Step]) -> Result<()> {
         steps.iter().try_for_each(|step| self.step(step))
     }
@@ -95,9 +99,7 @@ impl Play<'_> {
             Step::Ended => {
                 self.wait(step, |pod| matches!(pod["status"]["phase"].as_str(), Some("Succeeded" | "Failed")))
             }
-            Step::Ready => self.wait(step, |pod| {
-                items(&pod["status"]["conditions"]).any(|it| it["type"] == "Ready" && it["status"] == "True")
-            }),
+            Step::Ready => self.wait(step, is_ready),
             Step::Gone => self.wait(step, Value::is_null),
             Step::Restarts(count) => {
                 self.wait(step, |pod| containers(pod).any(|it| it["restartCount"].as_u64() >= Some(*count)))
@@ -145,15 +147,50 @@ impl Play<'_> {
             let pattern = self.pod("uid")?.replace('-', "?");
             variables += &format!("POD_CGROUP=$(find /sys/fs/cgroup -type d -name '*pod{pattern}*' -print -quit)\n");
         }
-        let text = io::Cursor::new(variables).chain(io::Cursor::new(script.to_owned()));
+        let input = io::Cursor::new(variables).chain(io::Cursor::new(script.to_owned()));
         self.lab
-            .node_feed(&format!("timeout {STEP_SECONDS} bash -ec \"$(cat)\""), text)
+            .node_feed(&format!("timeout {STEP_SECONDS} bash -ec \"$(cat)\""), input)
             .map(drop)
             .context(script.to_owned())
     }
 
-    /// Asks until the answer is right twice in a row, so that a late false alarm shows.
     fn judge(&mut self) -> Result<()> {
+        let scenario = self.scenario;
+        self.ask_until_right(|timeline| scenario.faults(timeline))?;
+        let recording = self.ask("/recording?lastWords=true")?.text().context("no recording")?;
+        self.outcome.faults.extend(scenario.recording_faults(&recording));
+        self.outcome.recording = Some(recording);
+        Ok(())
+    }
+
+    /// Does as a user would: applies what `why -o patch` prints to the pod's manifest, and creates the pod anew.
+    fn cure(&self) -> Result<()> {
+        let Scenario { name, subject, cured, .. } = self.scenario;
+        if cured.is_empty() || !self.outcome.faults.is_empty() {
+            return Ok(());
+        }
+        let Subject::Pod(spec) = subject else { bail!("only a scenario with a `pod` can be cured") };
+        let why = ["why", name, "--output=patch", "--namespace", &self.outcome.namespace, "--server", self.url];
+        let patch = self.lab.podvitals()?.args(why).read()?;
+        let manifest = self.manifest(&format!("{name}-cured"), spec).to_string();
+        let apply = ["patch", "--local", "--filename=-", "--output=json", "--patch", &patch];
+        let patched: Value = serde_json::from_str(&self.kubectl().args(apply).feed(manifest.as_bytes())?)?;
+
+        self.pod_api("DELETE", "?gracePeriodSeconds=1", None)?;
+        let pod = self.api("POST", "/pods", Some(&patched))?.json()?;
+        let outcome = Outcome { namespace: self.outcome.namespace.clone(), pod, ..Outcome::default() };
+        let mut play = Play { outcome, ..*self };
+        play.steps(cured)?;
+        play.ask_until_right(health_faults)?;
+        let Outcome { faults, pod, pod_exists, .. } = &play.outcome;
+        ensure!(faults.is_empty(), "{}", faults.join("; "));
+        let is_well = !pod_exists || is_ready(pod) || pod["status"]["phase"] == "Succeeded";
+        ensure!(is_well && containers(pod).all(|it| it["restartCount"] == 0), "the status is {}", pod["status"]);
+        Ok(())
+    }
+
+    /// Asks until the answer is right twice in a row, so that a late false alarm shows.
+    fn ask_until_right(&mut self, faults: impl Fn(&Value) -> Vec<String>) -> Result<()> {
         let deadline = Instant::now() + ANSWER_TIME;
         let mut was_right = false;
         loop {
@@ -161,7 +198,7 @@ impl Play<'_> {
             self.outcome.faults = match self.ask("").and_then(http::Response::json) {
                 Ok(timeline) => {
                     self.outcome.timeline = timeline;
-                    self.scenario.faults(&self.outcome.timeline)
+                    faults(&self.outcome.timeline)
                 }
                 Err(error) => vec![format!("no timeline: {error:#}")],
             };
@@ -171,7 +208,6 @@ impl Play<'_> {
             }
             was_right = is_right;
         }
-        self.outcome.recording = Some(self.ask("/recording")?.text().context("no recording")?);
         if !self.outcome.pod.is_null() {
             self.refresh()?;
         }
@@ -242,6 +278,24 @@ fn with_defaults(mut object: Value) -> Value {
         }
     }
     object
+}
+
+/// What a timeline says against a pod's health. Of a pod that is gone, it is the only witness.
+fn health_faults(timeline: &Value) -> Vec<String> {
+    let alarms = items(&timeline["findings"]).filter(|finding| finding["severity"] != "info");
+    let mut faults: Vec<_> = alarms.map(|it| format!("{}: {}", text(&it["code"]), text(&it["summary"]))).collect();
+    let is_removed = timeline["pod"]["removed"].is_string();
+    let ended_well = |run: &Value| run["settled"] == true && run["exitCode"] == 0;
+    let bad = items(&timeline["runs"]).filter(|run| (is_removed || run["end"].is_string()) && !ended_well(run));
+    faults.extend(bad.map(|run| format!("{} has not settled with exit 0: {run}", run["container"])));
+    if timeline["runs"][0].is_null() {
+        faults.push("nothing ran".into());
+    }
+    faults
+}
+
+fn is_ready(pod: &Value) -> bool {
+    items(&pod["status"]["conditions"]).any(|it| it["type"] == "Ready" && it["status"] == "True")
 }
 
 fn containers(pod: &Value) -> impl Iterator<Item = &Value> {

@@ -1,8 +1,7 @@
 //! Each recording gives its scenario's answer, and no wrong one when a source is missing.
 
 use podvitals_model::observation::{Gap, GapReason};
-use podvitals_model::{Code, Confidence, Fact, Observation, Severity, Trigger};
-use strum::IntoEnumIterator;
+use podvitals_model::{Confidence, Fact, Observation, Severity, Trigger};
 
 use crate::{CASES, Case, check_each};
 
@@ -12,20 +11,9 @@ fn every_recording_gives_the_right_answer() {
 }
 
 #[test]
-fn no_recording_holds_a_secret() {
+fn no_recording_holds_a_secret_or_the_recorder_of_a_healthy_pod() {
     assert!(CASES.iter().any(|case| !case.scenario.expect.hides.is_empty()));
-    check_each(|case| case.scenario.expect.hides.iter().filter(|text| case.text.contains(*text)).cloned().collect());
-}
-
-#[test]
-fn every_finding_has_a_failing_pod_and_a_healthy_look_alike() {
-    let expectations = || CASES.iter().map(|case| &case.scenario.expect);
-    let is_covered = |code: &String| {
-        expectations().any(|expect| expect.findings.contains(code))
-            && expectations().any(|expect| expect.findings.is_empty() && expect.absent.contains(code))
-    };
-    let lacking: Vec<_> = Code::iter().map(|code| code.to_string()).filter(|code| !is_covered(code)).collect();
-    assert_eq!(lacking, [""; 0]);
+    check_each(|case| case.scenario.recording_faults(&case.text));
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod answers;
 mod counting;
+mod coverage;
 mod properties;
 mod stepped_clock;
 
@@ -12,8 +13,13 @@ use podvitals_analysis::Analyze;
 use podvitals_model::{Observation, PodHistory, Time, Timeline, recording};
 use podvitals_scenarios::Scenario;
 
+/// A scenario with no recording fails `every_scenario_has_a_recording`, and leaves the other tests their say.
 static CASES: LazyLock<Vec<Case>> =
-    LazyLock::new(|| podvitals_scenarios::all().expect("the scenarios are sound").into_iter().map(Case::of).collect());
+    LazyLock::new(|| scenarios().into_iter().filter(|it| it.recording().exists()).map(Case::of).collect());
+
+fn scenarios() -> Vec<Scenario> {
+    podvitals_scenarios::all().expect("the scenarios are sound")
+}
 
 struct Case {
     scenario: Scenario,
@@ -25,8 +31,7 @@ struct Case {
 impl Case {
     fn of(scenario: Scenario) -> Self {
         let name = &scenario.name;
-        let text = fs::read_to_string(scenario.recording())
-            .unwrap_or_else(|error| panic!("{error}: run `cargo xtask scenarios --only {name} --record`"));
+        let text = fs::read_to_string(scenario.recording()).unwrap_or_else(|error| panic!("{name}: {error}"));
         let mut recording = recording::read(&text).unwrap_or_else(|error| panic!("{name}: {error}"));
         assert_eq!((recording.pods.len(), recording.missing, recording.unknown), (1, 0, 0), "{name}");
         Self { history: recording.pods.remove(0), as_of: recording.as_of, scenario, text }
@@ -37,14 +42,14 @@ impl Case {
     }
 
     fn timeline(&self) -> Timeline {
-        self.history.timeline(self.as_of)
+        self.history.timeline_with_last_words(self.as_of)
     }
 
     /// The answer from other observations than the recorded ones.
     fn timeline_of<'a>(&self, observations: impl IntoIterator<Item = &'a Observation>) -> Timeline {
         let mut history = PodHistory::new(self.history.uid().clone());
         history.extend(observations.into_iter().cloned());
-        history.timeline(self.as_of)
+        history.timeline_with_last_words(self.as_of)
     }
 
     fn faults(&self, timeline: &Timeline) -> Vec<String> {

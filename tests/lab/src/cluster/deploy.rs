@@ -1,6 +1,8 @@
 //! Putting images on the lab, and podvitals through the shipped manifest.
 
+use std::fs;
 use std::path::Path;
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
@@ -12,6 +14,8 @@ use crate::shell::{Run, command};
 use crate::{http, image};
 
 const SHIPPED_INTERVAL: &str = "--scrape-interval=30s";
+/// Holds the path of the binary that was last deployed.
+const BINARY_FILE: &str = "binary";
 const ROLLOUT_SECONDS: u64 = 300;
 
 impl Lab {
@@ -26,6 +30,7 @@ impl Lab {
 
     /// Rolls out an image of `binary`, and returns once the API answers.
     pub fn deploy(&self, binary: &Path) -> Result<()> {
+        fs::write(self.dir.join(BINARY_FILE), binary.canonicalize()?.display().to_string())?;
         step("Loading the image", || self.import(&image::archive(binary)?))?;
         step("Deploying podvitals", || {
             self.reset_prometheus()?;
@@ -38,6 +43,12 @@ impl Lab {
             }
             self.wait_for_podvitals()
         })
+    }
+
+    /// The binary that was last deployed, to run on the host.
+    pub fn podvitals(&self) -> Result<Command> {
+        let path = fs::read_to_string(self.dir.join(BINARY_FILE));
+        Ok(command(path.context("nothing is deployed; `cargo xtask lab deploy` does that")?))
     }
 
     /// Waits until the agent, and the hub if there is one, are ready and can be reached from the host.

@@ -27,7 +27,7 @@ pub(super) fn root() -> Result<PathBuf> {
         let options = ["--quiet", "--variant=essential", &format!("--include={PACKAGES}"), debian::STABLE];
         as_root("mmdebstrap").args(options).arg(entry.join("root.tar")).arg(debian::ARCHIVE).read().map(drop)
     })?;
-    let ours = pack("node")?;
+    let ours = pack("node", &[])?;
 
     let entry = cache::entry("node-disk", (debian::STABLE, PACKAGES, &ours), |entry| {
         install::become_root()?;

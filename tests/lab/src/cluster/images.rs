@@ -1,8 +1,12 @@
-//! The images that scenarios run, built from Debian's packages. Each is `localhost/NAME:lab` and has busybox and tini.
+//! The images that scenarios run, built from Debian's packages or from Go source.
+//!
+//! Each is `localhost/NAME:lab` and has busybox and tini.
 
 use std::fs;
+use std::hash::Hash;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
@@ -19,11 +23,19 @@ pub fn reference(name: &str) -> String {
     format!("localhost/{name}:lab")
 }
 
+/// A program of the Go toolchain, in the directory of the `go` image's source.
+pub fn go_tool(name: &str) -> Result<Command> {
+    let mut tool = command(install::conda("go", &["go-nocgo"])?.join("bin").join(name));
+    tool.current_dir(source("images/go")).env("CGO_ENABLED", "0").env("GOCACHE", cache::dir()?.join("go-build"));
+    Ok(tool)
+}
+
 /// The image's archive, built if need be.
 pub(super) fn archive(name: &str) -> Result<PathBuf> {
-    let (packages, mut config) = match name {
+    let (packages, config) = match name {
         "busybox" => (None, json!({"Cmd": ["sh"]})),
         "pause" => (None, json!({"Cmd": ["tini", "--", "sleep", "2147483647"]})),
+        "go" => return build(name, json!({"Entrypoint": ["/bin/app"]}), pack("images/go", &[])?, add_go_program),
         "gunicorn" => (Some("gunicorn"), json!({})),
         "java" => (Some("default-jdk-headless,binutils"), json!({"WorkingDir": "/app"})),
         "nginx" => (Some("nginx"), json!({"Cmd": ["nginx", "-c", "/app/nginx.conf"], "StopSignal": "SIGQUIT"})),
@@ -31,25 +43,30 @@ pub(super) fn archive(name: &str) -> Result<PathBuf> {
         "systemd" => (Some("systemd"), json!({})),
         _ => bail!("the lab has no image named {name}"),
     };
-    config["Env"] = json!(["PATH=/usr/bin:/usr/sbin:/bin"]);
-    let program = match packages {
-        Some(packages) => Some((packages, pack("images")?)),
+    let inputs = match packages {
+        Some(packages) => Some((packages, pack("images", &["go"])?)),
         None => None,
     };
-    let entry = cache::entry(&format!("image-{name}"), (config.to_string(), &program), |entry| {
-        build(name, packages, config, entry)
+    build(name, config, inputs, |files| packages.map_or(Ok(()), |packages| add_program(name, packages, files)))
+}
+
+/// `add` puts the image's own files beside busybox. It is called again only when `inputs` change.
+fn build(name: &str, mut config: Value, inputs: impl Hash, add: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+    config["Env"] = json!(["PATH=/usr/bin:/usr/sbin:/bin"]);
+    let entry = cache::entry(&format!("image-{name}"), (config.to_string(), inputs), |entry| {
+        let files = entry.join("files");
+        add_busybox(&files)?;
+        add(&files)?;
+        oci::Image { name: &reference(name), files: &files, config, compress: false }
+            .write(&entry.join("image.tar"))?;
+        cache::remove(&files)
     })?;
     Ok(entry.join("image.tar"))
 }
 
-fn build(name: &str, packages: Option<&str>, config: Value, entry: &Path) -> Result<()> {
-    let files = entry.join("files");
-    add_busybox(&files)?;
-    if let Some(packages) = packages {
-        add_program(name, packages, &files)?;
-    }
-    oci::Image { name: &reference(name), files: &files, config, compress: false }.write(&entry.join("image.tar"))?;
-    cache::remove(&files)
+fn add_go_program(files: &Path) -> Result<()> {
+    let build = ["build", "-trimpath", "-ldflags=-s -w", "-o"];
+    go_tool("go")?.args(build).arg(files.join("bin/app")).arg("main.go").read().map(drop)
 }
 
 fn add_busybox(files: &Path) -> Result<()> {
