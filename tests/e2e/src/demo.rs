@@ -12,21 +12,23 @@ use serde_json::Value;
 
 use crate::scenarios::{self, Outcome};
 
-/// The first four all exit with 137.
+/// The first four all exit with 137. The fifth logs nothing.
 const SCENARIOS: [&str; 8] = [
     "shell-swallows-term",
     "drain-too-slow",
     "killed-from-the-node",
     "oom-from-tmpfs",
-    "oom-of-a-child",
-    "slow-start-killed",
+    "r-store-will-not-open",
+    "r-chart-value-changed",
     "volume-missing",
     "tini-stops-cleanly",
 ];
 
 /// Plays the pods on a lab that runs `binary`.
 pub fn run(lab: &Lab, binary: &Path) -> Result<()> {
-    let scenarios = scenarios::playable(lab, scenarios::named(&SCENARIOS)?)?;
+    let mut scenarios = scenarios::playable(lab, scenarios::named(&SCENARIOS)?)?;
+    // The demo shows verdicts, and would only wait for a cure.
+    scenarios.iter_mut().for_each(|scenario| scenario.cured.clear());
     let outcomes = progress::step(&format!("Playing {} pods", scenarios.len()), || {
         scenarios::play_all(lab, &scenarios, scenarios::JOBS, |scenario, outcome| {
             let story = story(binary, scenario, outcome)?;

@@ -59,13 +59,12 @@ var subcommands = map[string]func(argument string) error{
 	"take":        number(take),
 	"leak":        func(string) error { return leak() },
 
-	"wait":     always(func() { <-stop }),
+	"wait":     always(func() { signal.Notify(stop, syscall.SIGTERM); <-stop }),
 	"shutdown": func(string) error { return server.Shutdown(context.Background()) },
 }
 
 func main() {
 	log.SetFlags(0)
-	signal.Notify(stop, syscall.SIGTERM)
 	for _, word := range os.Args[1:] {
 		word, mayFail := strings.CutPrefix(word, "-")
 		name, argument, _ := strings.Cut(word, "=")
@@ -120,9 +119,9 @@ func spinFor(seconds int) error {
 	return nil
 }
 
-// work reads files for three seconds, as a program does that has got over a failure.
+// work reads files for four seconds, as a program does that has got over a failure.
 func work() {
-	for range 30 {
+	for range 40 {
 		if _, err := os.ReadFile("/etc/hostname"); err != nil {
 			panic(err)
 		}
