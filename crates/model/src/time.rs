@@ -147,16 +147,18 @@ impl FromStr for Span {
 /// As a person would say it: `41ms`, `6s`, `30.1s`, `4m12s`, `2h5m`, `3d4h`.
 impl fmt::Display for Span {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let sign = if self.0 < 0 { "-" } else { "" };
         let nanos = self.0.unsigned_abs();
         let (seconds, tenths) = (nanos / 1_000_000_000, (nanos + 50_000_000) / 100_000_000);
+        if self.0 < 0 {
+            f.write_str("-")?;
+        }
         match seconds {
-            0 if nanos > 0 => write!(f, "{sign}{}ms", (nanos / 1_000_000).max(1)),
-            0..120 if nanos.is_multiple_of(1_000_000_000) => write!(f, "{sign}{seconds}s"),
-            0..120 => write!(f, "{sign}{}.{}s", tenths / 10, tenths % 10),
-            120..3600 => write!(f, "{sign}{}m{}s", seconds / 60, seconds % 60),
-            3600..172_800 => write!(f, "{sign}{}h{}m", seconds / 3600, seconds % 3600 / 60),
-            _ => write!(f, "{sign}{}d{}h", seconds / 86_400, seconds % 86_400 / 3600),
+            0 if nanos > 0 => write!(f, "{}ms", (nanos / 1_000_000).max(1)),
+            0..120 if nanos.is_multiple_of(1_000_000_000) => write!(f, "{seconds}s"),
+            0..120 => write!(f, "{}.{}s", tenths / 10, tenths % 10),
+            120..3600 => write!(f, "{}m{}s", seconds / 60, seconds % 60),
+            3600..172_800 => write!(f, "{}h{}m", seconds / 3600, seconds % 3600 / 60),
+            _ => write!(f, "{}d{}h", seconds / 86_400, seconds % 86_400 / 3600),
         }
     }
 }

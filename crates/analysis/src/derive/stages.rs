@@ -121,7 +121,7 @@ impl Stages<'_, '_> {
             return;
         }
         let end = pre_stop(run).map(|(start, _)| start).or(stopping_since(self.pod, run)).or(run.end);
-        let changes = run.readiness(self.pod).into_iter().filter(|(time, _)| end.is_none_or(|end| *time < end));
+        let changes = run.readiness(self.pod).iter().copied().filter(|(time, _)| end.is_none_or(|end| *time < end));
         let mut current = (run.start, Stage::Starting);
         for (time, is_ready) in changes {
             self.push(current.1, Some(run), current.0, Some(time));

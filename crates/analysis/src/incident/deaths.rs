@@ -2,10 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use podvitals_model::incident::PodName;
-use podvitals_model::observation::Workload;
+use podvitals_model::incident::Incident;
 use podvitals_model::timeline::Pod;
-use podvitals_model::{Category, Code, Death, Name, Span, Time};
+use podvitals_model::{Category, Code, Death, Span};
 
 use super::found::{Found, group, names};
 
@@ -14,12 +13,8 @@ const MOMENT: Span = Span::secs(30);
 
 /// Deaths of one code within one moment.
 pub(crate) struct Deaths {
-    pub code: Code,
-    pub start: Time,
-    pub end: Time,
-    pub node: Option<Name>,
-    pub workload: Option<Workload>,
-    pub pods: Vec<PodName>,
+    /// Without its sentence.
+    pub incident: Incident,
     pub suspect: Suspect,
 }
 
@@ -103,6 +98,7 @@ impl Deaths {
             (_, None) => Suspect::Node,
             (_, Some(_)) => Suspect::Workload,
         };
-        Some(Self { code: first.code, start: first.time, end: last.time, node, workload, pods, suspect })
+        let (code, start, end, summary) = (first.code, first.time, last.time, String::new());
+        Some(Self { incident: Incident { code, start, end, node, workload, pods, summary }, suspect })
     }
 }

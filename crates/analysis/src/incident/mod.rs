@@ -41,6 +41,6 @@ pub fn causes<'a>(findings: impl IntoIterator<Item = Found<'a>>) -> Vec<Cause> {
 /// The incidents among these findings, the latest first. A death is part of one at most.
 pub fn find<'a>(findings: impl IntoIterator<Item = Found<'a>>) -> Vec<Incident> {
     let mut together = deaths::together(findings);
-    together.sort_by_key(|deaths| Reverse(deaths.start));
+    together.sort_by_key(|deaths| Reverse(deaths.incident.start));
     together.into_iter().take(MOST_INCIDENTS).map(render::incident::incident).collect()
 }

@@ -107,6 +107,7 @@ impl<'a> Run<'a> {
             stop: None,
             verdict,
             series: OnceCell::new(),
+            readiness: OnceCell::new(),
         })
     }
 
@@ -197,7 +198,11 @@ impl<'a> Run<'a> {
     }
 
     /// Each time that it became ready (true) or unready again (false).
-    pub(crate) fn readiness(&self, pod: &Pod) -> Vec<(Time, bool)> {
+    pub(crate) fn readiness(&self, pod: &Pod) -> &[(Time, bool)] {
+        self.readiness.get_or_init(|| self.read_readiness(pod))
+    }
+
+    fn read_readiness(&self, pod: &Pod) -> Vec<(Time, bool)> {
         let mut changes: Vec<(Time, bool)> = Vec::new();
         for status in self.facts.statuses.iter().filter(|status| matches!(status.state, ContainerState::Running(_))) {
             let (last_change, was_ready) = changes.last().copied().unwrap_or((self.start, false));

@@ -38,6 +38,7 @@ pub(crate) struct Run<'a> {
     pub stop: Option<Stop<'a>>,
     pub verdict: Verdict,
     pub(super) series: OnceCell<Series>,
+    pub(super) readiness: OnceCell<Vec<(Time, bool)>>,
 }
 
 /// A run's time series.

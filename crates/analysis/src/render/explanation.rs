@@ -63,13 +63,13 @@ impl Explanation {
 
     pub(super) fn start(self, run: &Run) -> Self {
         let exec = run.facts.init_exec().filter(|exec| exec.time == run.start);
-        self.at(run.start, exec.map_or(line_of!("{} started", run.spec.name), |exec| facts::exec(run, &exec)))
+        self.at(run.start, exec.map_or_else(|| line_of!("{} started", run.spec.name), |exec| facts::exec(run, &exec)))
     }
 
     /// The first process's exit, or what Kubernetes says of it where the kernel did not see it.
     pub(super) fn end(self, run: &Run) -> Self {
-        let reported = run.facts.terminated.map(|end| facts::report(&end));
-        self.moments(run.end.zip(run.exit.map(|exit| facts::exit(run, &exit)).or(reported)))
+        let reported = || run.facts.terminated.map(|end| facts::report(&end));
+        self.moments(run.end.zip(run.exit.map(|exit| facts::exit(run, &exit)).or_else(reported)))
     }
 
     pub(super) fn write_to(mut self, finding: &mut Finding, cause: Option<Self>) {
@@ -86,7 +86,11 @@ impl Explanation {
         self.moments.dedup();
         let first = self.moments.first().map(|(time, _)| *time).unwrap_or_default();
         let moments = self.moments.into_iter().map(|(time, text)| match time - first {
-            after if after < Span::secs(1000) => line_of!("+{:.3}s  {text}", after.as_secs()),
+            after if after < Span::secs(1000) => {
+                // Formatting a float costs several times as much.
+                let millis = (after.as_nanos() + 500_000) / 1_000_000;
+                line_of!("+{}.{:03}s  {text}", millis / 1000, millis % 1000)
+            }
             after => line_of!("+{after}  {text}"),
         });
         finding.evidence = moments.chain(self.notes).collect();

@@ -2,11 +2,12 @@
 
 use super::amounts::{Bytes, count};
 use crate::lifecycle::{Halt, OomIncident, Run};
+use std::borrow::Cow;
 use std::fmt::Write;
 
 use podvitals_model::observation::{
-    Exec, Exit, KubeEvent, KubeEventKind, NodeChange, OomScope, Origin, Probe, Process, Role, SignalResult, SignalSent,
-    Terminated,
+    Exec, ExecRun, Exit, KubeEvent, KubeEventKind, NodeChange, OomScope, Origin, Probe, Process, Role, SignalResult,
+    SignalSent, Terminated,
 };
 use podvitals_model::{Digest, Ending, ExecKind, ProbeKind, Signal, Span, Trigger};
 
@@ -27,15 +28,15 @@ pub(super) fn apart(processes: [&Process; 2]) -> [String; 2] {
     processes.map(|process| if are_namesakes { process.to_string() } else { process.name.to_string() })
 }
 
-pub(super) fn sender(signal: &SignalSent) -> String {
-    let name = &signal.sender;
+pub(super) fn sender(signal: &SignalSent) -> Cow<'_, str> {
+    let name = signal.sender.as_str();
     match signal.origin {
-        Origin::Host if signal.is_from_runtime() => name.to_string(),
-        Origin::Host => line_of!("{name} (PID {} on the node)", signal.sender_pid),
-        Origin::OtherContainer => line_of!("{name} (in another container)"),
+        Origin::Host if signal.is_from_runtime() => name.into(),
+        Origin::Host => line_of!("{name} (PID {} on the node)", signal.sender_pid).into(),
+        Origin::OtherContainer => line_of!("{name} (in another container)").into(),
         Origin::Container if signal.sender_pid == signal.target.pid => "itself".into(),
-        Origin::Container => name.to_string(),
-        Origin::ExecSession => line_of!("{name} (in an exec session or hook)"),
+        Origin::Container => name.into(),
+        Origin::ExecSession => line_of!("{name} (in an exec session or hook)").into(),
         Origin::Teardown | Origin::Kernel => "the kernel".into(),
     }
 }
@@ -54,44 +55,38 @@ pub(super) fn signal(signal: &SignalSent) -> String {
 }
 
 pub(super) fn exec(run: &Run, exec: &Exec) -> String {
-    let arguments = exec.arguments.as_ref().map(|arguments| line_of!(" {arguments}")).unwrap_or_default();
+    let (space, arguments) = exec.arguments.as_deref().map_or(("", ""), |arguments| (" ", arguments));
     match exec.digest.filter(|_| exec.process.role == Role::ExecSession) {
-        Some(digest) => line_of!("{} started {}{arguments}", session(run, digest, &exec.process, None), exec.program),
-        None => line_of!("{}{arguments} started as PID {}", run.program_of(exec), exec.process.inner_pid),
+        Some(digest) => {
+            [session(run, digest, &exec.process, None), " started ", &exec.program, space, arguments].concat()
+        }
+        None => line_of!("{}{space}{arguments} started as PID {}", run.program_of(exec), exec.process.inner_pid),
     }
 }
 
 pub(super) fn exit(run: &Run, exit: &Exit) -> String {
     let Exit { process, status, .. } = exit;
-    match &exit.session {
-        Some(session) if session.cut_off => {
-            line_of!(
-                "{} ({}) was cut off after {}",
-                self::session(run, session.digest, process, Some(session.took)),
-                process.name,
-                session.took
-            )
+    match exit.session {
+        Some(ExecRun { digest, took, cut_off: true, .. }) => {
+            line_of!("{} ({}) was cut off after {took}", session(run, digest, process, Some(took)), process.name)
         }
-        Some(session) => line_of!(
-            "{} ({}) {status} after {}",
-            self::session(run, session.digest, process, None),
-            process.name,
-            session.took
-        ),
+        Some(ExecRun { digest, took, .. }) => {
+            line_of!("{} ({}) {status} after {took}", session(run, digest, process, None), process.name)
+        }
         None if process.role == Role::Runtime => "the runtime could not start a command".into(),
         None => line_of!("{process} {status}"),
     }
 }
 
 fn session(run: &Run, digest: Digest, process: &Process, cut_off_after: Option<Span>) -> &'static str {
-    let is_pre_stop = run.spec.pre_stop.as_ref().is_some_and(|hook| run.hook_digest(hook) == Some(digest));
-    match (run.purpose(digest).0, run.probe_behind(digest, process.started, cut_off_after)) {
-        (_, Some(ProbeKind::Startup)) => "startup probe",
-        (_, Some(ProbeKind::Liveness)) => "liveness probe",
-        (_, Some(ProbeKind::Readiness)) => "readiness probe",
-        (ExecKind::Hook, _) if is_pre_stop => "preStop hook",
-        (ExecKind::Hook, _) => "postStart hook",
-        _ => "exec session",
+    let is_pre_stop = || run.spec.pre_stop.as_ref().is_some_and(|hook| run.hook_digest(hook) == Some(digest));
+    match run.probe_behind(digest, process.started, cut_off_after) {
+        Some(ProbeKind::Startup) => "startup probe",
+        Some(ProbeKind::Liveness) => "liveness probe",
+        Some(ProbeKind::Readiness) => "readiness probe",
+        None if run.purpose(digest).0 != ExecKind::Hook => "exec session",
+        None if is_pre_stop() => "preStop hook",
+        None => "postStart hook",
     }
 }
 
@@ -111,13 +106,15 @@ pub(super) fn oom_limit(run: &Run, incident: &OomIncident) -> String {
 }
 
 pub(super) fn oom(run: &Run, incident: &OomIncident) -> String {
-    let rss = incident.kill.rss.map(|rss| {
-        line_of!(" with {} anon, {} shmem and {} file resident", Bytes(rss.anon), Bytes(rss.shmem), Bytes(rss.file))
-    });
-    let others =
-        (incident.victims > 1).then(|| line_of!(", and {} with it", count(incident.victims - 1, "other process")));
-    let (victim, limit) = (&incident.kill.victim, oom_limit(run, incident));
-    line_of!("OOM kill at {limit}: {victim}{}{}", rss.unwrap_or_default(), others.unwrap_or_default())
+    let mut line = line_of!("OOM kill at {}: {}", oom_limit(run, incident), incident.kill.victim);
+    if let Some(rss) = incident.kill.rss {
+        let [anon, shmem, file] = [rss.anon, rss.shmem, rss.file].map(Bytes);
+        _ = write!(line, " with {anon} anon, {shmem} shmem and {file} file resident");
+    }
+    if incident.victims > 1 {
+        _ = write!(line, ", and {} with it", count(incident.victims - 1, "other process"));
+    }
+    line
 }
 
 /// What set off a stop, as in `deletion requested`.
@@ -140,16 +137,21 @@ pub(super) fn request(trigger: Trigger) -> &'static str {
 
 /// One line for a run that is over.
 pub(super) fn ending(run: &Run) -> String {
-    let code = run.verdict.exit_code.map(|code| line_of!(" (exit {code})")).unwrap_or_default();
-    let how = match (run.trigger(), run.verdict.ending, run.fatal_signal()) {
-        (_, Some(Ending::OomKilled), _) => "was OOM-killed".into(),
-        (_, Some(Ending::StartFailed), _) => "could not start".into(),
-        (Trigger::Liveness | Trigger::Startup, ..) => line_of!("failed its {} probe", run.trigger()),
-        (Trigger::PostStart, ..) => "failed its postStart hook".into(),
-        (_, _, Some((_, signal))) => line_of!("died of {signal}"),
-        _ => "ended".into(),
-    };
-    line_of!("attempt {} {how} after {}{code}", run.attempt, run.end.unwrap_or(run.start) - run.start)
+    let mut line = line_of!("attempt {} ", run.attempt);
+    match (run.trigger(), run.verdict.ending, run.fatal_signal()) {
+        (_, Some(Ending::OomKilled), _) => line += "was OOM-killed",
+        (_, Some(Ending::StartFailed), _) => line += "could not start",
+        (Trigger::Liveness, ..) => line += "failed its liveness probe",
+        (Trigger::Startup, ..) => line += "failed its startup probe",
+        (Trigger::PostStart, ..) => line += "failed its postStart hook",
+        (_, _, Some((_, signal))) => _ = write!(line, "died of {signal}"),
+        _ => line += "ended",
+    }
+    _ = write!(line, " after {}", run.end.unwrap_or(run.start) - run.start);
+    if let Some(code) = run.verdict.exit_code {
+        _ = write!(line, " (exit {code})");
+    }
+    line
 }
 
 pub(super) fn node_change(change: NodeChange) -> &'static str {
@@ -170,19 +172,17 @@ pub(super) fn halt(halt: &Halt) -> String {
 }
 
 pub(super) fn event(event: &KubeEvent) -> String {
-    let mut line = match event.kind {
-        KubeEventKind::ProbeFailed(probe) => line_of!("{probe} probe failed"),
-        KubeEventKind::ProbeTimedOut(probe) => line_of!("{probe} probe timed out"),
-        KubeEventKind::PostStartFailed => "postStart hook failed".into(),
-        KubeEventKind::PreStopFailed => "preStop hook failed".into(),
-        KubeEventKind::Killing(Trigger::Unknown) if event.message.is_empty() => "kubelet began to stop it".into(),
-        KubeEventKind::Killing(trigger) if event.message.is_empty() => request(trigger).into(),
-        _ => String::new(),
+    let (probe, what) = match event.kind {
+        KubeEventKind::ProbeFailed(probe) => (probe.into(), " probe failed"),
+        KubeEventKind::ProbeTimedOut(probe) => (probe.into(), " probe timed out"),
+        KubeEventKind::PostStartFailed => ("", "postStart hook failed"),
+        KubeEventKind::PreStopFailed => ("", "preStop hook failed"),
+        KubeEventKind::Killing(Trigger::Unknown) if event.message.is_empty() => ("", "kubelet began to stop it"),
+        KubeEventKind::Killing(trigger) if event.message.is_empty() => ("", request(trigger)),
+        _ => ("", ""),
     };
-    if !line.is_empty() && !event.message.is_empty() {
-        line += ": ";
-    }
-    line += &event.message;
+    let colon = if what.is_empty() || event.message.is_empty() { "" } else { ": " };
+    let mut line = [probe, what, colon, &event.message].concat();
     if event.count > 1 {
         _ = write!(line, " ({} times)", event.count);
     }
@@ -193,7 +193,7 @@ pub(super) fn event(event: &KubeEvent) -> String {
 pub(super) fn disagreement(run: &Run) -> Option<String> {
     let (reported, exit) = (run.facts.terminated?, run.exit?);
     let (reason, code) = (&reported.reason, reported.exit_code);
-    let seen = line_of!("{} {}", exit.process, exit.status);
+    let seen = format_args!("{} {}", exit.process, exit.status);
     let truth = match (run.verdict.ending?, reason == "OOMKilled") {
         (Ending::StartFailed, _) => return None,
         _ if run.report_is_invented() => line_of!("it lost track of the container and made that up: {seen}"),
@@ -203,7 +203,7 @@ pub(super) fn disagreement(run: &Run) -> Option<String> {
             Some(kill) => line_of!("the OOM killer took only {}, and {seen} later", kill.victim),
             None => line_of!("no OOM kill ended it: {seen}"),
         },
-        _ if code != exit.status.exit_code() => seen,
+        _ if code != exit.status.exit_code() => seen.to_string(),
         _ => return None,
     };
     Some(line_of!("Kubernetes says {reason} with exit {code}, but {truth}. Believe the kernel."))

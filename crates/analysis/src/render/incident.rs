@@ -5,7 +5,8 @@ use podvitals_model::incident::Incident;
 
 use crate::incident::deaths::{Deaths, Suspect};
 
-pub(crate) fn incident(Deaths { code, start, end, node, workload, pods, suspect }: Deaths) -> Incident {
+pub(crate) fn incident(Deaths { incident, suspect }: Deaths) -> Incident {
+    let Incident { code, start, end, ref node, ref workload, ref pods, .. } = incident;
     let of = workload.as_ref().map(|workload| format!(" of {}/{}", workload.kind, workload.name)).unwrap_or_default();
     let on = node.as_ref().map(|node| format!(" on {node}")).unwrap_or_default();
     let look = match suspect {
@@ -16,5 +17,5 @@ pub(crate) fn incident(Deaths { code, start, end, node, workload, pods, suspect 
         Suspect::Workload => "look for what they share, such as a dependency, a setting or one request",
     };
     let summary = format!("{} pods{of}{on} met {code} within {}: {look}", pods.len(), (end - start).max(Span::secs(1)));
-    Incident { code, start, end, node, workload, pods, summary }
+    Incident { summary, ..incident }
 }

@@ -21,7 +21,8 @@ pub(in crate::rules) fn check<'a>(pod: &'a Pod<'a>, run: &'a Run<'a>) -> Vec<Dra
         return Vec::new();
     };
     let (until, least) = (run.working_until(pod.now), pod.least_wait(Code::NotReady));
-    let changes: Vec<_> = run.readiness(pod).into_iter().filter(|(time, _)| *time <= until).collect();
+    let changes = run.readiness(pod);
+    let changes = &changes[..changes.partition_point(|(time, _)| *time <= until)];
     let (is_running, is_blind) =
         (run.end.is_none() && run.stop.is_none(), pod.was_blind(Collector::PodWatch, until, until));
 

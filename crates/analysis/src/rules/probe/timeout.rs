@@ -36,16 +36,20 @@ pub(in crate::rules) fn check<'a>(pod: &'a Pod<'a>, run: &'a Run<'a>) -> Vec<Dra
         .probes
         .iter()
         .flat_map(|probe| timeouts(pod, run, probe).into_iter().map(move |timeout| (probe, timeout)));
-    let episodes = episodes(all, |(_, timeout)| (timeout.time, timeout.reach));
-    // Lone timeouts are the noise of a long life, so those that did no harm are one finding between them.
-    let (harmful, harmless): (Vec<_>, Vec<_>) = episodes
-        .into_iter()
-        .partition(|episode| judge(pod, run, episode).is_some_and(|draft| draft.finding.severity > Severity::Info));
-    let harmless = harmless.into_iter().reduce(|mut all, next| {
-        all.parts.extend(next.parts);
-        Episode { end: next.end, ..all }
-    });
-    harmful.iter().chain(&harmless).filter_map(|episode| judge(pod, run, episode)).collect()
+    let (mut drafts, mut harmless) = (Vec::new(), None::<Episode<_>>);
+    for episode in episodes(all, |(_, timeout)| (timeout.time, timeout.reach)) {
+        match (judge(pod, run, &episode).filter(|draft| draft.finding.severity > Severity::Info), &mut harmless) {
+            (Some(harmful), _) => drafts.push(harmful),
+            // Lone timeouts are the noise of a long life, so those that did no harm are one finding between them.
+            (None, Some(earlier)) => {
+                earlier.end = episode.end;
+                earlier.parts.extend(episode.parts);
+            }
+            (None, None) => harmless = Some(episode),
+        }
+    }
+    drafts.extend(harmless.and_then(|episode| judge(pod, run, &episode)));
+    drafts
 }
 
 /// The finding about the probe that ran out of time most often.
