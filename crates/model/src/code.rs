@@ -42,7 +42,7 @@ codes! {
     /// Every container is gone and a finalizer keeps the API object.
     FinalizerBlocking = Stop.alert(StuckStopping),
     /// SIGKILL was sent and the container did not end.
-    KillStuck = Stop.alert(StuckStopping),
+    KillStuck = Stop.alert(StuckStopping).wants_recorder(),
     /// The container's or the pod's memory limit was reached, and the run ended.
     OomLimit = Memory.alert(OomKill).ends_run().death(OfPod).timeless().wants_recorder(),
     /// The same, with most of the limit taken by a memory-backed volume.

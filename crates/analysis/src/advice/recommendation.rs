@@ -33,6 +33,9 @@ pub(crate) enum Conclusion<'a> {
     KillsItsChildren {
         container: &'a Name,
     },
+    StopWaits {
+        container: &'a Name,
+    },
     GraceCovers {
         grace: Span,
         slowest: Span,
@@ -198,6 +201,7 @@ impl Conclusion<'_> {
             | Self::RaiseCpuRequest { .. } => Verdict::Change,
             Self::SignalIgnored { .. }
             | Self::KillsItsChildren { .. }
+            | Self::StopWaits { .. }
             | Self::LongDelay(_)
             | Self::PodMemoryLimit
             | Self::MemoryLeaks

@@ -2,6 +2,7 @@
 //!
 //! A wrong cause is worse than none, so each function here gives nothing unless the evidence singles one out.
 
+pub(crate) mod activity;
 pub(crate) mod calls;
 pub(crate) mod diagnosis;
 pub(crate) mod exit;
@@ -10,6 +11,10 @@ pub(crate) mod memory;
 mod message;
 pub(crate) mod mount;
 mod noise;
+pub(crate) mod ports;
+pub(crate) mod probe;
 pub(crate) mod start;
+pub(crate) mod starting;
+pub(crate) mod stop;
 
 pub(crate) use crate::draft::Cause;

@@ -35,6 +35,7 @@ fn summary(topic: Topic, name: &str, conclusion: Conclusion) -> String {
         C::KillsItsChildren { container } => {
             format!("No grace period will do while {container} ends its own processes before they finish")
         }
+        C::StopWaits { container } => format!("{container} was waiting, not working, when its grace period ran out"),
         C::GraceCovers { grace, slowest } => format!("{grace} covers the slowest stop, of {slowest}"),
         C::FewStops { seen, needed, slowest } => {
             format!("{} of at most {slowest} seen, and {needed} are needed", count(seen, "stop"))

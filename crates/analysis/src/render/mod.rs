@@ -12,6 +12,7 @@ macro_rules! line_of {
 pub(crate) mod advice;
 mod amounts;
 mod causes {
+    pub(super) mod activity;
     mod call;
     mod failure;
     mod fault;
@@ -20,8 +21,10 @@ mod causes {
     mod network;
     mod past;
     mod patch;
+    pub(super) mod probe;
     mod process;
     mod program;
+    mod stop;
 }
 pub(crate) mod deletion;
 mod explanation;

@@ -28,7 +28,7 @@ fn a_stop_that_a_shutdown_cut_short_is_not_cured_by_a_longer_period() {
     assert!(late.contains("shutdownGracePeriod") && ![early, late].concat().contains("Raise"));
     // A busy runtime may send the stop signal late and the kill on time.
     let (given, _, late) = stopped(127.5);
-    assert!(given == Span::secs(30) && late.starts_with("Raise terminationGracePeriodSeconds"));
+    assert!(given == Span::secs(30) && late.contains("more terminationGracePeriodSeconds (now 30s)"));
 }
 
 #[test]

@@ -36,9 +36,8 @@ fn a_server_that_answers_or_a_command_that_cannot_run_needs_no_startup_probe() {
         let all = pod.words(Code::LivenessFailed);
         assert!(all.contains(words) && all.contains("failureThreshold 3") && !all.contains("startupProbe"), "{all}");
     }
-    for pod in [by_event("connection refused"), by_exit(1)] {
-        assert_eq!(pod.alarms(), [Code::KilledWhileStarting]);
-    }
+    assert_eq!(by_event("connection refused").alarms(), [Code::KilledWhileStarting]);
+    assert_eq!(by_exit(1).alarms(), [Code::LivenessFailed]);
 }
 
 #[test]
@@ -215,18 +214,22 @@ fn what_it_listens_on_tells_a_wrong_probe_from_a_slow_start() {
         pod
     };
     for (address, port, words) in
-        [("127.0.0.1", 80, "127.0.0.1"), ("::1", 80, "::1"), ("0.0.0.0", 8080, "port 8080"), ("::", 80, "was open")]
+        [("127.0.0.1", 80, "127.0.0.1"), ("::1", 80, "::1"), ("0.0.0.0", 8080, "port 8080"), ("::", 80, "is open")]
     {
         let all = killed(3.0, address, port).words(Code::LivenessFailed);
         assert!(all.contains(words) && !all.contains("startupProbe"), "{all}");
     }
-    // It opened its port too late, it has only a private one so far, or it takes connections while it loads.
+    // It opened its port too late, or it has only a private one so far.
+    for pod in [killed(29.0, "0.0.0.0", 80), killed(3.0, "127.0.0.1", 9010)] {
+        assert_eq!(pod.alarms(), [Code::KilledWhileStarting]);
+    }
+    // It may take connections while it loads, or it may hang.
     let mut loading = killed(3.0, "0.0.0.0", 80);
     loading.at(30.0).event(KubeEventKind::ProbeTimedOut(ProbeKind::Liveness), Some("app"), "");
     // The socket that the probe asks for may have gone unseen.
     let mut blind = killed(3.0, "127.0.0.1", 80);
     blind.see(Fact::Gap(Gap { collector: Some(Collector::Listen), ..Gap::new(time(4.0), None, GapReason::NoProbe) }));
-    for pod in [killed(29.0, "0.0.0.0", 80), killed(3.0, "127.0.0.1", 9010), loading, blind] {
-        assert_eq!(pod.alarms(), [Code::KilledWhileStarting]);
+    for pod in [loading, blind] {
+        assert_eq!((pod.alarms(), pod.cause(Code::LivenessFailed)), (vec![Code::LivenessFailed], None));
     }
 }

@@ -1,6 +1,7 @@
 //! Constructed histories, for the cases that the lab cannot produce and for the edges of each rule.
 //! Real ones are replayed by the scenario tests.
 
+mod activity;
 mod advising;
 mod ageing;
 mod blaming;
@@ -15,10 +16,12 @@ mod formats;
 mod growing;
 mod month;
 mod patching;
+mod probe_causes;
 mod probing;
 mod programs;
 mod recorder;
 mod reference;
+mod stop_causes;
 mod stopping;
 mod story;
 mod waiting;

@@ -41,7 +41,7 @@ fn more_grace_is_advised_only_where_it_would_help() {
         }
         pod.at(130.0).deadline_kill().take_down(&server).words(Code::StopTooSlow)
     };
-    assert!(stopped("bash", true).contains("Raise terminationGracePeriodSeconds"));
+    assert!(stopped("bash", true).contains("give it more terminationGracePeriodSeconds"));
     assert!(stopped("bash", false).contains("runs no trap while a foreground child lives"));
     assert!(stopped("systemd", false).contains("SIGRTMIN+3"));
 }

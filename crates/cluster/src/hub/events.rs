@@ -18,7 +18,7 @@ pub(super) const SELECTOR: [&str; 6] = [
 ];
 
 /// All that is kept of why a network probe failed.
-const PROBE_PHRASES: [&str; 8] = [
+const PROBE_PHRASES: [&str; 9] = [
     "connection refused",
     // A gRPC probe dials until its time is up, even if nothing listens.
     "failed to connect",
@@ -26,9 +26,12 @@ const PROBE_PHRASES: [&str; 8] = [
     "no route to host",
     "network is unreachable",
     "server gave HTTP response to HTTPS client",
+    "first record does not look like a TLS handshake",
     "NOT_SERVING",
     "EOF",
 ];
+/// How Go quotes a TLS alert or handshake that it took for an HTTP response. Other bytes there are the server's own.
+const TLS_RECORDS: [&str; 2] = [r#"malformed HTTP response "\x15\x03"#, r#"malformed HTTP response "\x16\x03"#];
 const TIMEOUT_MARKS: [&str; 4] = ["context deadline exceeded", "Client.Timeout", "i/o timeout", "timeout: "];
 /// How kubelet's own messages about HTTP, TCP and gRPC probes begin. An exec probe's is whatever the command printed.
 const NETWORK_PROBE_STARTS: [&str; 5] = ["Get \"", "dial tcp", "timeout: ", "service unhealthy", "read tcp"];
@@ -136,7 +139,9 @@ fn probe_failure(message: &str) -> Option<(Kind, String)> {
         // some runtimes, that is also how it reports an exec probe's timeout.
         return detail.contains("DeadlineExceeded").then(|| (Kind::ProbeTimedOut(probe), String::new()));
     }
-    let phrase = PROBE_PHRASES.into_iter().find(|phrase| is_network && detail.contains(phrase));
+    let is_tls = is_network && TLS_RECORDS.iter().any(|record| detail.contains(record));
+    let phrase = is_tls.then_some("malformed HTTP response (a TLS record)");
+    let phrase = phrase.or_else(|| PROBE_PHRASES.into_iter().find(|phrase| is_network && detail.contains(phrase)));
     let is_exec_timeout = detail.starts_with("command timed out")
         || (detail.starts_with("command \"") && detail.contains("\" timed out"));
     if is_exec_timeout || (is_network && phrase.is_none() && TIMEOUT_MARKS.iter().any(|mark| detail.contains(mark))) {
@@ -194,6 +199,22 @@ mod tests {
                 "connection refused",
             ),
             (r#"Get "http://10.0.0.1/": context deadline exceeded (Client.Timeout exceeded)"#, timed_out, ""),
+            (
+                r#"Get "https://a/": http: server gave HTTP response to HTTPS client"#,
+                failed,
+                "server gave HTTP response to HTTPS client",
+            ),
+            (
+                r#"Get "https://a/": tls: first record does not look like a TLS handshake"#,
+                failed,
+                "first record does not look like a TLS handshake",
+            ),
+            (
+                r#"Get "http://a/": connection broken: malformed HTTP response "\x15\x03\x01\x00\x02\x02""#,
+                failed,
+                "malformed HTTP response (a TLS record)",
+            ),
+            (r#"Get "http://a/": connection broken: malformed HTTP response "hunter2""#, failed, ""),
             ("HTTP probe failed with statuscode: 401", failed, "HTTP 401"),
             ("/bin/sh: 1: hunter2: not found\n", failed, "command not found"),
             ("bash: line 1: hunter2: command not found", failed, "command not found"),

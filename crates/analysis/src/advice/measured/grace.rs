@@ -2,7 +2,8 @@
 
 use podvitals_model::advice::Topic;
 use podvitals_model::observation::{Action, PodSpec};
-use podvitals_model::{Code, Ending, Span, Stage};
+use podvitals_model::timeline::Finding;
+use podvitals_model::{CauseCode, Code, Confidence, Ending, Span, Stage};
 
 use super::pre_stop;
 use crate::advice::recommendation::{Conclusion, Evidence, Recommendation, round_up};
@@ -26,6 +27,7 @@ pub(super) fn advise<'a>(pod: &PodSpec, subjects: &[Subject<'a>]) -> Recommendat
     ignored_signal(&killed)
         .or_else(|| killed_children(&finished))
         .or_else(|| too_slow(&killed, pod.grace))
+        .or_else(|| waiting(&killed))
         .or_else(|| measured(&finished, pod.grace))
         .unwrap_or_else(|| advice(Conclusion::NoStop))
         .because(subjects.iter().find_map(|subject| subject.stops.stand_ins()))
@@ -52,12 +54,30 @@ fn killed_children<'a>(finished: &[Stop<'a>]) -> Option<Recommendation<'a>> {
 }
 
 fn too_slow<'a>(killed: &[&Stop<'a>], grace: Span) -> Option<Recommendation<'a>> {
-    let slow = killed.iter().filter(|stop| stop.sample.finding(&[Code::StopTooSlow, Code::PrestopOverran]).is_some());
+    let findings = |stop: &Stop<'a>| stop.sample.finding(&[Code::StopTooSlow, Code::PrestopOverran]);
+    let slow = killed.iter().filter(|stop| findings(stop).is_some_and(|finding| !only_waited(finding)));
     let (stops, Stop { sample, needs }) = (slow.clone().count(), slow.max_by_key(|stop| stop.needs)?);
     // A pod that stops sooner does not wait it out, so erring high is cheap.
     let seconds = round_up((*needs * 2.0).max(*needs + Span::secs(30)), 5);
     let seen = Evidence::KilledStopping { container: &sample.run.container, after: sample.stop_took()?, stops };
     Some(advice(Conclusion::RaiseGrace { from: grace, seconds }).because([seen]).lower_bound(stops).set(FIELD, seconds))
+}
+
+fn waiting<'a>(killed: &[&Stop<'a>]) -> Option<Recommendation<'a>> {
+    let slow = killed.iter().filter_map(|stop| Some((stop.sample, stop.sample.finding(&[Code::StopTooSlow])?)));
+    let waited = slow.filter(|(_, finding)| only_waited(finding));
+    let (latest, finding) = waited.clone().max_by_key(|(sample, _)| sample.run.end)?;
+    let conclusion = Conclusion::StopWaits { container: &latest.run.container };
+    Some(advice(conclusion).because([Evidence::Fix(finding)]).samples(waited.count()))
+}
+
+/// Whether the stop was waiting for something that more time does not bring. A sleep, which is observed, does end.
+fn only_waited(finding: &Finding) -> bool {
+    finding.cause.as_ref().is_some_and(|cause| match cause.code {
+        CauseCode::IdleConnection | CauseCode::WaitingOnLock | CauseCode::WaitingOnPeer => true,
+        CauseCode::IdleInStop => cause.confidence == Confidence::Inferred,
+        _ => false,
+    })
 }
 
 fn measured<'a>(finished: &[Stop<'a>], grace: Span) -> Option<Recommendation<'a>> {

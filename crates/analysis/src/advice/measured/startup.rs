@@ -2,7 +2,7 @@
 
 use podvitals_model::advice::Topic;
 use podvitals_model::observation::Probe;
-use podvitals_model::{Code, ProbeKind, Span};
+use podvitals_model::{CauseCode, Code, ProbeKind, Span};
 use serde_json::json;
 
 use crate::advice::recommendation::{Conclusion, Evidence, Recommendation, round_up};
@@ -23,7 +23,13 @@ pub(super) fn advise<'a>(subject: &Subject<'a>) -> Option<Recommendation<'a>> {
     let earliest_kill = Evidence::EarliestKill { probe: guard.kind, after: allowed };
 
     let window = subject.window(Length::Week);
-    let was_killed = |sample: &Sample| sample.finding(&[Code::KilledWhileStarting, Code::StartupFailed]).is_some();
+    // More time cures no wrong probe and brings no dependency back. Many a server calls itself unhealthy while it loads.
+    let was_killed = |sample: &Sample| {
+        let cause = sample.finding(&[Code::KilledWhileStarting, Code::StartupFailed]).map(|kill| kill.cause.as_ref());
+        cause.is_some_and(|cause| {
+            cause.is_none_or(|it| matches!(it.code, CauseCode::StillStarting | CauseCode::ProbeUnhealthy))
+        })
+    };
     let killed = subject.runs_in(window).filter(was_killed);
     let lasted = |sample: Sample| Some(sample.run.stop.as_ref()?.requested - sample.run.start);
     if let Some(longest) = killed.clone().filter_map(lasted).max() {

@@ -4,76 +4,45 @@ use podvitals_model::observation::{Probe, WaitStatus};
 use podvitals_model::timeline::Finding;
 use podvitals_model::{Code, Span};
 
+use crate::causes::probe::ProbeFailure;
 use crate::draft::{Evidence, Explanation};
 use crate::lifecycle::{Pod, QUIET};
 use crate::render::amounts::count;
+use crate::render::causes::probe::fix_by_ports;
 use crate::render::explanation::{SHOWN, lasted, log, tense};
 use crate::render::facts;
 use crate::render::wait::list;
 use crate::rules::probe::failing::ProbeFailing;
-use crate::rules::probe::killed::{Flaw, ProbeKill};
+use crate::rules::probe::killed::ProbeKill;
 use crate::rules::probe::not_ready::NotReady;
 use crate::rules::probe::readiness_gate::ReadinessGate;
 use crate::rules::probe::timeout::ProbeTimeout;
 
 impl Evidence for ProbeKill<'_> {
     fn explain(&self, pod: &Pod, finding: &Finding) -> Explanation {
-        let Self { run, stop, probe, flaw, never_passed } = *self;
+        let Self { stop, ref diagnosis } = *self;
+        let ProbeFailure { run, probe, has_passed, .. } = diagnosis.failure;
         let (name, Probe { kind, action, .. }, lived) = (&run.spec.name, probe, stop.requested - run.start);
-        let because = match flaw {
-            Some(Flaw::Answer(answer)) => format!(" with {answer}"),
-            Some(Flaw::Command) => ", whose command cannot run,".into(),
-            Some(Flaw::Loopback(listener)) => format!(", which it serves only on {},", listener.address),
-            Some(Flaw::OtherPort(listener)) => format!(", while it listens on port {},", listener.port),
-            Some(Flaw::Listening) | None => String::new(),
-        };
         let summary = match finding.code {
             Code::StartupFailed => {
-                format!("{name} did not pass its startup probe ({action}){because} in {lived}, so kubelet stopped it")
+                format!("{name} did not pass its startup probe ({action}) in {lived}, so kubelet stopped it")
             }
             Code::KilledWhileStarting => {
                 format!("The liveness probe ({action}) stopped {name} after {lived}, before it had finished starting")
             }
-            _ => format!("{name} failed its liveness probe ({action}){because} after {lived}, so kubelet stopped it"),
+            _ => format!("{name} failed its liveness probe ({action}) after {lived}, so kubelet stopped it"),
         };
-        let fix = match (flaw, finding.code) {
-            (Some(Flaw::Command), _) => {
-                format!("Correct the command of {kind}Probe: the image lacks it, or may not execute it.")
-            }
-            (Some(Flaw::Answer("HTTP 401" | "HTTP 403")), _) => {
-                format!("The server is up and refuses the probe. Point {kind}Probe at a path that needs no login.")
-            }
-            (Some(Flaw::Answer(answer)), _) if answer.starts_with("HTTP 4") => {
-                format!("The server is up and does not serve that request. Correct the path and scheme of {kind}Probe.")
-            }
-            (Some(Flaw::Answer(_)), Code::LivenessFailed) => format!(
-                "The server is up and calls itself unhealthy{}. Read its log ({}) for why. If it checks a dependency \
-         there, let livenessProbe check only the process itself.",
-                if never_passed { " from the start" } else { "" },
+        let fix = match (fix_by_ports(diagnosis), finding.code) {
+            (by_ports, Code::StartupFailed) => format!(
+                "{} If it only needs more than {} to start, raise startupProbe.failureThreshold.",
+                by_ports.as_deref().unwrap_or("Check what the probe asks for."),
+                probe.budget()
+            ),
+            (Some(by_ports), _) => by_ports,
+            _ if !has_passed => format!(
+                "Check that livenessProbe asks for what the app serves, then read its log \
+                 ({}) for what it waited on.",
                 log(pod, run)
-            ),
-            (Some(Flaw::Loopback(listener)), _) => format!(
-                "Have it listen on all addresses, and not on {}: kubelet probes the pod's own.",
-                listener.address
-            ),
-            (Some(Flaw::OtherPort(listener)), _) => format!(
-                "Point {kind}Probe at port {}. Only if the probe's port opens later in the start does it need more \
-                 time.",
-                listener.port
-            ),
-            (Some(Flaw::Listening), Code::LivenessFailed) if never_passed => {
-                "Its port was open, and it never passed. Check what it answers to that request. Only if it opens the \
-                 port before it can answer does its start need more time."
-                    .into()
-            }
-            (_, Code::StartupFailed) => format!(
-                "If it needs more than {} to start, raise startupProbe.failureThreshold. Otherwise check what the \
-         probe asks for.",
-                probe.budget()
-            ),
-            (_, Code::KilledWhileStarting) => format!(
-                "Add a startupProbe that covers the slowest start: liveness alone allows only {}.",
-                probe.budget()
             ),
             _ => "Find out why it stopped answering. If it was only slow, or a dependency was down, raise \
           livenessProbe.timeoutSeconds or failureThreshold, and probe only the process itself."
@@ -89,6 +58,7 @@ impl Evidence for ProbeKill<'_> {
             .events(run.probe_events(pod, *kind).next_back())
             .stop(run, stop)
             .end(run)
+            .diagnosis(pod, finding, diagnosis)
             .note(facts::probe(probe))
             .fix(fix)
     }
@@ -96,7 +66,8 @@ impl Evidence for ProbeKill<'_> {
 
 impl Evidence for ProbeFailing<'_> {
     fn explain(&self, pod: &Pod, finding: &Finding) -> Explanation {
-        let Self { run, probe, exit, event } = *self;
+        let Self { ref diagnosis, exit, event } = *self;
+        let ProbeFailure { run, probe, .. } = diagnosis.failure;
         let (name, Probe { action, failure_threshold, .. }) = (&run.spec.name, probe);
         Explanation::new(format!(
             "{name} {} its liveness probe ({action}) for {}, short of its failureThreshold of {failure_threshold}",
@@ -106,6 +77,7 @@ impl Evidence for ProbeFailing<'_> {
         .start(run)
         .exits(run, exit)
         .events(event)
+        .diagnosis(pod, finding, diagnosis)
         .note(facts::probe(probe))
         .fix(format!(
             "Find out why the check fails, or correct livenessProbe. Kubelet restarts the container after {} of this.",
@@ -116,7 +88,8 @@ impl Evidence for ProbeFailing<'_> {
 
 impl Evidence for NotReady<'_> {
     fn explain(&self, pod: &Pod, finding: &Finding) -> Explanation {
-        let Self { run, probe, was_ready, ref spans } = *self;
+        let Self { ref diagnosis, was_ready, ref spans } = *self;
+        let ProbeFailure { run, probe, .. } = diagnosis.failure;
         let (name, Probe { kind, action, .. }, lasted) = (&run.spec.name, probe, lasted(pod, finding));
         let until = finding.end.unwrap_or(pod.now);
         let summary = if spans.len() > 1 {
@@ -148,8 +121,11 @@ impl Evidence for NotReady<'_> {
             )
             .exits(run, failure.filter(|exit| exit.time >= finding.time - QUIET))
             .events(run.probe_events(pod, *kind).rfind(|event| (finding.time - QUIET..=until).contains(&event.time)))
+            .diagnosis(pod, finding, diagnosis)
             .note(facts::probe(probe))
-            .fix(if was_ready {
+            .fix(if let Some(by_ports) = fix_by_ports(diagnosis) {
+                by_ports
+            } else if was_ready {
                 format!("It passed {kind}Probe before. Read its log ({}) for what it lost or waits on.", log(pod, run))
             } else {
                 format!(
@@ -179,7 +155,7 @@ impl Evidence for ReadinessGate<'_> {
 }
 
 impl Evidence for ProbeTimeout<'_> {
-    fn explain(&self, _: &Pod, finding: &Finding) -> Explanation {
+    fn explain(&self, pod: &Pod, finding: &Finding) -> Explanation {
         let Self { run, probe, count: times, throttled, .. } = *self;
         let (Probe { kind, action, timeout, .. }, name) = (probe, &run.spec.name);
         let what = format!("The {kind} probe of {name} ({action}) ran out of its {timeout} {}", count(times, "time"));
@@ -194,6 +170,8 @@ impl Evidence for ProbeTimeout<'_> {
         } else {
             Explanation::new(what).fix(format!("Make the check quicker, or raise {kind}Probe.timeoutSeconds."))
         };
+        let explanation =
+            self.diagnosis.iter().fold(explanation, |it, diagnosis| it.diagnosis(pod, finding, diagnosis));
         let shown = self.timeouts.iter().rev().take(SHOWN);
         explanation
             .exits(run, shown.clone().filter_map(|timeout| timeout.exit))

@@ -4,8 +4,10 @@ use podvitals_model::observation::{ContainerKind, Origin, SignalResult};
 use podvitals_model::timeline::Finding;
 use podvitals_model::{Ending, Span, Trigger};
 
+use crate::causes::stop::Drain;
 use crate::draft::{Evidence, Explanation};
 use crate::lifecycle::{Pod, Stop};
+use crate::render::causes::activity::doing;
 use crate::render::explanation::{lasted, tense};
 use crate::render::facts;
 use crate::rules::stop::children_killed::ChildrenKilled;
@@ -17,7 +19,7 @@ use crate::rules::stop::prestop_failed::PrestopFailed;
 use crate::rules::stop::prestop_overran::PrestopOverran;
 use crate::rules::stop::sidecar_stopped_first::SidecarStoppedFirst;
 use crate::rules::stop::signal_ignored::{SignalIgnored, UnderShell};
-use crate::rules::stop::too_slow::{Cause, StopTooSlow};
+use crate::rules::stop::too_slow::{Reason, StopTooSlow};
 
 const NO_MORE_GRACE: &str = "A longer grace period will not help.";
 
@@ -68,8 +70,8 @@ impl Evidence for SignalIgnored<'_> {
 }
 
 impl Evidence for StopTooSlow<'_> {
-    fn explain(&self, pod: &Pod, _: &Finding) -> Explanation {
-        let Self { run, stop, signal, kill, cause } = *self;
+    fn explain(&self, pod: &Pod, finding: &Finding) -> Explanation {
+        let Self { run, stop, signal, kill, ref reason } = *self;
         let (before, drain) = (signal.time - stop.requested, kill.time - signal.time);
         let went = match (&run.spec.pre_stop, run.spec.kind) {
             (_, ContainerKind::Sidecar) => Some("waiting for the main containers"),
@@ -77,31 +79,43 @@ impl Evidence for StopTooSlow<'_> {
             (None, _) => None,
         };
         let throttled = run.throttled_between(signal.time, kill.time);
-        let fix = match cause {
-            Cause::Systemd => format!(
+        let fix = match *reason {
+            Reason::Systemd => format!(
                 "Set STOPSIGNAL SIGRTMIN+3 in the image: systemd takes SIGTERM as an order to restart itself. \
          {NO_MORE_GRACE}"
             ),
-            Cause::TrapNeverRan(UnderShell::Program { name, handles_it }) => format!(
+            Reason::TrapNeverRan(UnderShell::Program { name, handles_it }) => format!(
                 "The shell passed nothing on to {name}, and runs no trap while a foreground child lives. In \
                  `command`, start {name} with `&` and `wait` and signal it from the trap{}. {NO_MORE_GRACE}",
                 if handles_it { ", or start it with exec" } else { " (with exec it would have no handler)" }
             ),
-            Cause::TrapNeverRan(UnderShell::Script) => format!(
+            Reason::TrapNeverRan(UnderShell::Script) => format!(
                 "The shell runs no trap while a foreground child lives. In `command`, run what the script waits for \
          with `&` and `wait`. {NO_MORE_GRACE}"
             ),
-            Cause::CutShort => cut_short(pod, stop),
-            Cause::Draining => format!(
-                "Raise terminationGracePeriodSeconds (now {}) above the longest drain, or drain faster.",
+            Reason::CutShort => cut_short(pod, stop),
+            Reason::Draining(Drain::CarriesOn(_)) => format!(
+                "It still listened and was as busy as before. Check that its handler for {} stops taking new work \
+                 and ends the program.",
+                signal.signal
+            ),
+            Reason::Draining(_) => format!(
+                "Find out what its shutdown does. If it is working, give it more terminationGracePeriodSeconds (now \
+                 {}). If it waits for a client, a peer or a lock, more time will not help.",
                 stop.grace
             ),
+        };
+        let sample = match *reason {
+            Reason::Draining(Drain::CarriesOn(sample) | Drain::Unknown(Some(sample))) => Some(sample),
+            _ => None,
         };
         Explanation::new(format!(
             "{} took {} and was still running {drain} later, so it was killed (exit 137, not out of memory)",
             run.spec.name, signal.signal
         ))
         .stop(run, stop)
+        .moments(sample.map(doing))
+        .unsampled(pod, kill.time, finding)
         .notes(
             went.map(|went| {
                 format!("of the {} grace period, {before} went to {went} and {drain} to draining", stop.grace)

@@ -1,6 +1,7 @@
 use podvitals_model::observation::{Exit, KubeEvent, KubeEventKind, Probe};
 use podvitals_model::{Code, ProbeKind, Severity, Span, Time, Trigger};
 
+use crate::causes::probe::{ProbeDiagnosis, ProbeFailure, diagnose};
 use crate::draft::Draft;
 use crate::lifecycle::{At, Episode, Pod, QUIET, Run, episodes};
 
@@ -10,8 +11,7 @@ const USUAL_THRESHOLD: u32 = 3;
 const BURST: u32 = 15;
 
 pub(crate) struct ProbeFailing<'a> {
-    pub run: &'a Run<'a>,
-    pub probe: &'a Probe,
+    pub diagnosis: ProbeDiagnosis<'a>,
     pub exit: Option<At<'a, Exit>>,
     pub event: Option<At<'a, KubeEvent>>,
 }
@@ -20,7 +20,8 @@ struct Failing<'a> {
     start: Time,
     end: Time,
     is_open: bool,
-    evidence: ProbeFailing<'a>,
+    exit: Option<At<'a, Exit>>,
+    event: Option<At<'a, KubeEvent>>,
 }
 
 /// The liveness probe keeps failing, and its threshold is so high that kubelet has not acted.
@@ -58,10 +59,24 @@ pub(in crate::rules) fn check<'a>(pod: &'a Pod<'a>, run: &'a Run<'a>) -> Vec<Dra
         } else {
             Severity::Warning
         };
-        let from_hub = last.evidence.event.is_some();
-        let draft =
-            Draft::of_episode(Code::ProbeFailing, severity, pod, run, &episode, last.evidence).needs_hub(from_hub);
-        let is_active = draft.finding.active && last.is_open && run.stop.is_none();
+        let Failing { start, end, is_open, exit, event } = last;
+        let is_start = severity == Severity::Info;
+        let has_passed = !is_open || start - probed > probe.period * 2.0 + probe.timeout;
+        let until = if is_open { until } else { end.min(until) };
+        let diagnosis =
+            diagnose(pod, ProbeFailure { run, probe, since: start, until, has_passed, is_start, is_fatal: false });
+        let cause = diagnosis.cause.clone().filter(|_| is_open || !is_start || !diagnosis.is_mismatch());
+        let draft = Draft::of_episode(
+            Code::ProbeFailing,
+            severity,
+            pod,
+            run,
+            &episode,
+            ProbeFailing { diagnosis, exit, event },
+        )
+        .because(cause)
+        .needs_hub(event.is_some());
+        let is_active = draft.finding.active && is_open && run.stop.is_none();
         Some(draft.active(is_active))
     };
     episodes(long, |streak| (streak.start.max(probed), streak.end)).into_iter().filter_map(draft).collect()
@@ -72,8 +87,13 @@ fn by_exits<'a>(run: &'a Run<'a>, probe: &'a Probe) -> Vec<Failing<'a>> {
         // Timeouts have a finding of their own.
         let exit =
             streak.exits.last().copied().filter(|exit| exit.session.as_ref().is_none_or(|session| !session.cut_off))?;
-        let evidence = ProbeFailing { run, probe, exit: Some(exit), event: None };
-        Some(Failing { start: streak.first.time, end: streak.end, is_open: streak.is_open, evidence })
+        Some(Failing {
+            start: streak.first.time,
+            end: streak.end,
+            is_open: streak.is_open,
+            exit: Some(exit),
+            event: None,
+        })
     });
     streaks.collect()
 }
@@ -88,12 +108,7 @@ fn by_events<'a>(pod: &Pod<'a>, run: &'a Run<'a>, probe: &'a Probe) -> Vec<Faili
         let start = streaks.pop_if(|last| kept_up && last.end >= start).map_or(start, |last| last.start);
         let is_open = pod.now - event.time
             < ((event.time - before).max(probe.period) * 3.0).max(if event.count < BURST { Span::ZERO } else { QUIET });
-        streaks.push(Failing {
-            start,
-            end: event.time,
-            is_open,
-            evidence: ProbeFailing { run, probe, exit: None, event: Some(event) },
-        });
+        streaks.push(Failing { start, end: event.time, is_open, exit: None, event: Some(event) });
     }
     streaks
 }

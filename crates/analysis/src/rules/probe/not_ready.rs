@@ -1,6 +1,7 @@
-use podvitals_model::observation::{Collector, Probe};
+use podvitals_model::observation::Collector;
 use podvitals_model::{Code, ProbeKind, Severity, Span, Time};
 
+use crate::causes::probe::{ProbeDiagnosis, ProbeFailure, diagnose};
 use crate::draft::Draft;
 use crate::lifecycle::{Pod, QUIET, Run, episodes};
 
@@ -8,8 +9,7 @@ use crate::lifecycle::{Pod, QUIET, Run, episodes};
 const FLAPS: usize = 3;
 
 pub(crate) struct NotReady<'a> {
-    pub run: &'a Run<'a>,
-    pub probe: &'a Probe,
+    pub diagnosis: ProbeDiagnosis<'a>,
     pub was_ready: bool,
     /// Each time that it was unready, and until when.
     pub spans: Vec<(Time, Time)>,
@@ -34,10 +34,16 @@ pub(in crate::rules) fn check<'a>(pod: &'a Pod<'a>, run: &'a Run<'a>) -> Vec<Dra
             let end = ready.unwrap_or(until);
             let probe =
                 if ready.is_some() { run.spec.probe(ProbeKind::Startup) } else { run.awaited_probe() }.unwrap_or(probe);
-            let evidence = NotReady { run, probe, was_ready: false, spans: vec![(since, end)] };
+            let has_passed = ready.is_some();
+            let failure = ProbeFailure { run, probe, since, until: end, has_passed, is_start: true, is_fatal: false };
+            let diagnosis = diagnose(pod, failure);
+            // A probe that passed in the end asked for the right thing all along.
+            let cause = diagnosis.cause.clone().filter(|_| !(has_passed && diagnosis.is_mismatch()));
+            let is_hopeless = !has_passed && diagnosis.is_mismatch();
+            let severity = if is_hopeless { Severity::Warning } else { pod.severity_of_start(Some(run), end) };
+            let evidence = NotReady { diagnosis, was_ready: false, spans: vec![(since, end)] };
             let end_if_over = (ready.is_some() || !is_running).then_some(end);
-            Draft::of_state(Code::NotReady, pod.severity_of_start(Some(run), end), pod, (since, end_if_over), evidence)
-                .in_run(run)
+            Draft::of_state(Code::NotReady, severity, pod, (since, end_if_over), evidence).in_run(run).because(cause)
         },
     );
 
@@ -57,8 +63,17 @@ pub(in crate::rules) fn check<'a>(pod: &'a Pod<'a>, run: &'a Run<'a>) -> Vec<Dra
         }
         let is_active =
             is_running && ((is_unready && episode.end == until) || (flaps && pod.now - episode.end < QUIET));
-        let evidence = NotReady { run, probe, was_ready: true, spans: episode.parts.clone() };
-        Some(Draft::of_episode(Code::NotReady, Severity::Warning, pod, run, &episode, evidence).active(is_active))
+        // It had failed its threshold of checks by the time that it turned unready.
+        let &(unready, until) = episode.parts.last()?;
+        let since = unready - probe.period * f64::from(probe.failure_threshold);
+        let diagnosis = diagnose(
+            pod,
+            ProbeFailure { run, probe, since, until, has_passed: true, is_start: false, is_fatal: false },
+        );
+        let cause = diagnosis.cause.clone();
+        let evidence = NotReady { diagnosis, was_ready: true, spans: episode.parts.clone() };
+        let draft = Draft::of_episode(Code::NotReady, Severity::Warning, pod, run, &episode, evidence);
+        Some(draft.because(cause).active(is_active))
     });
     start.into_iter().chain(lost).collect()
 }

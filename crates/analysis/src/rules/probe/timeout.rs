@@ -1,6 +1,7 @@
 use podvitals_model::observation::{Exit, KubeEvent, KubeEventKind, Probe};
 use podvitals_model::{Code, ProbeKind, Severity, Span, Time, Trigger};
 
+use crate::causes::probe::{ProbeDiagnosis, ProbeFailure, diagnose};
 use crate::draft::Draft;
 use crate::lifecycle::{At, Episode, Pod, Run, episodes};
 
@@ -17,6 +18,14 @@ pub(crate) struct ProbeTimeout<'a> {
     pub count: usize,
     /// The share of their time in which the container was throttled.
     pub throttled: f64,
+    /// It is looked for only once the finding is known to stand.
+    pub diagnosis: Option<ProbeDiagnosis<'a>>,
+}
+
+struct Judged<'a> {
+    code: Code,
+    severity: Severity,
+    evidence: ProbeTimeout<'a>,
 }
 
 #[derive(Clone, Copy)]
@@ -38,8 +47,8 @@ pub(in crate::rules) fn check<'a>(pod: &'a Pod<'a>, run: &'a Run<'a>) -> Vec<Dra
         .flat_map(|probe| timeouts(pod, run, probe).into_iter().map(move |timeout| (probe, timeout)));
     let (mut drafts, mut harmless) = (Vec::new(), None::<Episode<_>>);
     for episode in episodes(all, |(_, timeout)| (timeout.time, timeout.reach)) {
-        match (judge(pod, run, &episode).filter(|draft| draft.finding.severity > Severity::Info), &mut harmless) {
-            (Some(harmful), _) => drafts.push(harmful),
+        match (judge(pod, run, &episode).filter(|judged| judged.severity > Severity::Info), &mut harmless) {
+            (Some(harmful), _) => drafts.extend(draft(pod, &episode, harmful)),
             // Lone timeouts are the noise of a long life, so those that did no harm are one finding between them.
             (None, Some(earlier)) => {
                 earlier.end = episode.end;
@@ -48,12 +57,26 @@ pub(in crate::rules) fn check<'a>(pod: &'a Pod<'a>, run: &'a Run<'a>) -> Vec<Dra
             (None, None) => harmless = Some(episode),
         }
     }
-    drafts.extend(harmless.and_then(|episode| judge(pod, run, &episode)));
+    drafts.extend(harmless.and_then(|episode| draft(pod, &episode, judge(pod, run, &episode)?)));
     drafts
 }
 
+fn draft<'a, T>(pod: &'a Pod<'a>, episode: &Episode<T>, judged: Judged<'a>) -> Option<Draft<'a>> {
+    let Judged { code, severity, mut evidence } = judged;
+    let (run, probe, last) = (evidence.run, evidence.probe, *evidence.timeouts.last()?);
+    // Between lone timeouts the container was well.
+    let first = if severity == Severity::Info { last.time } else { episode.start };
+    let (since, until) = (first - probe.timeout, last.reach.min(run.working_until(pod.now)));
+    let has_passed = run.first_ready(pod).is_some();
+    let failure = ProbeFailure { run, probe, since, until, has_passed, is_start: !has_passed, is_fatal: false };
+    evidence.diagnosis = (code == Code::ProbeTimeout).then(|| diagnose(pod, failure));
+    let cause = evidence.diagnosis.as_ref().and_then(|diagnosis| diagnosis.cause.clone());
+    let draft = Draft::of_episode(code, severity, pod, run, episode, evidence).because(cause);
+    Some(draft.inferred_if(code == Code::ProbeThrottled).needs_hub(last.event.is_some()))
+}
+
 /// The finding about the probe that ran out of time most often.
-fn judge<'a>(pod: &Pod, run: &'a Run<'a>, episode: &Episode<(&'a Probe, Timeout<'a>)>) -> Option<Draft<'a>> {
+fn judge<'a>(pod: &Pod, run: &'a Run<'a>, episode: &Episode<(&'a Probe, Timeout<'a>)>) -> Option<Judged<'a>> {
     let of = |probe: &Probe| {
         episode.parts.iter().filter(|(its, _)| its.kind == probe.kind).map(|(_, timeout)| *timeout).collect::<Vec<_>>()
     };
@@ -87,9 +110,7 @@ fn judge<'a>(pod: &Pod, run: &'a Run<'a>, episode: &Episode<(&'a Probe, Timeout<
     let code = if throttled >= THROTTLED_SHARE { Code::ProbeThrottled } else { Code::ProbeTimeout };
     let hurts = !is_starting && (had_effect || (kept_unready && code == Code::ProbeThrottled));
     let severity = if hurts { Severity::Warning } else { Severity::Info };
-    let draft =
-        Draft::of_episode(code, severity, pod, run, episode, ProbeTimeout { run, probe, timeouts, count, throttled });
-    Some(draft.inferred_if(code == Code::ProbeThrottled).needs_hub(last.event.is_some()))
+    Some(Judged { code, severity, evidence: ProbeTimeout { run, probe, timeouts, count, throttled, diagnosis: None } })
 }
 
 /// The probe's timeouts, without those of a start that went on to succeed and those of a stop.

@@ -1,6 +1,7 @@
 use podvitals_model::observation::{Collector, SignalSent};
 use podvitals_model::{Code, Severity, Signal};
 
+use crate::causes::stop::of_stuck_kill;
 use crate::draft::Draft;
 use crate::lifecycle::{At, Pod, Run};
 
@@ -25,6 +26,7 @@ pub(in crate::rules) fn check<'a>(pod: &'a Pod<'a>, run: &'a Run<'a>) -> Option<
     let is_other = run.exit.is_some_and(|exit| exit.time - kill.time < pod.least_wait(Code::KillStuck));
     Some(
         Draft::of_state(Code::KillStuck, Severity::Critical, pod, (kill.time, end), KillStuck { run, kill, is_other })
-            .in_run(run),
+            .in_run(run)
+            .because(of_stuck_kill(run, kill.time, until)),
     )
 }

@@ -3,6 +3,7 @@ use podvitals_model::{Code, Severity, Signal, Span, Time};
 
 use super::prestop_overran::overran;
 use super::signal_ignored::{UnderShell, forced_stop, lost_signal, under_shell};
+use crate::causes::stop::{Drain, of_drain};
 use crate::draft::Draft;
 use crate::lifecycle::{At, Pod, Run, Stop};
 
@@ -11,18 +12,17 @@ pub(crate) struct StopTooSlow<'a> {
     pub stop: &'a Stop<'a>,
     pub signal: At<'a, SignalSent>,
     pub kill: At<'a, SignalSent>,
-    pub cause: Cause<'a>,
+    pub reason: Reason<'a>,
 }
 
-#[derive(Clone, Copy)]
-pub(crate) enum Cause<'a> {
+pub(crate) enum Reason<'a> {
     /// It takes SIGTERM as an order to restart itself.
     Systemd,
     /// A shell runs no trap while a foreground child lives.
     TrapNeverRan(UnderShell<'a>),
     /// The stop was given less than the pod's own grace period.
     CutShort,
-    Draining,
+    Draining(Drain<'a>),
 }
 
 /// The stop signal was taken, and SIGKILL came first.
@@ -32,22 +32,18 @@ pub(in crate::rules) fn check<'a>(pod: &'a Pod<'a>, run: &'a Run<'a>) -> Option<
     if lost_signal(run, stop).is_some() || overran(pod, run, stop) {
         return None;
     }
-    let cause = if signal.signal == Signal::TERM && run.init().is_some_and(|init| init.name == "systemd") {
-        Cause::Systemd
+    let reason = if signal.signal == Signal::TERM && run.init().is_some_and(|init| init.name == "systemd") {
+        Reason::Systemd
     } else if run.init_is_shell() && run.taken_down().next().is_some() && trap_never_ran(run, stop, signal.time) {
-        Cause::TrapNeverRan(under_shell(run, signal.signal))
+        Reason::TrapNeverRan(under_shell(run, signal.signal))
     } else if stop.grace < pod.spec.grace {
-        Cause::CutShort
+        Reason::CutShort
     } else {
-        Cause::Draining
+        Reason::Draining(of_drain(run, stop, signal.time, kill.time))
     };
-    Some(Draft::of_stop(
-        Code::StopTooSlow,
-        Severity::Warning,
-        pod,
-        (run, stop),
-        StopTooSlow { run, stop, signal, kill, cause },
-    ))
+    let cause = if let Reason::Draining(Drain::Because(cause)) = &reason { Some(cause.clone()) } else { None };
+    let evidence = StopTooSlow { run, stop, signal, kill, reason };
+    Some(Draft::of_stop(Code::StopTooSlow, Severity::Warning, pod, (run, stop), evidence).because(cause))
 }
 
 /// Whether, after the signal, the shell started nothing and signalled nobody, while a child from before lived on.
