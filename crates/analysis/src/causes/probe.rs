@@ -38,6 +38,8 @@ pub(crate) struct ProbeDiagnosis<'a> {
     pub cause: Option<Cause<'a>>,
     /// There is evidence that it was still starting, or waiting for something in order to.
     pub was_starting: bool,
+    /// It rejects the probe, but is so busy that it may still be loading.
+    pub may_pass: bool,
     pub ports: Ports,
     /// The probe's port was open to kubelet in time.
     pub is_open: bool,
@@ -58,7 +60,7 @@ pub(crate) enum MismatchKind<'a> {
     WrongPort { asked: u16, served: Vec<u16> },
     Loopback { asked: u16, address: IpAddr },
     Scheme,
-    Rejected(u16),
+    Rejected { status: u16, may_pass: bool },
     Unhealthy(&'a str),
     Command,
 }
@@ -103,12 +105,12 @@ pub(crate) fn diagnose<'a>(pod: &'a Pod<'a>, failure: ProbeFailure<'a>) -> Probe
     let dependency = dependency(pod, failure).map(|cause| behind(cause, true));
 
     let by_ports = asked.filter(|_| is_closed && !has_answered && !failure.has_passed);
+    // A server can answer 404 until it has loaded its application.
+    let may_pass = outcome == Outcome::Rejected(404) && work.is_some();
     let mismatch = match outcome {
         Outcome::CannotRun => Some(MismatchKind::Command),
         Outcome::WrongScheme => Some(MismatchKind::Scheme),
-        // A server can answer so until it has loaded its application.
-        Outcome::Rejected(404) if work.is_some() => None,
-        Outcome::Rejected(status) => Some(MismatchKind::Rejected(status)),
+        Outcome::Rejected(status) => Some(MismatchKind::Rejected { status, may_pass }),
         _ => {
             by_ports.and_then(|asked| loopback(&ports, asked).or_else(|| wrong_port(pod, failure, &ports, asked, work)))
         }
@@ -149,11 +151,11 @@ pub(crate) fn diagnose<'a>(pod: &'a Pod<'a>, failure: ProbeFailure<'a>) -> Probe
     let mut probe_calls = probe.action.digest().map_or(Vec::new(), |_| calls::suspects(pod, run, &SESSIONS, until));
     probe_calls.retain(|call| call.last >= since);
     let (was_starting, sample) = (sign.is_some(), samples.map(|samples| samples.last));
-    ProbeDiagnosis { failure, cause, was_starting, ports, is_open, is_closed, sample, probe_calls }
+    ProbeDiagnosis { failure, cause, was_starting, may_pass, ports, is_open, is_closed, sample, probe_calls }
 }
 
 impl ProbeDiagnosis<'_> {
-    /// Whether no amount of waiting would make the probe pass.
+    /// Whether the probe asks for something that the container does not offer.
     pub(crate) fn is_mismatch(&self) -> bool {
         use CauseCode::{ProbeCommandBroken, ProbeLoopbackOnly, ProbeRejected, ProbeWrongPort, ProbeWrongScheme};
 
@@ -177,7 +179,7 @@ fn blame<'a>(failure: ProbeFailure<'a>, kind: MismatchKind<'a>) -> Cause<'a> {
         MismatchKind::WrongPort { .. } => (CauseCode::ProbeWrongPort, Inferred),
         MismatchKind::Loopback { .. } => (CauseCode::ProbeLoopbackOnly, Observed),
         MismatchKind::Scheme => (CauseCode::ProbeWrongScheme, Observed),
-        MismatchKind::Rejected(_) => (CauseCode::ProbeRejected, Observed),
+        MismatchKind::Rejected { .. } => (CauseCode::ProbeRejected, Observed),
         MismatchKind::Unhealthy(_) => (CauseCode::ProbeUnhealthy, Observed),
         MismatchKind::Command => (CauseCode::ProbeCommandBroken, Observed),
     };

@@ -37,11 +37,6 @@ impl Story {
     }
 
     #[track_caller]
-    pub(crate) fn cause(&self, code: Code) -> Option<CauseCode> {
-        self.finding(code).expect("the finding").cause.map(|cause| cause.code)
-    }
-
-    #[track_caller]
     pub(crate) fn patch(&self, code: Code) -> Option<serde_json::Value> {
         self.finding(code).expect("the finding").patch
     }

@@ -230,6 +230,6 @@ fn what_it_listens_on_tells_a_wrong_probe_from_a_slow_start() {
     let mut blind = killed(3.0, "127.0.0.1", 80);
     blind.see(Fact::Gap(Gap { collector: Some(Collector::Listen), ..Gap::new(time(4.0), None, GapReason::NoProbe) }));
     for pod in [loading, blind] {
-        assert_eq!((pod.alarms(), pod.cause(Code::LivenessFailed)), (vec![Code::LivenessFailed], None));
+        assert_eq!((pod.alarms(), pod.cause_of(Code::LivenessFailed)), (vec![Code::LivenessFailed], None));
     }
 }

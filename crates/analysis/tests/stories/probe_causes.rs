@@ -44,7 +44,7 @@ fn refused(role: Role, last: f64) -> FailedCall {
 
 impl Story {
     fn listens(&mut self, at: f64, address: &str, port: u16) -> &mut Self {
-        self.at(at).trace(Fact::Listening(Listener { port, address: address.parse().unwrap() }))
+        self.at(at).trace(Fact::Listening(Listener { port, address: address.parse().expect("an address") }))
     }
 
     fn answers(&mut self, at: f64, kind: ProbeKind, message: &str) -> &mut Self {
@@ -136,7 +136,7 @@ fn samples_tell_what_an_adopted_container_listens_on() {
         let mut pod = Story::new(spec([ContainerSpec { probes: vec![probe(Readiness, http())], ..container("app") }]));
         pod.at(1.0).start_unseen("app", "server").at(2.0).report_running(false).trace(Fact::Adopted);
         let idle = Activity { is_partial, ..sample(&[(Events, 1)], &[listener(9980)]) };
-        pod.samples(35.0, 5.0, &idle).at(60.0).cause(Code::NotReady)
+        pod.samples(35.0, 5.0, &idle).at(60.0).cause_of(Code::NotReady)
     };
     assert_eq!([false, true].map(cause), [Some(ProbeWrongPort), None]);
 }
@@ -158,16 +158,19 @@ fn an_answer_is_the_cause_and_a_hopeless_one_is_a_warning() {
         let mut pod = probed([Probe { is_https, ..probe(Readiness, http()) }]);
         let found =
             pod.listens(3.0, "::", 80).answers(30.0, Readiness, message).at(40.0).finding(Code::NotReady).unwrap();
-        assert_eq!((pod.cause(Code::NotReady), found.severity), (cause, severity), "{message}");
+        assert_eq!((pod.cause_of(Code::NotReady), found.severity), (cause, severity), "{message}");
         assert!([found.summary, found.fix].concat().contains(words), "{message}");
         let scheme = found.patch.map(|patch| patch["containers"][0]["readinessProbe"]["httpGet"]["scheme"].clone());
         assert_eq!(scheme, (cause == Some(ProbeWrongScheme)).then(|| json!(if is_https { "HTTP" } else { "HTTPS" })));
 
         pod.report_running(true);
-        assert_eq!((pod.cause(Code::NotReady), pod.alarms()), (cause.filter(|it| *it == ProbeUnhealthy), vec![]));
+        assert_eq!((pod.cause_of(Code::NotReady), pod.alarms()), (cause.filter(|it| *it == ProbeUnhealthy), vec![]));
     }
     let loading = Activity { cpu: Span::secs(4), ..sample(&[(Running, 1)], &[listener(80)]) };
-    assert_eq!(live().samples(28.0, 5.0, &loading).answers(30.0, Liveness, "HTTP 404").killed(31.0), STARTING);
+    assert_eq!(live().samples(28.0, 5.0, &loading).answers(30.0, Liveness, "HTTP 503").killed(31.0), STARTING);
+    let mut deploying = probed([probe(Readiness, http())]);
+    deploying.samples(35.0, 5.0, &loading).answers(36.0, Readiness, "HTTP 404").at(40.0);
+    assert!(deploying.alarms().is_empty() && deploying.words(Code::NotReady).contains("needs more time"));
     assert_eq!(live().listens(3.0, "::", 80).answers(9.0, Liveness, "HTTP 404").killed(500.0), (FAILED, None));
 }
 
@@ -265,7 +268,7 @@ fn a_timeout_says_what_the_handler_was_waiting_for() {
         for at in [479.0, 489.0, 499.0] {
             pod.at(at).event(KubeEventKind::ProbeTimedOut(Liveness), Some("app"), "");
         }
-        assert_eq!((pod.killed(500.0), pod.cause(Code::ProbeTimeout)), ((FAILED, cause), cause), "{activity:?}");
+        assert_eq!((pod.killed(500.0), pod.cause_of(Code::ProbeTimeout)), ((FAILED, cause), cause), "{activity:?}");
     }
 }
 

@@ -59,7 +59,7 @@ fn a_stop_that_ran_out_of_time_says_what_the_program_was_doing() {
         (sample(&[(Running, 1)], &[]), None, Change),
     ] {
         let pod = killed(&quiet, &late);
-        assert_eq!((pod.cause(SLOW), grace_advice(&pod)), (cause, verdict), "{late:?}");
+        assert_eq!((pod.cause_of(SLOW), grace_advice(&pod)), (cause, verdict), "{late:?}");
         let is_draining = cause == Some(StillDraining);
         assert_eq!(pod.words(SLOW).contains("Raise terminationGracePeriodSeconds"), is_draining, "{late:?}");
         assert_eq!(pod.patch(SLOW), is_draining.then(|| json!({"terminationGracePeriodSeconds": 60})));
@@ -72,9 +72,9 @@ fn a_program_that_carries_on_is_not_draining() {
     let serving = sample(&[(Events, 1)], &[listener(80), socket(Inbound, 0.3, false)]);
     for activity in [busy(&[listener(80)]), serving] {
         let pod = killed(&activity, &activity);
-        assert!(pod.cause(SLOW).is_none() && pod.words(SLOW).contains("as busy as before"));
+        assert!(pod.cause_of(SLOW).is_none() && pod.words(SLOW).contains("as busy as before"));
     }
-    assert_eq!(killed(&busy(&[listener(80)]), &busy(&[])).cause(SLOW), Some(StillDraining));
+    assert_eq!(killed(&busy(&[listener(80)]), &busy(&[])).cause_of(SLOW), Some(StillDraining));
 }
 
 #[test]
@@ -82,7 +82,7 @@ fn samples_from_early_in_a_stop_say_nothing_of_its_end() {
     let busy = Activity { cpu: Span::secs(2), ..sample(&[(Running, 1)], &[]) };
     let mut pod = stopping(&busy);
     pod.samples(104.0, 1.0, &busy).at(130.0).deadline_kill();
-    assert!(pod.cause(SLOW).is_none() && !pod.words(SLOW).contains("Raise"));
+    assert!(pod.cause_of(SLOW).is_none() && !pod.words(SLOW).contains("Raise"));
 }
 
 #[test]
@@ -94,7 +94,7 @@ fn workers_that_keep_ending_are_progress() {
         for (worker, end) in workers.iter().zip(ends) {
             pod.at(end).ends(worker, WaitStatus::Exited(0));
         }
-        pod.samples(129.5, 1.0, &sample(&[(Child, 1)], &[])).at(130.0).deadline_kill().cause(SLOW)
+        pod.samples(129.5, 1.0, &sample(&[(Child, 1)], &[])).at(130.0).deadline_kill().cause_of(SLOW)
     };
     assert_eq!([[110.0, 127.0], [100.1, 100.2]].map(cause), [Some(StillDraining), Some(IdleInStop)]);
 }
@@ -107,7 +107,7 @@ fn only_a_sleep_that_the_handler_began_is_a_fixed_delay() {
         let mut late = sample(&[(Child, 1), (Events, 1)], &[listener(80)]);
         late.threads.push(Threads { program: "sleep".into(), state: Timer, count: 1 });
         pod.at(100.0).delete(30).stop_signal(Caught).samples(129.5, 1.0, &late);
-        assert_eq!(pod.at(130.0).deadline_kill().take_down(&sleep).cause(SLOW), Some(IdleInStop));
+        assert_eq!(pod.at(130.0).deadline_kill().take_down(&sleep).cause_of(SLOW), Some(IdleInStop));
         grace_advice(&pod)
     };
     // The trap's own, one left over from before, and one turn of a loop.
@@ -119,7 +119,7 @@ fn a_kill_is_stuck_on_a_disk_only_if_a_thread_is_seen_there() {
     let cause = |state| {
         let mut pod = stopping(&Activity::default());
         let init = pod.samples(129.5, 1.0, &sample(&[(state, 1)], &[])).at(130.0).init();
-        pod.send((Origin::Host, "runc"), Signal::KILL, &init, SignalResult::Default).at(170.0).cause(Code::KillStuck)
+        pod.send((Origin::Host, "runc"), Signal::KILL, &init, SignalResult::Default).at(170.0).cause_of(Code::KillStuck)
     };
     assert_eq!([Disk, Events].map(cause), [Some(WaitingOnDisk), None]);
 }

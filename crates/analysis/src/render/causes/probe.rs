@@ -90,11 +90,15 @@ let ports = format!("port{} {}", if served.len() > 1 { "s" } else { "" }, number
                     .fix(format!("Set {kind}Probe.httpGet.scheme to {spoken}."))
                     .patch_container(run.spec, alike(self.failure, is_alike, json!({"scheme": spoken})))
             }
-            MismatchKind::Rejected(status) => Explanation::new(format!("it answered HTTP {status}")).fix(match status {
+            MismatchKind::Rejected { status, may_pass } => Explanation::new(format!("it answered HTTP {status}")).fix(match status {
                 401 | 403 => {
                     format!("The server is up and refuses the probe. Point {kind}Probe at a path that needs no login.")
                 }
                 429 => format!("The server limits the probe's rate. Exempt the path of {kind}Probe from that."),
+                _ if may_pass => format!(
+                    "Check the path of {kind}Probe. The server was still busy: if it answers so only until it has \
+                     loaded, its start needs more time."
+                ),
                 _ if has_passed => format!(
                     "The server is up and no longer serves that request. Read its log ({}) for why.",
                     log(pod, run)

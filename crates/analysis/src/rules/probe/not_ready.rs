@@ -39,7 +39,7 @@ pub(in crate::rules) fn check<'a>(pod: &'a Pod<'a>, run: &'a Run<'a>) -> Vec<Dra
             let diagnosis = diagnose(pod, failure);
             // A probe that passed in the end asked for the right thing all along.
             let cause = diagnosis.cause.clone().filter(|_| !(has_passed && diagnosis.is_mismatch()));
-            let is_hopeless = !has_passed && diagnosis.is_mismatch();
+            let is_hopeless = !has_passed && diagnosis.is_mismatch() && !diagnosis.may_pass;
             let severity = if is_hopeless { Severity::Warning } else { pod.severity_of_start(Some(run), end) };
             let evidence = NotReady { diagnosis, was_ready: false, spans: vec![(since, end)] };
             let end_if_over = (ready.is_some() || !is_running).then_some(end);
