@@ -3,7 +3,7 @@
 //! Most failed calls are harmless, and the last one is seldom the cause. One is blamed if the log bears it out, or if
 //! it is of a kind that programs die of and this one did nothing more.
 
-use podvitals_model::observation::{Call, Exit, FailedCall, FailedCalls, Role, WaitStatus};
+use podvitals_model::observation::{Call, Exit, FailedCall, FailedCalls, Role, WaitStatus, WordsSource};
 use podvitals_model::{CauseCode, Confidence, Errno, Signal, Span, Time};
 
 use super::calls::{OWN, SESSIONS, failures, interval, report_at};
@@ -52,8 +52,12 @@ pub(crate) fn of_run<'a>(pod: &'a Pod<'a>, run: &'a Run<'a>) -> Option<Cause<'a>
             .into_iter()
             .map(|failure| failure.or_program(exit_code == NOT_FOUND))
             .collect();
-        // A connection that was only just begun has not failed.
-        failures.retain(|Failure { call, .. }| !is_unanswered(call) || end - call.first >= Span::secs(1));
+        // What was only just asked has not failed, but a lookup fails at once where no DNS server listens.
+        failures.retain(|Failure { call, .. }| {
+            !is_unanswered(call)
+                || end - call.first >= Span::secs(1)
+                || call.call == Call::Resolve && message.names(call)
+        });
         if let Some(place) = borne_out(&failures, report, &message, end) {
             return Some(failures.swap_remove(place).or_program(true).cause(Confidence::Observed));
         }
@@ -121,7 +125,7 @@ fn borne_out(failures: &[Failure], report: &FailedCalls, message: &Message, end:
     let is_named = |Failure { run, call, .. }: &Failure| {
         // Even a cache is fatal to a program that says so.
         let counts = !is_noise(run, call, &report.calls) || path(call).is_some() && message.quotes_error(call);
-        is_recent(call) && counts && message.names(call)
+        is_recent(call) && counts && message.names(call) && !worked_on(run, call, end)
     };
     let is_quoted = |Failure { run, call, .. }: &Failure| {
         is_recent(call)
@@ -132,6 +136,14 @@ fn borne_out(failures: &[Failure], report: &FailedCalls, message: &Message, end:
             && !message.is_warning()
     };
     failures.iter().position(is_named).or_else(|| failures.iter().position(is_quoted))
+}
+
+/// Whether it complained as the call failed, and then went on working.
+fn worked_on(run: &Run, call: &FailedCall, end: Time) -> bool {
+    let written = run.last_words(WordsSource::Log).and_then(|log| log.written);
+    let lived_on = |written: Time| end - written - run.throttled_between(written, end) > Span::secs(1);
+    call.work_after.is_some_and(|work| work > LITTLE_WORK)
+        && written.is_some_and(|written| written - call.last < Span::millis(100) && lived_on(written))
 }
 
 /// Whether programs die of its kind, or the spec or the exit code shows that this one would.

@@ -204,7 +204,7 @@ impl Message {
             (_, Errno::NOENT) => &["file", "not found"],
             (_, Errno::NOSPC | Errno::DQUOT) => &["no space", "disk", "is full", "write", "inotify", "watch"],
             (_, Errno::MFILE | Errno::NFILE) => &["open files", "descriptor", "inotify", "watch"],
-            (_, Errno::NOEXEC) => &["exec"],
+            (_, Errno::NOEXEC) => &["format", "cannot execute"],
             _ => &["permi", "denied", "read-only", "readonly", "writ", "create", "to open", "not open", "privilege"],
         })
     }

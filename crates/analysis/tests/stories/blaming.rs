@@ -84,9 +84,14 @@ fn a_log_that_gives_another_reason_spares_the_last_failure() {
     for (call, log) in cases {
         assert_eq!(cause(1, &[call], log), None, "{log}");
     }
-    let mut stale = exited(with_volumes(), 3, &[repeated(optional(), 1, END - 8.0, END - 8.0)], "");
-    stale.log(END - 8.0, "cat: can't open '/etc/app/app.yaml': No such file or directory");
-    assert_eq!(stale.cause_of(ExitedWithError), None);
+    for (ago, work, expected) in [(8.0, 0, None), (2.0, 20, None), (2.0, 0, Some(MissingFile))] {
+        let mut pod = Story::running(container("app"), "sh");
+        pod.at(END)
+            .exit(3)
+            .calls(&[FailedCall { work_after: Some(work), ..repeated(optional(), 1, END - ago, END - ago) }]);
+        pod.log(END - ago, "cat: can't open '/etc/app/app.yaml': No such file or directory");
+        assert_eq!(pod.cause_of(ExitedWithError), expected);
+    }
 }
 
 #[test]
@@ -138,6 +143,10 @@ fn harmless_failures_are_not_blamed() {
         cause(1, &[refused(), failed(Connect, Errno::NETUNREACH, "[fd00::7]:5432")], ""),
         Some(ConnectionRefused)
     );
+
+    let just_asked = [failed(Resolve, Errno::TIMEDOUT, "db")];
+    assert_eq!(cause(1, &just_asked, ""), None);
+    assert_eq!(cause(1, &just_asked, "lookup db on [::1]:53: read: connection refused"), Some(DnsUnanswered));
 
     let finding = exited(with_volumes(), 1, &[refused()], PYTHON_UNSET).finding(ExitedWithError).unwrap();
     assert!(finding.evidence.concat().contains("5432") && !(finding.summary + &finding.fix).contains("5432"));
