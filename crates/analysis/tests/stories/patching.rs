@@ -24,7 +24,7 @@ fn check(finding: Finding, words: &str, patch: Value) {
 fn died(change: fn(&mut PodSpec), call: FailedCall) -> Finding {
     let mut spec = with_volumes();
     change(&mut spec);
-    exited(spec, 1, &[call], "").finding(Code::ExitedWithError).unwrap()
+    exited(spec, 1, &[call], "").finding(Code::ExitedWithError).expect("an exit")
 }
 
 fn as_root(capability: &str, call: FailedCall) -> FailedCall {

@@ -27,16 +27,16 @@ fn the_reference_pages_have_every_word() {
 
 fn check(name: &str, tables: &[(String, String)]) {
     let path = format!("{DOCS}/{name}");
-    let page = std::fs::read_to_string(&path).unwrap().replace("\r\n", "\n");
+    let page = std::fs::read_to_string(&path).expect("the page").replace("\r\n", "\n");
     let current = tables.iter().fold(page.clone(), |page, (head, rows)| {
-        let (before, rest) = page.split_once(head).unwrap();
+        let (before, rest) = page.split_once(head).expect("the table");
         format!(
             "{before}{head}{rows}{}",
             rest.split_inclusive('\n').skip_while(|line| line.starts_with('|')).collect::<String>()
         )
     });
     if std::env::var("INSTA_UPDATE").is_ok_and(|mode| mode == "always") {
-        std::fs::write(path, &current).unwrap();
+        std::fs::write(path, &current).expect("a writable page");
     } else {
         assert!(page == current, "docs/{name} is stale: run this test with INSTA_UPDATE=always");
     }
