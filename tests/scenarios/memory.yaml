@@ -26,8 +26,11 @@
   alone: true
   before:
   - node: |
-      # Of the first two figures, which are all pods' and the node's, the smaller.
-      free=$(curl -sfk 'https://localhost:10250/stats/summary?only_cpu_and_memory=true' | grep -oP '"availableBytes": ?\K\d+' | sed -n 1,2p | sort -n | sed -n 1p)
+      # The scenario before may just have restarted kubelet.
+      until figures=$(curl -sfk 'https://localhost:10250/stats/summary?only_cpu_and_memory=true' | grep -oP '"availableBytes": ?\K\d+') &&
+        [ "$(wc -l <<<"$figures")" -ge 2 ]; do sleep 1; done
+      # Of the first two, which are all pods' and the node's, the smaller.
+      free=$(sed -n 1,2p <<<"$figures" | sort -n | sed -n 1p)
       echo "KUBELET_ARGS=--eviction-hard=memory.available<$((free - 300000000))" >>/share/options
       systemctl restart kubelet
   pod:

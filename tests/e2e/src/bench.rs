@@ -19,6 +19,8 @@ const PODS: usize = 20;
 const STARTING_AT_ONCE: usize = 5;
 const DEATHS: usize = 10;
 const IDLE: Duration = Duration::from_secs(60);
+/// A young container is sampled and saved more often, and has its calls watched.
+const YOUNG: Duration = Duration::from_secs(200);
 /// The lab's, the chart's, and one that leaves only what the agent does unasked.
 const SCRAPE_INTERVALS: [&str; 3] = [SCRAPE_INTERVAL, "30s", "1y"];
 
@@ -26,7 +28,7 @@ const SCRAPE_INTERVALS: [&str; 3] = [SCRAPE_INTERVAL, "30s", "1y"];
 pub fn run(lab: &Lab) -> Result<()> {
     let container = |n| {
         json!({
-            "command": server(n).split(' ').collect::<Vec<_>>(),
+            "command": ["sh", "-c", format!("{}; exec nc 127.0.0.1 9", server(n))],
             "livenessProbe": {"tcpSocket": {"port": 80}, "timeoutSeconds": 10, "failureThreshold": 30},
             "readinessProbe": {"exec": {"command": ["true"]}, "periodSeconds": 30, "timeoutSeconds": 20},
         })
@@ -39,20 +41,19 @@ pub fn run(lab: &Lab) -> Result<()> {
         }
     }
     pods.iter().try_for_each(TestPod::wait_until_ready)?;
-    // A young container is sampled and saved more often.
-    sleep(IDLE);
+    sleep(YOUNG);
     idle_beside_kubelet(lab)?;
 
     let mut delays = (0..DEATHS).map(|n| exit_to_verdict(lab, &pods[n], n)).collect::<Result<Vec<_>>>()?;
     delays.sort_by(f64::total_cmp);
     let (median, slowest) = (delays[DEATHS / 2], delays[DEATHS - 1]);
-    println!("exit to verdict, {DEATHS} deaths: median {median:.2} s, slowest {slowest:.2} s");
+    println!("exit to verdict with its cause, {DEATHS} deaths: median {median:.2} s, slowest {slowest:.2} s");
     pods.iter().try_for_each(TestPod::delete)
 }
 
 /// A command line that only pod number `n` has.
 fn server(n: usize) -> String {
-    format!("httpd -f -r bench{n}")
+    format!("/bin/httpd -f -r bench{n}")
 }
 
 fn idle_beside_kubelet(lab: &Lab) -> Result<()> {
@@ -79,7 +80,7 @@ fn idle_beside_kubelet(lab: &Lab) -> Result<()> {
     Ok(())
 }
 
-/// From the kernel's time of the exit to the time of the first answer with a finding, both on the node's clock.
+/// From the kernel's time of the exit to the time of the first answer with a cause, both on the node's clock.
 fn exit_to_verdict(lab: &Lab, pod: &TestPod, n: usize) -> Result<f64> {
     // One connection, since making one costs the emulated node more than the answer does.
     let mut curl = command("curl")
@@ -92,7 +93,7 @@ fn exit_to_verdict(lab: &Lab, pod: &TestPod, n: usize) -> Result<f64> {
     answers.next();
     let verdict = thread::scope(|scope| {
         scope.spawn(|| lab.node(&format!("kill -9 $(pgrep --full --exact '{}')", server(n))));
-        answers.find(|answer| answer["findings"].to_string().contains("\"killed_by_process\""))
+        answers.find(|answer| answer["findings"].to_string().contains("\"connection_refused\""))
     });
     curl.kill().and_then(|()| curl.wait())?;
     let verdict = verdict.context("no verdict came in a minute")?;
