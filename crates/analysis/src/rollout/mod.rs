@@ -44,7 +44,14 @@ fn old_pods<'a>(batch: &Batch, earlier: &[Batch<'a>]) -> (Vec<&'a Timeline>, Tim
     let first = batch.pods[0].pod.created;
     let others = || earlier.iter().filter(|other| other.revision != batch.revision).flat_map(|other| &other.pods);
     // Recreate, StatefulSets and DaemonSets delete before they create. An undo's pod that is slow to go made no room.
-    let made_room = others().filter(|old| {
+    let successors = earlier.last().filter(|last| last.revision != batch.revision);
+    let ready: BTreeSet<_> = successors.iter().flat_map(|last| &last.pods).filter_map(|new| new.pod.ready).collect();
+    // Nor did one that the rollout before had just replaced. A deletion's time is cut to the second.
+    let was_replaced = |old: &Pod| {
+        successors.is_some_and(|last| old.revision.as_ref() != Some(last.revision))
+            && old.deleted.is_some_and(|time| ready.range(time - REACTION..=time + Span::secs(1)).next().is_some())
+    };
+    let made_room = others().filter(|old| !was_replaced(&old.pod)).filter(|old| {
         let is_undone = old.pod.ready.is_none() && old.pod.deleted < Some(first - REACTION);
         lasts_until(old, first - REACTION) && !(is_undone && lasts_until(old, first + Span::secs(1)))
     });

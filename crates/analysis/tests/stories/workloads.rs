@@ -55,6 +55,15 @@ fn a_surging_rollout_keeps_its_pods_available_and_its_time_adds_up() {
 }
 
 #[test]
+fn a_rollout_right_after_another_does_not_take_over_its_last_old_pod() {
+    let pods = [serving("a", 0.0, Some(110.5)), serving("b", 100.0, Some(126.5)), serving("c", 116.0, None)];
+    let rollouts = report(&pods).rollouts;
+    let names: Vec<_> = rollouts[0].pods.iter().map(|pod| pod.name.as_str()).collect();
+    assert_eq!((rollouts[0].start, names), (time(116.0), vec!["pod-100", "pod-116"]));
+    assert_eq!(rollouts[1].state, RolloutState::Complete);
+}
+
+#[test]
 fn recreate_leaves_nothing_available() {
     let rollout = &report(&[serving("a", 0.0, Some(100.0)), serving("b", 105.0, None)]).rollouts[0];
     assert_eq!((rollout.start, rollout.lowest_available, rollout.most_pods), (time(100.0), Some(0), 1));
