@@ -23,8 +23,8 @@ pub fn answers_through_the_kubeconfig(fixture: &Fixture) -> Result<()> {
     // The pods start meanwhile.
     doctor(&namespace)?;
 
-    let crash = ["exited_with_error", "│ FATAL: \\u{1b}[31mno database"];
-    let why = wait_for("the crash and its log", TIMEOUT_SECONDS, || {
+    let crash = ["exited_with_error", "Last words:", "│ FATAL: no database"];
+    let why = wait_for("the crash and its last words", TIMEOUT_SECONDS, || {
         expect(&mut namespace.kubectl("vitals why job/crasher"), 0, &crash).map(Some)
     })?;
     ensure!(!why.contains('\u{1b}'), "an escape reached the pipe:\n{why:?}");
