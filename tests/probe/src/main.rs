@@ -26,11 +26,12 @@ fn main() -> ExitCode {
         [SELF, "act", "work", part, repeats] => bench::work(part, repeats.parse().unwrap()),
         [SELF, "act", ref part @ ..] => actors::act(part),
         [SELF, "test"] => return cases::run(),
-        [SELF, "bench"] => bench::run(),
+        [SELF, "probe"] => bench::run(),
+        [SELF, "recorder"] => bench::recorder::run(),
         [SELF, "observe", ref store @ ..] => bench::observe(store.first().copied()),
         [SELF, ..] if process::id() == 1 => {
             node::prepare();
-            let job = if env::var_os("BENCH").is_some() { "bench" } else { "test" };
+            let job = &env::var("BENCH").unwrap_or_else(|_| "test".into());
             // A runtime's shim is not PID 1, so neither are the tests.
             if Command::new(SELF).arg(job).env("PATH", "/bin").status().unwrap().success() {
                 println!("guest: done");

@@ -20,6 +20,8 @@ pub(crate) struct Args {
 enum Part {
     /// The probe beside libbpf-tools and bpftrace, in a small guest
     Probe,
+    /// What the flight recorder adds to healthy and failing calls, in the same guest
+    Recorder,
     /// The analysis and the agent's loop, natively
     Userspace,
     /// The hub with 5,000 simulated agents, natively
@@ -31,7 +33,10 @@ enum Part {
 pub(crate) fn run(args: &Args) -> Result<()> {
     let wants = |part| args.parts.is_empty() || args.parts.contains(&part);
     if wants(Part::Probe) {
-        probe::run()?;
+        probe::run("probe")?;
+    }
+    if wants(Part::Recorder) {
+        probe::run("recorder")?;
     }
     if wants(Part::Userspace) {
         userspace::run()?;

@@ -26,7 +26,7 @@ const PEERS: [&str; 10] = [
 /// Each instruction takes a nanosecond of the guest's time, whatever it costs to emulate and whatever else the host does.
 const COUNTED_CLOCK: [&str; 2] = ["-icount", "shift=0,sleep=off"];
 
-pub(super) fn run() -> Result<()> {
+pub(super) fn run(part: &str) -> Result<()> {
     probe::object::build()?;
     let initramfs = Initramfs::new(Architecture::Amd64, &probe::init::build(Architecture::Amd64)?, add_peers)?;
     let mut hardware = vec!["-smp", "1", "-m", "2048"];
@@ -34,7 +34,8 @@ pub(super) fn run() -> Result<()> {
         println!("The guest is emulated, so its nanoseconds are instructions.");
         hardware.extend(COUNTED_CLOCK);
     }
-    print!("{}", progress::step("Measuring the probe", || initramfs.boot(debian::STABLE, "BENCH=1", &hardware))?);
+    let measure = || initramfs.boot(debian::STABLE, &format!("BENCH={part}"), &hardware);
+    print!("{}", progress::step(&format!("Measuring the {part}"), measure)?);
     Ok(())
 }
 

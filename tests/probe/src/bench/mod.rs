@@ -2,7 +2,7 @@
 
 mod loads;
 mod observers;
-mod recorder;
+pub(crate) mod recorder;
 mod workloads;
 
 use std::time::{Duration, Instant};
@@ -30,10 +30,15 @@ struct Cost {
     elapsed: f64,
 }
 
-pub(crate) fn run() {
+fn prepare() {
     system::adopt_orphans();
     print!("Linux {}", node::shell("uname -rm"));
-    node::shell("mount -t tracefs none /sys/kernel/tracing; echo 1 >/proc/sys/kernel/bpf_stats_enabled");
+    node::shell("mount -t tracefs none /sys/kernel/tracing");
+}
+
+pub(crate) fn run() {
+    prepare();
+    node::shell("echo 1 >/proc/sys/kernel/bpf_stats_enabled");
     let results = Observer::ALL.map(|observer| {
         let running = observer.start();
         (Load::ALL.map(|load| measure(load, &running)), running.footprint())
@@ -46,7 +51,6 @@ pub(crate) fn run() {
     for (observer, (_, Footprint { maps, anonymous, peak })) in Observer::ALL.iter().zip(results).skip(1) {
         println!("| {} | {maps} | {anonymous} | {peak} |", observer.name());
     }
-    recorder::run();
 }
 
 fn measure(load: Load, observer: &Running) -> Cost {

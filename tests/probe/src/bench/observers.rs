@@ -1,6 +1,7 @@
 //! The programs that are compared, and what the kernel says that they cost.
 
-use std::fs;
+use std::fs::{self, File};
+use std::os::unix::fs::FileExt;
 use std::process::{Child, Command, Stdio};
 use std::thread;
 use std::time::Duration;
@@ -87,11 +88,15 @@ impl Running {
 
     /// Lets it deal with all that has happened.
     pub(super) fn settle(&self) {
-        let is_running = |child: &Child| {
-            let mut threads = fs::read_dir(format!("/proc/{}/task", child.id())).unwrap().flatten();
-            threads.any(|thread| fs::read_to_string(thread.path().join("stat")).unwrap().contains(") R "))
+        // Opened once, since each open would wake opensnoop again.
+        let threads = self.0.iter().flat_map(|child| fs::read_dir(format!("/proc/{}/task", child.id())).unwrap());
+        let stats: Vec<_> = threads.map(|thread| File::open(thread.unwrap().path().join("stat")).unwrap()).collect();
+        let is_running = |stat: &File| {
+            let mut start = [0; 64];
+            stat.read_at(&mut start, 0).unwrap();
+            start.windows(4).any(|state| state == b") R ")
         };
-        while self.0.iter().any(is_running) {
+        while stats.iter().any(is_running) {
             thread::yield_now();
         }
     }

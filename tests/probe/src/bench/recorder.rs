@@ -17,9 +17,9 @@ const HEALTHY: [(&str, &str, bool); 3] = [
     ("a request to nginx in a pod", "request", true),
 ];
 
-pub(super) fn run() {
-    // The kernel's own account would add two readings of the clock to each run of a hook.
-    node::shell("echo 0 >/proc/sys/kernel/bpf_stats_enabled; echo 0 >/proc/sys/net/ipv4/tcp_max_tw_buckets");
+pub(crate) fn run() {
+    super::prepare();
+    node::shell("echo 0 >/proc/sys/net/ipv4/tcp_max_tw_buckets");
     fs::write("/tmp/nginx.conf", include_str!("nginx.conf")).unwrap();
     node::shell(
         "echo nobody:x:65534:65534::/: >/etc/passwd; echo nogroup:x:65534: >/etc/group; seq 200 >/tmp/index.html",
@@ -30,6 +30,8 @@ pub(super) fn run() {
     println!("\n| Elapsed time, ns each | no agent | at rest | added | watching | added |\n|---|--:|--:|--:|--:|--:|");
     for (name, part, is_in_pod) in HEALTHY {
         let mut load = Load::start(part, is_in_pod);
+        // The first seconds of a load are slower, while the kernel's tables fill.
+        load.measure(&Observer::Nobody.start());
         let bare = load.measure(&Observer::Nobody.start());
         let agent = Observer::PodvitalsWithStore.start();
         let watching = load.measure(&agent);
