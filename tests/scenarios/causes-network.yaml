@@ -89,12 +89,12 @@
     spares: ["6379"]
 
 - name: dns-of-the-node
-  about: With dnsPolicy Default the pod asks the node's resolver, and this node has none. The program tries twice.
+  about: With dnsPolicy Default the pod asks the node's resolver, and this node has none.
   needs: {image: go}
   pod:
     restartPolicy: Never
     dnsPolicy: Default
-    containers: [{name: app, image: *go, args: [-resolve=kubernetes.default.svc.cluster.local, sleep=2, resolve=kubernetes.default.svc.cluster.local]}]
+    containers: [{name: app, image: *go, args: [resolve=kubernetes.default.svc.cluster.local]}]
   steps: [ended]
   expect:
     findings: [exited_with_error]

@@ -59,19 +59,16 @@ fn a_call_that_healthy_runs_have_too_is_no_cause() {
     assert_eq!([&first, &later, &other].map(|pod| cause(&agent, pod)), [refused, None, refused]);
 }
 
-/// In how many of so many minutes the agent has some container watched.
+/// For how many of so many minutes the agent has its one container watched, to the nearest.
 fn minutes_watched(agent: &mut TestAgent, minutes: usize) -> usize {
     let mut until = agent.now;
-    let mut is_watched = |_: &usize| {
-        agent.wait(30);
-        for interest in agent.attention.take().into_values() {
-            until = until.max(agent.now - Span::secs(30) + Span::from(interest.lasts.as_secs_f64()));
-        }
-        let is_watched = until > agent.now;
-        agent.wait(30);
-        is_watched
+    let is_watched = |_: &usize| {
+        agent.wait(1);
+        let lasts = agent.attention.take().into_values().next().map(|interest| interest.lasts.as_secs_f64());
+        until = lasts.map_or(until, |lasts| agent.now + Span::from(lasts));
+        until > agent.now
     };
-    (0..minutes).filter(|minute| is_watched(minute)).count()
+    ((0..minutes * 60).filter(is_watched).count() + 30) / 60
 }
 
 #[test]

@@ -119,7 +119,9 @@ impl<'a> Samples<'a> {
         let is_lasting = |peer| {
             let is_it = |socket: &Socket| socket.peer == Some(peer) && is_pending(socket);
             self.always(|sample| sample.sockets.iter().any(is_it))
-                && self.ever(|sample| sample.sockets.iter().any(|it| is_it(it) && it.idle >= PROMPT_ANSWER))
+                && self.ever(|sample| {
+                    sample.sockets.iter().any(|it| is_it(it) && (it.idle >= PROMPT_ANSWER || it.count > 1))
+                })
         };
         let outgoing = last.fact.sockets.iter().filter(|socket| is_outgoing(socket));
         let outgoing = outgoing.filter_map(|socket| Some((socket.peer?, socket)));

@@ -123,8 +123,9 @@ pub(crate) fn of_workers<'a>(
 fn borne_out(failures: &[Failure], report: &FailedCalls, message: &Message, end: Time) -> Option<usize> {
     let is_recent = |call: &FailedCall| end - call.last <= if is_unanswered(call) { KERNEL_TIMEOUT } else { CLEAN_UP };
     let is_named = |Failure { run, call, .. }: &Failure| {
-        // Even a cache is fatal to a program that says so.
-        let counts = !is_noise(run, call, &report.calls) || path(call).is_some() && message.quotes_error(call);
+        // Even a cache, or a port that it has itself, is fatal to a program that says so.
+        let counts = !is_noise(run, call, &report.calls)
+            || (path(call).is_some() || call.call == Call::Bind) && message.quotes_error(call);
         is_recent(call) && counts && message.names(call) && !worked_on(run, call, end)
     };
     let is_quoted = |Failure { run, call, .. }: &Failure| {

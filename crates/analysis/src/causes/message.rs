@@ -132,24 +132,7 @@ impl Message {
     /// Whether it has the words of this call's error, as C libraries, Go, Java or Node put them.
     pub(super) fn quotes_error(&self, call: &FailedCall) -> bool {
         let others: &[&str] = match (call.call, call.errno) {
-            (Call::Resolve, _) => {
-                return self.has_any(&[
-                    "name or service not known",
-                    "name does not resolve",
-                    "name resolution",
-                    "no address associated",
-                    "no such host",
-                    "server misbehaving",
-                    "enotfound",
-                    "eai_again",
-                    "gaierror",
-                    "unknownhost",
-                    "bad address",
-                    "host not found",
-                    "not resolve",
-                    "translate host name",
-                ]);
-            }
+            (Call::Resolve, _) => return self.blames_dns(),
             (Call::Fork, Errno::AGAIN) => {
                 &["can't fork", "cannot fork", "start new thread", "native thread", "new os thread"]
             }
@@ -167,6 +150,26 @@ impl Message {
         };
         let by_words = call.errno.words().is_some_and(|(name, text)| self.has_word(name) || self.0.contains(text));
         (by_words || self.has_any(others)) && !self.0.contains("permission denied for ")
+    }
+
+    /// Whether it has a resolver's words for a failed lookup.
+    pub(super) fn blames_dns(&self) -> bool {
+        self.has_any(&[
+            "name or service not known",
+            "name does not resolve",
+            "name resolution",
+            "no address associated",
+            "no such host",
+            "server misbehaving",
+            "enotfound",
+            "eai_again",
+            "gaierror",
+            "unknownhost",
+            "bad address",
+            "host not found",
+            "not resolve",
+            "translate host name",
+        ]) || self.has_any(&["lookup "]) && self.has_port(53)
     }
 
     /// Whether it gives another reason, or says that the program went on after this one.

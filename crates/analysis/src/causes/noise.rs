@@ -39,7 +39,11 @@ pub(super) fn is_noise(run: &Run, call: &FailedCall, others: &[FailedCall]) -> b
         (_, Call::Connect, Errno::NETUNREACH) => others
             .iter()
             .any(|other| other.call == Call::Connect && matches!(other.errno, Errno::CONNREFUSED | Errno::TIMEDOUT)),
-        _ => call.syscall.as_deref() == Some("io_uring_setup"),
+        // Node tries the one, and a gunicorn that is not root the other.
+        _ => match call.syscall.as_deref() {
+            Some("setgroups") => call.program == "gunicorn",
+            syscall => syscall == Some("io_uring_setup"),
+        },
     }
 }
 
