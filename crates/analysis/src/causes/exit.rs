@@ -132,7 +132,9 @@ fn borne_out(failures: &[Failure], report: &FailedCalls, message: &Message, end:
         is_recent(call)
             && is_seldom_harmless(call)
             && !is_noise(run, call, &report.calls)
-            && call.work_after.is_none_or(|work| work <= LITTLE_WORK)
+            // Python imports modules to print a traceback, but its `[Errno 111]` is surely from a call of its own.
+            && (call.work_after.is_none_or(|work| work <= LITTLE_WORK)
+                || message.has_any(&[&format!("[errno {}]", call.errno.0)]))
             && message.quotes_error(call)
             && !message.is_warning()
     };
@@ -166,6 +168,8 @@ fn did_nothing_more(Failure { call, diagnosis, .. }: &Failure) -> bool {
         }
         // A shell opens a file that the kernel would not run, to see whether it is a script.
         Some(work) if matches!(call.call, Call::Exec | Call::Interpreter) => work <= 1,
+        // The children that it did start are still loading their programs.
+        Some(work) if call.call == Call::Fork => work <= LITTLE_WORK,
         Some(work) => work == 0,
         None => call.call == Call::Connect && !call.has_recovered,
     }
