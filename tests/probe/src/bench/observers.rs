@@ -60,7 +60,9 @@ impl Observer {
             Self::Bpftrace => &[&["bpftrace", "-e", include_str!("peer.bt")]],
         };
         let start = |words: &&[&str]| {
-            let child = Command::new(words[0]).args(&words[1..]).stdout(Stdio::null()).spawn().unwrap();
+            // Without a zone, opensnoop looks for /etc/localtime at each event, and then reports that open.
+            let zone = matches!(self, Self::FailureTools).then_some(("TZ", "UTC0"));
+            let child = Command::new(words[0]).args(&words[1..]).envs(zone).stdout(Stdio::null()).spawn().unwrap();
             let waits_in = || fs::read_to_string(format!("/proc/{}/wchan", child.id())).unwrap();
             node::poll(|| waits_in().contains("poll").then_some(())).expect("the observer starts");
             child
