@@ -68,12 +68,14 @@ pub(super) fn of<'a>(pod: &Pod<'a>, run: &Run<'a>) -> Option<Stop<'a>> {
 
 /// A halt also covers runs that ended just before it: kubelet reports its own late, and a deletion has whole seconds.
 fn had_ended_by_itself(pod: &Pod, run: &Run, halt: Halt) -> bool {
-    let was_left_alone = || {
-        run.spec.pre_stop.is_none()
-            && run.signals_to_init().all(|signal| signal.origin != Origin::Host)
-            && !pod.was_blind(Collector::Signal, halt.time - halt.grace, halt.time)
-    };
-    run.exit.is_some_and(|exit| exit.time < halt.time) && (halt.by_kubelet || was_left_alone())
+    let Some(exit) = run.exit else { return false };
+    let shows_no_stop =
+        || run.spec.pre_stop.is_none() && run.signals_to_init().all(|signal| signal.origin != Origin::Host);
+    if exit.time >= halt.time {
+        // A clock that was set back can put a later halt first.
+        return pod.clock_misleads(exit.time, exit.time) && shows_no_stop();
+    }
+    halt.by_kubelet || shows_no_stop() && !pod.was_blind(Collector::Signal, halt.time - halt.grace, halt.time)
 }
 
 /// Kubelet makes an HTTP hook's call itself, so only what that left of the grace period shows when it began.
