@@ -214,7 +214,8 @@
 
 - name: handler-waits-on-a-lock
   about: The health handler wants a file lock that is never given back. The pool's idle connection has no part in it.
-  needs: {image: go}
+  # Samples can all fall between two probes, and then only kubelet's Events say that those timed out.
+  needs: {image: go, hub: true}
   pod:
     restartPolicy: Never
     initContainers:

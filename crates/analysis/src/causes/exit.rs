@@ -168,8 +168,8 @@ fn did_nothing_more(Failure { call, diagnosis, .. }: &Failure) -> bool {
         }
         // A shell opens a file that the kernel would not run, to see whether it is a script.
         Some(work) if matches!(call.call, Call::Exec | Call::Interpreter) => work <= 1,
-        // The children that it did start are still loading their programs.
-        Some(work) if call.call == Call::Fork => work <= LITTLE_WORK,
+        // The last children that it did start are still loading their programs.
+        Some(work) if call.call == Call::Fork => work <= 2,
         Some(work) => work == 0,
         None => call.call == Call::Connect && !call.has_recovered,
     }

@@ -203,7 +203,12 @@ fn outcome<'a>(pod: &Pod<'a>, failure: ProbeFailure<'a>, samples: Option<Samples
         }
     }
     let Some(event) = run.probe_events(pod, probe.kind).rfind(|event| during.contains(&event.time)) else {
-        let hangs = |asked| samples.is_some_and(|samples| samples.always(|it| keeps_waiting(it, Some(asked), probe)));
+        let hangs = |asked| {
+            samples.is_some_and(|samples| {
+                samples.always(|it| keeps_waiting(it, Some(asked), probe))
+                    || samples.ever(|it| nearly_times_out(it, asked, probe))
+            })
+        };
         return if port_of(probe).is_some_and(hangs) { Outcome::TimedOut } else { Outcome::Unknown };
     };
     let message = event.fact.message.as_str();
@@ -227,6 +232,11 @@ fn keeps_waiting(sample: &Activity, port: Option<u16>, probe: &Probe) -> bool {
     let unaccepted = sample.sockets.iter().filter(|it| it.state == SocketState::Listening && it.count > 0);
     let unanswered = requests(sample).filter(|it| it.idle >= probe.timeout || it.count > 1);
     unaccepted.chain(unanswered).any(|socket| port.is_none_or(|port| socket.local.port() == port))
+}
+
+/// Whether a request has used half of the probe's time. One that is older than the timeout is not kubelet's.
+fn nearly_times_out(sample: &Activity, port: u16, probe: &Probe) -> bool {
+    requests(sample).any(|it| it.local.port() == port && (probe.timeout * 0.5..probe.timeout).contains(&it.idle))
 }
 
 fn timeout<'a>(failure: ProbeFailure<'a>, samples: Samples<'a>) -> Option<Cause<'a>> {
