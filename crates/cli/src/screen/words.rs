@@ -223,7 +223,7 @@ pub(crate) fn evidence(screen: &mut Screen, lines: &[String], most: usize) {
     for (index, line) in lines.iter().enumerate() {
         match timed(line) {
             _ if index == left_out.start && !left_out.is_empty() => {
-                screen.indented(4, Line::of(DIM, format!("… {} more lines with -o wide", left_out.len())));
+                screen.indented(4, Line::of(DIM, format!("… {} with -o wide", count(left_out.len(), "more line"))));
             }
             _ if left_out.contains(&index) => {}
             Some((time, text)) => screen.hanging(Line::of(DIM, format!("    {time:>width$}  ")), Line::plain(text)),
