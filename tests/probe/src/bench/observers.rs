@@ -63,8 +63,8 @@ impl Observer {
             // Without a zone, opensnoop looks for /etc/localtime at each event, and then reports that open.
             let zone = matches!(self, Self::FailureTools).then_some(("TZ", "UTC0"));
             let child = Command::new(words[0]).args(&words[1..]).envs(zone).stdout(Stdio::null()).spawn().unwrap();
-            let waits_in = || fs::read_to_string(format!("/proc/{}/wchan", child.id())).unwrap();
-            node::poll(|| waits_in().contains("poll").then_some(())).expect("the observer starts");
+            let waits_in = File::open(format!("/proc/{}/wchan", child.id())).unwrap();
+            node::poll(|| first_bytes(&waits_in).contains("poll").then_some(())).expect("the observer starts");
             child
         };
         Running(commands.iter().map(start).collect(), matches!(self, Self::Podvitals | Self::PodvitalsWithStore))
@@ -90,15 +90,9 @@ impl Running {
 
     /// Lets it deal with all that has happened.
     pub(super) fn settle(&self) {
-        // Opened once, since each open would wake opensnoop again.
         let threads = self.0.iter().flat_map(|child| fs::read_dir(format!("/proc/{}/task", child.id())).unwrap());
         let stats: Vec<_> = threads.map(|thread| File::open(thread.unwrap().path().join("stat")).unwrap()).collect();
-        let is_running = |stat: &File| {
-            let mut start = [0; 64];
-            stat.read_at(&mut start, 0).unwrap();
-            start.windows(4).any(|state| state == b") R ")
-        };
-        while stats.iter().any(is_running) {
+        while stats.iter().any(|stat| first_bytes(stat).contains(") R ")) {
             thread::yield_now();
         }
     }
@@ -133,6 +127,13 @@ impl Drop for Running {
             child.wait().unwrap();
         }
     }
+}
+
+/// Reads a file of /proc anew without opening it, which would wake opensnoop.
+fn first_bytes(file: &File) -> String {
+    let mut bytes = [0; 64];
+    let length = file.read_at(&mut bytes, 0).unwrap();
+    String::from_utf8_lossy(&bytes[..length]).into_owned()
 }
 
 /// Runs the kernel source as the agent does, and unless it has a store throws its observations away as the peers'
