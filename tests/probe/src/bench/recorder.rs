@@ -30,8 +30,6 @@ pub(crate) fn run() {
     println!("\n| Elapsed time, ns each | no agent | at rest | added | watching | added |\n|---|--:|--:|--:|--:|--:|");
     for (name, part, is_in_pod) in HEALTHY {
         let mut load = Load::start(part, is_in_pod);
-        // The first seconds of a load are slower, while the kernel's tables fill.
-        load.measure(&Observer::Nobody.start());
         let bare = load.measure(&Observer::Nobody.start());
         let agent = Observer::PodvitalsWithStore.start();
         let watching = load.measure(&agent);
@@ -68,7 +66,10 @@ impl Load {
         let words = [SELF, "act", "work", part, &repeats];
         let outside = Cgroup::root().child("system.slice").child("job.service");
         let actor = runtime::spawn(if is_in_pod { &container.inner } else { &outside }, Pids::Own, &words, true);
-        Self { actor: Some(actor.unwrap().ready()), container }
+        let mut load = Self { actor: Some(actor.unwrap().ready()), container };
+        // The first rounds take up to twice as long.
+        load.measure(&Observer::Nobody.start());
+        load
     }
 
     /// The median for one repeat. The guest has one CPU, so that includes all that the observer does about it.
