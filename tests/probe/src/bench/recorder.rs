@@ -47,8 +47,8 @@ pub(crate) fn run() {
     nginx.kill(libc::SIGKILL).wait();
 
     let mut storm = Load::start("failing", true);
-    let observers = [Observer::Nobody, Observer::PodvitalsWithStore, Observer::FailureTools];
-    let [bare, own, peers] = observers.map(|observer| storm.measure(&observer.start()));
+    let observers = [Observer::PodvitalsWithStore, Observer::FailureTools, Observer::Nobody];
+    let [own, peers, bare] = observers.map(|observer| storm.measure(&observer.start()));
     let (own, peers) = (own - bare, peers - bare);
     println!("\n| Added time, ns each | no agent | podvitals | libbpf-tools | ÷ libbpf-tools |\n|---|--:|--:|--:|--:|");
     println!("| an open and a connect that fail | {bare:.0} | {own:.0} | {peers:.0} | {:.3} |", own / peers);
