@@ -76,8 +76,8 @@ pub fn spend(spent: &mut u8, budget: u8) -> bool {
 impl Found {
     /// Its budgets, refilled if that is due. Only an event that wants one pays for the check.
     pub fn budgets(&mut self, now: u64) -> &mut Spent {
-        if now >= self.state.refilled + BUDGET_PERIOD {
-            (self.state.refilled, self.state.spent) = (now, Spent::ZERO);
+        if now >= self.state.next_refill {
+            (self.state.next_refill, self.state.spent) = (now + BUDGET_PERIOD, Spent::ZERO);
         }
         &mut self.state.spent
     }

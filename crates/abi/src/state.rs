@@ -38,8 +38,8 @@ plain! {
         had_threaded_exit: u64,
         /// How many exec sessions it has had.
         sessions: u64,
-        /// When time last refilled its budgets.
-        refilled: u64,
+        /// When its budgets are whole again.
+        next_refill: u64,
         /// How much of each is used.
         spent: Spent,
         /// How much of a stop's budgets is used.
