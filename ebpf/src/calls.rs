@@ -203,7 +203,11 @@ fn forgive(context: &BtfTracePointContext, result: i64) -> Option<()> {
     draft.begin(invocation.call, 0);
     let files = Lane::Missing.places().start..Lane::Denied.places().end;
     match invocation.call {
-        Call::Fork => draft.recover(Lane::Denied.places(), |failure| failure.call == Call::Fork as u8),
+        Call::Fork => {
+            // A child can first run after its parent's next fork has failed.
+            let started = Task::current().started();
+            draft.recover(Lane::Denied.places(), |failure| failure.call == Call::Fork as u8 && failure.last < started);
+        }
         Call::Exec => {}
         Call::Connect | Call::Bind => {
             let is_path = invocation.read_address(draft)?;

@@ -152,7 +152,9 @@ fn recorder_names_limits(agent: &Agent) {
 
     let container = watched(agent);
     fs::write(container.cgroup.file("pids", "pids.max"), "3").unwrap();
-    let init = container.script(Pids::Own, "trap 'echo; read x' EXIT; for i in 1 2 3; do sleep 99 & done").ready();
+    // On one CPU, the children tend to run only after the failure.
+    let script = "taskset -p 1 $$ >/dev/null; trap 'echo; read x' EXIT; for i in 1 2 3; do sleep 99 & done";
+    let init = container.script(Pids::Own, script).ready();
     init.proceed().wait();
     agent.wait_for(&container, |fact| matches!(fact, Fact::FailedCalls(calls) if calls.pid_limit == Some(3)));
     find(&last_report(&agent.finish(&container)), "Fork EAGAIN");
