@@ -30,8 +30,11 @@ pub(crate) fn connect_in_vain() {
     let address: SocketAddr = "127.0.0.1:7100".parse().unwrap();
     let listener = TcpListener::bind(address).unwrap();
     system::shorten_backlog(&listener);
-    let _waiting = TcpStream::connect(address).unwrap();
-    TcpStream::connect_timeout(&address, Duration::from_millis(1500)).unwrap_err();
+    // A second one can get in before the first is in the queue.
+    let mut waiting = Vec::new();
+    while let Ok(connection) = TcpStream::connect_timeout(&address, Duration::from_millis(1500)) {
+        waiting.push(connection);
+    }
 }
 
 /// Has a thread wait for an answer, one for a file, one for time and one for ever, beside an idle client.
