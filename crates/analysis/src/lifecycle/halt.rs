@@ -20,6 +20,7 @@ impl Halt {
             (Some((status, trigger)), _) if deleted.is_none_or(|deleted| status.time <= deleted.time) => {
                 Self::by_kubelet(pod, status, trigger)
             }
+            _ if let Some(halt) = Self::unreported_eviction(pod) => halt,
             // Deleting a static pod's mirror stops nothing.
             _ if pod.spec.mirror_uid.is_some() => Self::static_pod_removal(pod)?,
             (_, Some(status)) => Self::deletion(pod, status)?,
@@ -53,6 +54,22 @@ impl Halt {
         let last_end = pod.runs.iter().filter_map(|run| run.end).max().filter(|_| status.delivery == Delivery::Listed);
         let time = last_end.unwrap_or(status.time);
         Self { trigger, confidence: Confidence::Observed, time, grace, by_kubelet: true, reach }
+    }
+
+    /// The final status can lose an eviction, even for `Succeeded`. Then only kubelet's Event tells of it.
+    fn unreported_eviction(pod: &Pod) -> Option<Self> {
+        let time = pod.eviction_event()?.time;
+        let last = pod.facts.statuses.iter().find(|status| status.phase.is_final())?;
+        let is_lost = last.time > time && last.reason.is_empty() && last.deletion.is_none();
+        let (trigger, reach) = (Trigger::Eviction, Reach::From(time));
+        is_lost.then_some(Self {
+            trigger,
+            confidence: Confidence::Observed,
+            time,
+            grace: LEAST_GRACE,
+            by_kubelet: true,
+            reach,
+        })
     }
 
     /// From the first status that showed it, since later deletes rewrite both the time and the grace period.

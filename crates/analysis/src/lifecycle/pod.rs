@@ -31,7 +31,12 @@ impl<'a> Pod<'a> {
     /// What Kubernetes gave as its reason for ending the pod.
     pub(crate) fn halt_message(&self) -> &'a str {
         let status = self.facts.statuses.iter().find(|status| !status.message.is_empty());
-        status.map(|status| &status.fact.message).or(self.disruption().map(|c| &c.message)).map_or("", String::as_str)
+        let message = status.map(|status| &status.fact.message).or(self.disruption().map(|c| &c.message));
+        message.or_else(|| Some(&self.eviction_event()?.fact.message)).map_or("", String::as_str)
+    }
+
+    pub(super) fn eviction_event(&self) -> Option<At<'a, KubeEvent>> {
+        self.facts.events.iter().copied().find(|event| event.kind == KubeEventKind::Evicted)
     }
 
     pub(crate) fn node_name(&self) -> &'a str {

@@ -1,6 +1,6 @@
 //! Each recording gives its scenario's answer, and no wrong one when a source is missing.
 
-use podvitals_model::observation::{Gap, GapReason};
+use podvitals_model::observation::{Gap, GapReason, Phase};
 use podvitals_model::{Confidence, Fact, Observation, Severity, Trigger};
 
 use crate::{CASES, Case, check_each};
@@ -25,6 +25,24 @@ fn without_events_a_liveness_kill_is_inferred() {
     let run = &timeline.runs[0];
     assert_eq!((run.trigger, run.trigger_confidence), (Trigger::Liveness, Confidence::Inferred));
     assert_eq!(case.timeline().runs[0].trigger_confidence, Confidence::Observed);
+}
+
+#[test]
+fn an_eviction_that_the_status_lost_is_known_from_its_event() {
+    let case = Case::named("evicted-for-storage");
+    let mut observations = case.history.observations().to_vec();
+    for observation in &mut observations {
+        if let Fact::Status(status) = &mut observation.fact
+            && status.reason == "Evicted"
+        {
+            (status.phase, status.reason, status.message) = (Phase::Succeeded, "".into(), String::new());
+        }
+    }
+    let timeline = case.timeline_of(observations.iter());
+    assert_eq!(timeline.runs[0].trigger, Trigger::Eviction);
+    assert!(serde_json::to_string(&timeline.findings).unwrap().contains("Usage of EmptyDir volume"));
+    let without_event = case.timeline_of(observations.iter().filter(|it| !matches!(it.fact, Fact::Event(_))));
+    assert_ne!(without_event.runs[0].trigger, Trigger::Eviction);
 }
 
 #[test]
