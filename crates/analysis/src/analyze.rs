@@ -1,5 +1,6 @@
 //! What can be asked of one pod's history.
 
+use podvitals_model::observation::Inquiry;
 use podvitals_model::{PodHistory, Time, Timeline};
 
 use crate::lifecycle::Pod;
@@ -16,6 +17,9 @@ pub trait Analyze {
     /// The same without its sentences, which is all that counting needs: every summary, fix, line of evidence, message
     /// and description of a wait is empty, and so is each time series.
     fn outline(&self, now: Time) -> Timeline;
+
+    /// The outline, and what its findings want the hub to look up.
+    fn outline_with_inquiries(&self, now: Time) -> (Timeline, Vec<Inquiry>);
 
     /// Keeps the history within its bounds, and says whether that changed it. No verdict and no count changes.
     fn compact(&mut self) -> bool;
@@ -36,6 +40,12 @@ impl Analyze for PodHistory {
 
     fn outline(&self, now: Time) -> Timeline {
         derive::outline(self, &Pod::of(self, now)).timeline
+    }
+
+    fn outline_with_inquiries(&self, now: Time) -> (Timeline, Vec<Inquiry>) {
+        let pod = Pod::of(self, now);
+        let derive::Outline { timeline, evidence, .. } = derive::outline(self, &pod);
+        (timeline, evidence.into_iter().flat_map(|(_, _, inquiries)| inquiries).collect())
     }
 
     fn compact(&mut self) -> bool {

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use podvitals_model::observation::{Inquiry, Question};
 use podvitals_model::timeline::Finding;
 use podvitals_model::{CauseCode, Code, Confidence, FindingCause, Name, Severity, Span, Time};
 
@@ -49,6 +50,8 @@ pub(crate) struct Draft<'a> {
     pub kind: Kind,
     pub evidence: Box<dyn Evidence + 'a>,
     pub cause: Option<Cause<'a>>,
+    /// What the hub should look up for it.
+    pub inquiries: Vec<Inquiry>,
     /// The time of its earliest evidence.
     rests_on: Time,
 }
@@ -87,7 +90,15 @@ impl<'a> Draft<'a> {
             patch: None,
             last_words: Vec::new(),
         };
-        Self { finding, last_seen: time, kind: Kind::Once, evidence: Box::new(evidence), cause: None, rests_on: time }
+        Self {
+            finding,
+            last_seen: time,
+            kind: Kind::Once,
+            evidence: Box::new(evidence),
+            cause: None,
+            inquiries: Vec::new(),
+            rests_on: time,
+        }
     }
 
     /// About how a run ended. It is active for as long as the container is down and the pod is not over.
@@ -148,6 +159,17 @@ impl<'a> Draft<'a> {
         let severity = if waited < threshold.unwrap_or(PASSING) { Severity::Info } else { Severity::Critical };
         let settled = waited >= threshold.unwrap_or(LEAST_WAIT) || (cleared.is_none() && end.is_some());
         (settled || end.is_none()).then(|| Self::of_state(code, severity, pod, (since, end), evidence).settled(settled))
+    }
+
+    /// The question, about the time that this finding lasts.
+    pub(crate) fn inquiry(&self, question: Question) -> Inquiry {
+        Inquiry { question, since: self.finding.time, until: (!self.finding.active).then_some(self.last_seen) }
+    }
+
+    /// Has the hub look these up. If that fails and the finding has no cause, its evidence says so.
+    pub(crate) fn asks(mut self, inquiries: impl IntoIterator<Item = Inquiry>) -> Self {
+        self.inquiries.extend(inquiries);
+        self
     }
 
     pub(crate) fn because(mut self, cause: Option<Cause<'a>>) -> Self {

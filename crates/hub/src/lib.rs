@@ -5,6 +5,8 @@ mod agents;
 mod cache;
 mod facts;
 mod intake;
+mod lookup;
+mod lookup_queue;
 mod note;
 mod outages;
 mod ownership;
@@ -123,6 +125,9 @@ impl Hub {
         let metrics = Metrics::new(Role::Hub, args.metrics.clone());
         intake::REFUSALS.into_iter().for_each(|reason| metrics.set(Metric::HubRefusals, &[reason], 0.0));
         ["agent", "api"].into_iter().for_each(|source| metrics.set(Metric::Observations, &[source], 0.0));
+        ["answered", "failed", "dropped"]
+            .into_iter()
+            .for_each(|result| metrics.set(Metric::HubLookups, &[result], 0.0));
         metrics.set(Metric::EventsDropped, &[metrics::INTERNAL_ERROR], 0.0);
         Ok(Arc::new(Self {
             cluster: Cluster::new(client.clone(), CommandKey(key.expose()), &args.exclude_namespace),
@@ -132,6 +137,7 @@ impl Hub {
             // An API time may be rounded down to the second.
             counting_since: store.first_used(now())? - Span::secs(1),
             turns: Semaphore::new(intake::BATCHES_AT_ONCE).into(),
+            lookups: lookup_queue::Queue::default(),
             wake: Notify::new(),
             store,
             metrics,
@@ -158,6 +164,7 @@ impl Hub {
             self.follow(updates.1),
             review::run(self, missing.0),
             review::look_up(self, missing.1),
+            lookup::run(self),
             self.keep_up(),
         );
         Ok(())
@@ -170,6 +177,7 @@ impl Hub {
                 hub.metrics.set(Metric::WatchUp, &[resource], hub.cluster.is_watching(resource).into());
             }
             hub.metrics.set(Metric::HubAgents, &[], hub.agents.calling() as f64);
+            hub.metrics.set(Metric::HubLookupsWaiting, &[], hub.lookups.len() as f64);
             hub.metrics.render()
         };
         // Listing a large cluster's Events takes minutes, and agents need not wait for that.
@@ -212,6 +220,7 @@ impl Hub {
             let chores = |hub: &Hub| {
                 hub.certificate.reload();
                 hub.access.sweep();
+                hub.cluster.objects.sweep();
                 if Cluster::RESOURCES.iter().all(|resource| hub.cluster.is_watching(resource)) {
                     logged(hub.outages.heartbeat(&hub.store, now()));
                 }

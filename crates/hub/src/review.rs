@@ -15,6 +15,7 @@ use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 
 use crate::agents::Contact;
+use crate::lookup_queue::{self, Request};
 use crate::note::Note;
 use crate::state::Hub;
 use crate::{facts, ownership};
@@ -30,8 +31,6 @@ pub(super) const LATEST: Span = Span::secs(120);
 const AT_REST: Span = Span::secs(3600);
 /// How long a pod stays in lists after it was bound to a node that has no agent.
 const WITHOUT_AGENT: Span = Span::secs(600);
-/// Between two questions to the API server about pods that no agent has reported.
-const LOOKUP_PAUSE: Duration = Duration::from_millis(50);
 /// Lets changes gather, so that a pod is not derived once for each of its observations.
 const PAUSE: Duration = Duration::from_millis(100);
 
@@ -46,6 +45,7 @@ struct Effects {
     /// The ids of the findings to count now.
     newly_settled: Vec<String>,
     is_missing: bool,
+    lookups: Vec<Request>,
 }
 
 /// Reviews until it is dropped.
@@ -99,6 +99,8 @@ fn review_batch(hub: &Hub, missing: &mpsc::Sender<Missing>) -> Option<usize> {
             missing.try_send(Missing { namespace, name, uid: uid.clone() }).ok();
         }
     }
+    let dropped = reviewed.into_iter().flat_map(|(.., effects)| effects.lookups).map(|it| !hub.lookups.push(it));
+    hub.metrics.add(Metric::HubLookups, &["dropped"], dropped.filter(|is_dropped| *is_dropped).count());
     Some(count)
 }
 
@@ -107,7 +109,7 @@ fn review(hub: &Hub, taken: &mut Review, now: Time) -> (Timeline, Effects) {
     let mut note = Note::read(pod.note.as_deref());
     taken.is_amended |= move_silence(&mut pod.history, &mut note);
     let overlaid = |pod: &StoredPod, note: &Note| hub.overlay(pod.history.clone(), note, pod.is_finished);
-    let mut timeline = overlaid(pod, &note).outline(now);
+    let (mut timeline, mut inquiries) = overlaid(pod, &note).outline_with_inquiries(now);
     let bound_without_agent = bound_at(&pod.history).filter(|_| pod.owner.is_none());
     let contact = match &pod.owner {
         Some(_) if pod.is_orphan => Some(Contact::Silent(last_heard(&pod.history) - facts::offset_of(&timeline))),
@@ -117,9 +119,10 @@ fn review(hub: &Hub, taken: &mut Review, now: Time) -> (Timeline, Effects) {
     let is_amended = facts::add(&mut pod.history, &timeline, &hub.cluster, contact);
     taken.is_amended |= is_amended;
     if is_amended | note_silence(&mut note, &timeline, contact) | note_usual_start(&mut note, pod, &timeline, hub) {
-        timeline = overlaid(pod, &note).outline(now);
+        (timeline, inquiries) = overlaid(pod, &note).outline_with_inquiries(now);
     }
     let history = &pod.history;
+    let lookups = lookup_queue::due(history, &timeline, inquiries);
     let quiet = timeline.as_of - last_heard(history);
     let is_unplaced =
         pod.owner.is_none() && timeline.pod.stage == Some(Stage::Scheduling) && !timeline.pod.name.is_empty();
@@ -151,7 +154,7 @@ fn review(hub: &Hub, taken: &mut Review, now: Time) -> (Timeline, Effects) {
     }
     pod.note = note.write();
     (taken.listing, taken.next) = (listing, (listing == Listing::Live).then_some(now + pause));
-    (timeline, Effects { newly_settled, is_missing })
+    (timeline, Effects { newly_settled, is_missing, lookups })
 }
 
 /// Format 1 may have an agent's silence as an observation. Says whether it had.
@@ -237,6 +240,5 @@ pub(super) async fn look_up(hub: &Arc<Hub>, mut missing: mpsc::Receiver<Missing>
             let seen: Vec<_> = facts.into_iter().map(|observation| (namespace.clone(), observation)).collect();
             logged(hub.blocking(move |hub| logged(ownership::record(&hub.store, &seen, now()))).await);
         }
-        sleep(LOOKUP_PAUSE).await;
     }
 }

@@ -11,6 +11,7 @@ use tokio::sync::{Notify, Semaphore};
 
 use crate::access::Access;
 use crate::agents::Agents;
+use crate::lookup_queue::Queue;
 use crate::note::Note;
 use crate::outages::Outages;
 use crate::tls::Certificate;
@@ -28,6 +29,7 @@ pub(crate) struct Hub {
     pub(crate) counting_since: Time,
     /// Each lets one batch into memory.
     pub(crate) turns: Arc<Semaphore>,
+    pub(crate) lookups: Queue,
     /// Tells the reviewer that a pod may be due.
     pub(crate) wake: Notify,
 }

@@ -1,4 +1,4 @@
-//! A stand-in for the API server: lists, watches, pods by name, and the two reviews.
+//! A stand-in for the API server: watches, objects and lists of any kind, and the two reviews.
 //!
 //! A token says what it is: `agent.NODE`, `agent-pod.POD` (as before Kubernetes 1.30), `reader.NAMESPACE`, `reader.*`
 //! or `no-audience.*`. A reader may get logs too if `/log` follows, and with `/fault` the review of that right fails.
@@ -6,10 +6,11 @@
 use std::collections::{BTreeMap, HashMap};
 use std::convert::Infallible;
 use std::net::SocketAddr;
+use std::time::Instant;
 
 use axum::body::Body;
 use axum::extract::{Path, Query, State};
-use axum::http::StatusCode;
+use axum::http::{StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
@@ -22,6 +23,10 @@ struct Contents {
     objects: BTreeMap<(String, String), Value>,
     /// Each change with its resource. Its resource version is its place, counted from 1.
     log: Vec<(String, Value)>,
+    /// Each request for an object or a list, other than a watch's, with its time.
+    lookups: Vec<(Instant, String)>,
+    /// The resources whose look-ups fail, each with its status. With none, no answer comes.
+    faults: HashMap<String, Option<StatusCode>>,
 }
 
 /// A handle on it.
@@ -39,16 +44,26 @@ impl ApiServer {
         let server = Self { address: listener.local_addr().expect("it is bound"), contents: watch::Sender::default() };
         let routes = Router::new()
             .route("/api/v1/{resource}", get(list_or_watch))
-            .route("/api/v1/namespaces/{namespace}/pods/{name}", get(pod))
+            .fallback(get(look_up))
             .route("/apis/authentication.k8s.io/v1/tokenreviews", post(review_token))
             .route("/apis/authorization.k8s.io/v1/subjectaccessreviews", post(review_access));
         tokio::spawn(axum::serve(listener, routes.with_state(server.clone())).into_future());
         server
     }
 
+    /// The look-ups so far: when each came, and its path and query.
+    pub fn lookups(&self) -> Vec<(Instant, String)> {
+        self.contents.borrow().lookups.clone()
+    }
+
+    /// From now on, look-ups of the resource get that status, or with `None` no answer.
+    pub fn fail(&self, resource: &str, status: Option<StatusCode>) {
+        self.contents.send_modify(|contents| _ = contents.faults.insert(resource.to_owned(), status));
+    }
+
     /// Creates or changes the object of that name, or with `None` deletes it.
     pub fn set(&self, resource: &str, name: &str, object: Option<Value>) {
-        self.contents.send_modify(|Contents { objects, log }| {
+        self.contents.send_modify(|Contents { objects, log, .. }| {
             let key = (resource.to_owned(), name.to_owned());
             let before = objects.remove(&key).filter(is_selected);
             objects.extend(object.clone().map(|object| (key, object)));
@@ -74,7 +89,13 @@ async fn list_or_watch(
     State(server): State<ApiServer>,
     Path(resource): Path<String>,
     Query(parameters): Query<HashMap<String, String>>,
+    uri: Uri,
 ) -> Response {
+    let names_a_node =
+        |fields: &String| fields.split(',').any(|it| it.starts_with("spec.nodeName=") && !it.ends_with('='));
+    if resource == "persistentvolumes" || parameters.get("fieldSelector").is_some_and(names_a_node) {
+        return look_up(State(server), Query(parameters), uri).await;
+    }
     assert!(resource != "pods" || parameters["fieldSelector"].split(',').any(|field| field == "spec.nodeName="));
     if !parameters.contains_key("watch") {
         // With a resource version, a real server may ignore the limit and send all of a large cluster at once.
@@ -100,15 +121,56 @@ async fn list_or_watch(
     Body::from_stream(changes).into_response()
 }
 
-async fn pod(State(server): State<ApiServer>, Path((namespace, name)): Path<(String, String)>) -> Response {
-    let contents = server.contents.borrow();
-    match contents.objects.get(&("pods".into(), name)).filter(|pod| pod["metadata"]["namespace"] == namespace) {
-        Some(pod) => Json(pod).into_response(),
+/// One object, or a list. Selectors may have only `=` and `!=`.
+async fn look_up(
+    State(server): State<ApiServer>,
+    Query(parameters): Query<HashMap<String, String>>,
+    uri: Uri,
+) -> Response {
+    server.contents.send_if_modified(|contents| {
+        contents.lookups.push((Instant::now(), uri.to_string()));
+        false
+    });
+    let path: Vec<_> = uri.path().split('/').skip(if uri.path().starts_with("/apis/") { 4 } else { 3 }).collect();
+    let (namespace, resource, name) = match path[..] {
+        ["namespaces", namespace, resource, ref name @ ..] => (Some(namespace), resource, name.first().copied()),
+        [resource, ref name @ ..] => (None, resource, name.first().copied()),
+        [] => return failure(StatusCode::NOT_FOUND),
+    };
+    let fault = server.contents.borrow().faults.get(resource).copied();
+    match fault {
+        Some(Some(status)) => return failure(status),
+        Some(None) => std::future::pending().await,
+        None => {}
+    }
+    let holds = |parameter: &str, value_of: &dyn Fn(&str) -> Option<String>| {
+        let mut terms =
+            parameters.get(parameter).into_iter().flat_map(|it| it.split(',')).filter_map(|it| it.split_once('='));
+        terms.all(|(key, value)| (value_of(key.trim_end_matches('!')).as_deref() == Some(value)) != key.ends_with('!'))
+    };
+    let matches = |object: &&Value| {
+        let text = |value: &Value| value.as_str().map(String::from);
+        namespace.is_none_or(|namespace| object["metadata"]["namespace"] == namespace)
+            && holds("labelSelector", &|key| text(&object["metadata"]["labels"][key]))
+            && holds("fieldSelector", &|key| text(key.split('.').fold(*object, |value, field| &value[field])))
+    };
+    let objects = &server.contents.borrow().objects;
+    match name {
+        Some(name) => match objects.get(&(resource.into(), name.into())).filter(matches) {
+            Some(object) => Json(object).into_response(),
+            None => failure(StatusCode::NOT_FOUND),
+        },
         None => {
-            let status = json!({"kind": "Status", "status": "Failure", "reason": "NotFound", "code": 404});
-            (StatusCode::NOT_FOUND, Json(status)).into_response()
+            let items = objects.iter().filter(|((kind, _), _)| kind == resource).map(|(_, object)| object);
+            Json(json!({"metadata": {}, "items": items.filter(matches).collect::<Vec<_>>()})).into_response()
         }
     }
+}
+
+fn failure(code: StatusCode) -> Response {
+    let reason = code.canonical_reason().unwrap_or_default().replace(' ', "");
+    (code, Json(json!({"kind": "Status", "status": "Failure", "reason": reason, "code": code.as_u16()})))
+        .into_response()
 }
 
 async fn review_token(Json(mut review): Json<Value>) -> Json<Value> {

@@ -2,7 +2,7 @@
 
 use std::mem::{Discriminant, discriminant};
 
-use crate::observation::{Collector, Fact, GapReason, KubeEventKind, Observation, Role, WordsSource};
+use crate::observation::{Collector, Fact, GapReason, KubeEventKind, Observation, Question, Role, WordsSource};
 use crate::{ContainerId, Name, Time};
 
 /// How facts of one kind are handled.
@@ -68,6 +68,8 @@ pub enum Group {
     Role(Discriminant<Role>),
     /// Events of one kind.
     Event(Discriminant<KubeEventKind>),
+    /// Answers to one kind of question.
+    Lookup(Discriminant<Question>),
 }
 
 /// How soon a fact is wanted at the hub.
@@ -131,6 +133,9 @@ impl Fact {
             Self::Event(event) => policy(Hub, Prompt, Plain)
                 .names(event.container.as_ref())
                 .kept(Retention::Ends(Group::Event(discriminant(&event.kind)))),
+            Self::Lookup(lookup) => {
+                policy(Hub, Prompt, Plain).kept(Retention::Ends(Group::Lookup(discriminant(&lookup.question))))
+            }
             Self::Serves(_) | Self::Node(_) | Self::Refused(_) => policy(Hub, Prompt, Plain),
             Self::ClockOffset(_) => policy(Hub, Prompt, Plain).replaces(ReplacementKey::ClockOffset),
             Self::UsualStart(_) => policy(Either, Prompt, Plain).replaces(ReplacementKey::UsualStart),

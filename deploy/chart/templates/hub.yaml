@@ -6,6 +6,9 @@
 rules:
   - {apiGroups: [""], resources: [events, nodes, services], verbs: [list, watch]}
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch]}
+  # Looked up only for a pod in trouble.
+  - {apiGroups: [""], resources: [persistentvolumeclaims, persistentvolumes], verbs: [get, list]}
+  - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list]}
   - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
   - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
 ---

@@ -7,7 +7,7 @@ mod stages;
 mod wait;
 
 pub(crate) use events::Subject;
-use podvitals_model::observation::Gap;
+use podvitals_model::observation::{Gap, Inquiry};
 use podvitals_model::timeline::{self, Container};
 use podvitals_model::{PodHistory, Span, Time, Timeline};
 pub(crate) use wait::Awaited;
@@ -21,7 +21,7 @@ use crate::rules;
 pub(crate) struct Outline<'a> {
     pub timeline: Timeline,
     /// For each of its findings.
-    pub evidence: Vec<(Box<dyn Evidence + 'a>, Option<Cause<'a>>)>,
+    pub evidence: Vec<(Box<dyn Evidence + 'a>, Option<Cause<'a>>, Vec<Inquiry>)>,
     /// For each of its events.
     pub subjects: Vec<Subject<'a>>,
     pub awaited: Option<Awaited<'a>>,
@@ -30,8 +30,10 @@ pub(crate) struct Outline<'a> {
 pub(crate) fn outline<'a>(history: &PodHistory, pod: &'a Pod<'a>) -> Outline<'a> {
     let stages = stages::of(pod);
     let (waiting, awaited) = wait::of(pod, &stages).unzip();
-    let (findings, evidence) =
-        rules::check(pod).into_iter().map(|draft| (draft.finding, (draft.evidence, draft.cause))).unzip();
+    let (findings, evidence) = rules::check(pod)
+        .into_iter()
+        .map(|draft| (draft.finding, (draft.evidence, draft.cause, draft.inquiries)))
+        .unzip();
     let containers = pod.spec.containers.iter();
     let mut timeline = Timeline {
         pod: timeline::Pod { stage: stages::current(pod, &stages, waiting.as_ref()), ..identity(history, pod) },

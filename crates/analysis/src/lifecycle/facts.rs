@@ -4,7 +4,7 @@ use std::ops::Deref;
 
 use podvitals_model::observation::{
     Activity, CaughtFault, ContainerState, ContainerStatus, Delivery, Elided, Exec, Exit, FailedCalls, Gap, GapReason,
-    KubeEvent, LastWords, Listener, NodeChange, OomKill, PastFindings, PodSpec, PodStatus, Refusal, SignalSent,
+    KubeEvent, LastWords, Listener, Lookup, NodeChange, OomKill, PastFindings, PodSpec, PodStatus, Refusal, SignalSent,
     Terminated, Throttled, Totals,
 };
 use podvitals_model::{ContainerId, Fact, Name, PodHistory, Span, Time};
@@ -43,6 +43,7 @@ pub(crate) struct PodFacts<'a> {
     pub node_changes: Vec<At<'a, NodeChange>>,
     pub clock_offset: Span,
     pub refusals: Vec<At<'a, Refusal>>,
+    pub lookups: Vec<At<'a, Lookup>>,
     pub usual_start: Option<Span>,
     pub gaps: Vec<Gap>,
     pub elided: Vec<&'a Elided>,
@@ -101,6 +102,7 @@ pub(super) fn sort<'a>(history: &'a PodHistory) -> (PodFacts<'a>, FactsById<'a>)
             Fact::Node(fact) => pod.node_changes.push(At { time, fact }),
             Fact::ClockOffset(offset) => pod.clock_offset = *offset,
             Fact::Refused(fact) => pod.refusals.push(At { time, fact }),
+            Fact::Lookup(fact) => pod.lookups.push(At { time, fact }),
             Fact::UsualStart(span) => pod.usual_start = Some(*span),
             Fact::Gap(gap) => pod.gaps.push(*gap),
             Fact::Elided(elided) => pod.elided.push(elided),
@@ -133,6 +135,9 @@ impl PodFacts<'_> {
         // Kubelet stamps its own Events, so only what the hub itself timed needs the offset.
         for change in &mut self.node_changes {
             change.time = change.time + self.clock_offset;
+        }
+        for lookup in &mut self.lookups {
+            lookup.time = lookup.time + self.clock_offset;
         }
         self.specs.sort_by_key(|spec| spec.node.is_some());
         self.statuses.sort_by_key(|status| status.condition("PodScheduled").is_none_or(|scheduled| scheduled.holds));

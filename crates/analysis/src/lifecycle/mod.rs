@@ -5,6 +5,7 @@ mod ending;
 mod episode;
 mod facts;
 mod halt;
+mod lookup;
 mod oom;
 mod pod;
 mod probe;

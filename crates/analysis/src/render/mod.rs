@@ -41,6 +41,7 @@ mod findings {
 }
 pub(crate) mod flaw;
 pub(crate) mod incident;
+mod lookup;
 mod timeline;
 mod wait;
 

@@ -4,14 +4,15 @@ use podvitals_model::observation::WordsSource;
 use podvitals_model::timeline::Finding;
 use podvitals_model::{Code, Timeline};
 
-use super::{facts, wait};
+use super::{facts, lookup, wait};
 use crate::derive::{Outline, Subject};
 use crate::lifecycle::{Pod, Run};
 
 pub(crate) fn timeline(pod: &Pod, Outline { mut timeline, evidence, subjects, awaited }: Outline) -> Timeline {
-    for (finding, (evidence, cause)) in timeline.findings.iter_mut().zip(evidence) {
+    for (finding, (evidence, cause, inquiries)) in timeline.findings.iter_mut().zip(evidence) {
         let cause = cause.map(|cause| cause.evidence.explain(pod, finding));
-        evidence.explain(pod, finding).write_to(finding, cause);
+        let failures = inquiries.iter().filter(|_| cause.is_none()).filter_map(|it| lookup::failure(pod, it));
+        evidence.explain(pod, finding).notes(failures.take(1)).write_to(finding, cause);
     }
     for (event, subject) in timeline.events.iter_mut().zip(subjects) {
         event.message = message(pod, subject);

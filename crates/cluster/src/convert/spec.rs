@@ -35,7 +35,7 @@ pub fn pod_spec(pod: &api::Pod, key: &CommandKey) -> PodSpec {
         node: spec.node_name.as_deref().filter(|node| !node.is_empty()).map(scrub::name),
         created: time(&metadata.creation_timestamp).unwrap_or_default(),
         workload: workload(pod),
-        revision: REVISION_LABELS.iter().find_map(|key| metadata.labels.as_ref()?.get(*key)).map(|h| scrub::name(h)),
+        revision: revision(pod),
         mirror_uid: static_hash(pod).map(|_| PodUid::new(&name(&metadata.uid))),
         labels: labels.take(MAX_ITEMS).map(pairs).collect(),
         settings: settings.take(MAX_ITEMS).map(pairs).collect(),
@@ -61,6 +61,11 @@ pub fn pod_spec(pod: &api::Pod, key: &CommandKey) -> PodSpec {
         no_service_links: spec.enable_service_links == Some(false),
         containers,
     }
+}
+
+/// The hash of the template that the pod was made from.
+pub(crate) fn revision(pod: &api::Pod) -> Option<Name> {
+    REVISION_LABELS.iter().find_map(|key| pod.metadata.labels.as_ref()?.get(*key)).map(|hash| scrub::name(hash))
 }
 
 fn containers(spec: &api::PodSpec, key: &CommandKey) -> Vec<ContainerSpec> {

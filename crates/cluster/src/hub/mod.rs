@@ -1,7 +1,13 @@
 //! The hub's four watches, and the little that it remembers of them.
 
+mod claims;
+mod demands;
 mod events;
+mod fit;
+mod labels;
+mod node;
 mod nodes;
+mod placed;
 mod services;
 mod unscheduled;
 mod update;
@@ -16,11 +22,12 @@ use k8s_openapi::api::core::v1::{Event, Pod, Service};
 use k8s_openapi::serde::de::DeserializeOwned;
 use kube::runtime::{WatchStreamExt, watcher};
 use kube::{Api, Client};
-use podvitals_model::observation::{NodeChange, PodSpec};
+use podvitals_model::observation::{ClaimState, NodeChange, NodeFit, PodSpec};
 use podvitals_model::{CommandKey, Name, Observation, PodUid, Span, Time};
 use tokio::sync::mpsc;
 
 use crate::clock::now;
+use crate::objects::{Found, Objects, is_name};
 pub use unscheduled::{HANDOVER, Placement};
 pub use update::ClusterUpdate;
 
@@ -30,6 +37,8 @@ const LONGEST_RETRY: Span = Span::secs(70);
 /// A handle on what the watches have seen. Clones share it.
 #[derive(Clone)]
 pub struct Cluster {
+    /// For what is not watched.
+    pub objects: Objects,
     client: Client,
     excluded: Arc<[String]>,
     state: Arc<Mutex<State>>,
@@ -55,7 +64,12 @@ impl Cluster {
             services: services::Services::default(),
             watches: HashMap::new(),
         };
-        Self { client, excluded: excluded_namespaces.into(), state: Arc::new(Mutex::new(state)) }
+        Self {
+            objects: Objects::new(client.clone()),
+            client,
+            excluded: excluded_namespaces.into(),
+            state: Arc::new(Mutex::new(state)),
+        }
     }
 
     /// Sends what changes, through any outage, until the future is dropped.
@@ -141,13 +155,32 @@ impl Cluster {
         self.state().services.selecting(spec)
     }
 
+    /// Why no node fits a pod that waits for one.
+    pub async fn node_fit(&self, uid: &PodUid, since: Time) -> Found<NodeFit> {
+        let Some(demands) = self.state().unscheduled.demands(uid) else { return Ok(NodeFit::Unexplained) };
+        fit::explain(&self.objects, &demands, &self.nodes(), since).await
+    }
+
+    /// How a claim stands for a pod, which is given with its node.
+    pub async fn claim(
+        &self,
+        namespace: &str,
+        name: &str,
+        pod: (&PodUid, Option<&Name>),
+        since: Time,
+    ) -> Found<ClaimState> {
+        claims::Claims { objects: &self.objects, nodes: &self.nodes(), namespace, pod, since }.state(name).await
+    }
+
+    /// In order of name. A list that is still arriving would make it seem that no node has a label.
+    fn nodes(&self) -> Vec<Arc<node::Node>> {
+        let state = self.state();
+        let has_listed = state.watches.contains_key("nodes");
+        state.nodes.present.values().filter(|_| has_listed).cloned().collect()
+    }
+
     /// Asks the API server for the pod. `None` means that it is gone, even if another has taken its name.
     pub async fn get_pod(&self, namespace: &str, name: &str, uid: &PodUid) -> kube::Result<Option<Pod>> {
-        // These may come from an agent, and go into a URL.
-        let is_name = |text: &str| {
-            text.starts_with(char::is_alphanumeric)
-                && text.bytes().all(|b| b.is_ascii_alphanumeric() || b".-".contains(&b))
-        };
         if !(is_name(namespace) && is_name(name)) {
             return Ok(None);
         }
@@ -157,6 +190,7 @@ impl Cluster {
 
     /// Finds out what became of a pod that has [left](ClusterUpdate::Left) and that no agent has reported.
     pub async fn look_up(&self, namespace: &str, name: &str, uid: &PodUid) -> kube::Result<Vec<Observation>> {
+        self.objects.turn().await;
         let pod = self.get_pod(namespace, name, uid).await?;
         Ok(self.state().unscheduled.outcome(uid, pod.as_ref(), now()))
     }

@@ -1,12 +1,14 @@
 //! Pods that have no node. A pod leaves this watch as a deletion, whether it was deleted or bound.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::Pod;
 use kube::runtime::watcher::Event;
 use podvitals_model::observation::Delivery;
 use podvitals_model::{CommandKey, Fact, Name, Observation, PodUid, Span, Time};
 
+use super::demands::Demands;
 use super::update::ClusterUpdate;
 use crate::changes::PodChanges;
 use crate::{convert, scrub};
@@ -28,7 +30,7 @@ pub enum Placement {
 pub(super) struct Unscheduled {
     key: CommandKey,
     changes: PodChanges,
-    waiting: HashSet<PodUid>,
+    waiting: HashMap<PodUid, Arc<Demands>>,
     /// During a list, those of `waiting` that it has yet to bring.
     unconfirmed: HashSet<PodUid>,
     left: VecDeque<(Time, PodUid)>,
@@ -44,7 +46,7 @@ impl Unscheduled {
     pub(super) fn apply(&mut self, change: Event<Pod>, now: Time) -> Vec<ClusterUpdate> {
         match change {
             Event::Init => {
-                self.unconfirmed = self.waiting.clone();
+                self.unconfirmed = self.waiting.keys().cloned().collect();
                 Vec::new()
             }
             Event::InitApply(pod) => self.observe(&pod, Delivery::Listed, now),
@@ -67,7 +69,7 @@ impl Unscheduled {
     fn observe(&mut self, pod: &Pod, delivery: Delivery, now: Time) -> Vec<ClusterUpdate> {
         let uid = convert::pod_uid(pod);
         self.unconfirmed.remove(&uid);
-        self.waiting.insert(uid);
+        self.waiting.insert(uid, Demands::of(pod).into());
         let changed = self.changes.apply(pod, delivery, now).into_iter();
         changed.map(|observation| ClusterUpdate::Observed(namespace(pod), observation)).collect()
     }
@@ -80,9 +82,13 @@ impl Unscheduled {
         ClusterUpdate::Left(uid)
     }
 
+    pub(super) fn demands(&self, uid: &PodUid) -> Option<Arc<Demands>> {
+        self.waiting.get(uid).cloned()
+    }
+
     pub(super) fn placement(&self, uid: &PodUid, now: Time) -> Placement {
         let is_recent = |time: Time| now - time < HANDOVER;
-        if self.waiting.contains(uid) {
+        if self.waiting.contains_key(uid) {
             Placement::Waiting
         } else if self.listed.is_none_or(is_recent)
             || self.left.iter().any(|(time, left)| left == uid && is_recent(*time))

@@ -3,6 +3,7 @@
 use super::cluster::{KubeEvent, NodeChange, Refusal};
 use super::gap::Gap;
 use super::kernel::{Exec, Exit, Listener, OomKill, SignalSent, Throttled, Totals};
+use super::lookup::Lookup;
 use super::recorder::{Activity, CaughtFault, FailedCalls, LastWords};
 use super::spec::PodSpec;
 use super::status::{ContainerStatus, Delivery, PodStatus};
@@ -83,6 +84,8 @@ facts! {
         Activity(Box<Activity>),
         /// The end of the container's log, or its termination message. A later one of the same source replaces it.
         LastWords(Box<LastWords>),
+        /// What the hub found when it looked up an object behind the pod's trouble (hub).
+        Lookup(Box<Lookup>),
     }
 }
 

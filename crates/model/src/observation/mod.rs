@@ -11,19 +11,27 @@ macro_rules! facts {
     )*};
 }
 
+mod claim;
 mod cluster;
 mod fact;
 mod gap;
+mod holder;
 mod kernel;
+mod lookup;
+mod node_fit;
 mod recorder;
 mod spec;
 mod status;
 mod summary;
 
+pub use claim::*;
 pub use cluster::*;
 pub use fact::*;
 pub use gap::*;
+pub use holder::*;
 pub use kernel::*;
+pub use lookup::*;
+pub use node_fit::*;
 pub use recorder::*;
 pub use spec::*;
 pub use status::*;

@@ -114,6 +114,10 @@ catalog! {
         "Batches that the hub refused, in whole or in part: unauthorized, malformed, not_its_own or busy.";
     HubLag = "podvitals_hub_lag_seconds" [] Gauge,
         "How far the hub's lists and metrics are behind what it has stored.";
+    HubLookups = "podvitals_hub_lookups_total" [result] Counter,
+        "Questions about the objects behind a pod's trouble: answered, failed, or dropped from a full queue.";
+    HubLookupsWaiting = "podvitals_hub_lookups_waiting" [] Gauge,
+        "Such questions that wait for their turn.";
     ProcessCpu = "process_cpu_seconds_total" [] Counter,
         "User and system CPU time of the process.";
     ProcessMemory = "process_resident_memory_bytes" [] Gauge,

@@ -1,6 +1,7 @@
 //! Each recording gives its scenario's answer, and no wrong one when a source is missing.
 
 use podvitals_model::observation::{Gap, GapReason, Phase};
+use podvitals_model::policy::Producer;
 use podvitals_model::{Confidence, Fact, Observation, Severity, Trigger};
 
 use crate::{CASES, Case, check_each};
@@ -69,8 +70,5 @@ fn without_the_kernel_no_healthy_pod_raises_an_alarm() {
 }
 
 fn is_from_hub(observation: &Observation) -> bool {
-    matches!(
-        observation.fact,
-        Fact::Event(_) | Fact::Serves(_) | Fact::Node(_) | Fact::ClockOffset(_) | Fact::Refused(_)
-    )
+    observation.fact.policy().producer == Producer::Hub
 }

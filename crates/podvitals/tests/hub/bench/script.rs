@@ -4,6 +4,7 @@ use std::fs;
 use std::time::Duration;
 
 use podvitals_model::observation::{Role, Workload};
+use podvitals_model::policy::Producer;
 use podvitals_model::{Fact, Observation, PodUid, Span, Time, recording};
 
 use super::{Pod, agent};
@@ -32,8 +33,7 @@ impl Script {
         let history = recording::read(&fs::read_to_string(path).unwrap()).unwrap().pods.remove(0);
         let is_agents = |observation: &&Observation| match &observation.fact {
             Fact::Spec(spec) => spec.node.is_some(),
-            Fact::Event(_) | Fact::Serves(_) | Fact::Node(_) | Fact::ClockOffset(_) => false,
-            _ => true,
+            fact => fact.policy().producer != Producer::Hub,
         };
         let observations: Vec<_> = history.observations().iter().filter(is_agents).collect();
         Self(observations.iter().map(|observation| Step::new(observation, observations[0].time)).collect())

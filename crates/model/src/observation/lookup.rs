@@ -1,0 +1,66 @@
+//! What the hub finds when it looks up the objects behind a pod's trouble.
+
+use super::claim::ClaimState;
+use super::node_fit::NodeFit;
+use crate::{Name, Span, Time};
+
+facts! {
+    /// A question that the hub asked for a pod in trouble, and what it learnt.
+    pub struct Lookup {
+        /// What it asked.
+        pub question: Question,
+        /// What it learnt. It names nothing of another namespace.
+        pub answer: Answer,
+    }
+
+    /// What a rule wants to know of the cluster. Names are those of the pod's own namespace.
+    #[derive(Hash)]
+    pub enum Question {
+        /// How this PersistentVolumeClaim stands.
+        Claim(Name),
+        /// Why no node fits the pod.
+        Nodes,
+    }
+
+    /// What came of a [`Question`].
+    pub enum Answer {
+        /// The API server did not tell.
+        Failed(LookupFailure),
+        /// To [`Question::Claim`].
+        Claim(ClaimState),
+        /// To [`Question::Nodes`].
+        Nodes(NodeFit),
+    }
+
+    /// Why a look-up gave nothing.
+    #[derive(Copy)]
+    pub enum LookupFailure {
+        /// The hub may not read the object.
+        Refused,
+        /// The answer did not come in time.
+        Slow,
+        /// Any other error.
+        Error,
+    }
+}
+
+/// A question about one spell of trouble. Only an answer from that time explains it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Inquiry {
+    /// What to ask.
+    pub question: Question,
+    /// When the trouble began, on the pod's clock.
+    pub since: Time,
+    /// When it ended. Until then the hub asks again now and then.
+    pub until: Option<Time>,
+}
+
+impl Inquiry {
+    /// How long after the trouble an answer still counts, if none came during it.
+    pub const LATEST_ANSWER: Span = Span::secs(300);
+
+    /// Whether an answer at `time` is about this trouble.
+    pub fn covers(&self, time: Time) -> bool {
+        time >= self.since && self.until.is_none_or(|until| time - until <= Self::LATEST_ANSWER)
+    }
+}
