@@ -87,6 +87,10 @@ impl<'a> Draft<'a> {
             evidence: Vec::new(),
             fix: String::new(),
             cause: None,
+            peer: None,
+            origin: None,
+            exit_code: None,
+            sender: None,
             patch: None,
             last_words: Vec::new(),
         };

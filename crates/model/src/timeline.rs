@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::observation::{ContainerKind, Elided, Gap, OomScope, Phase, SignalResult, Workload};
 pub use crate::usage::{CommandUsage, Interval, Usage};
-use crate::{CauseCode, answers, words};
+use crate::{CauseCode, FindingOrigin, answers, words};
 use crate::{
     Code, Confidence, ContainerId, Ending, ExecKind, FindingCause, Name, PodUid, Severity, Span, Stage, Time, Trigger,
 };
@@ -255,6 +255,18 @@ answers! {
         /// Why it came about, where the evidence says.
         #[serde(default)]
         pub cause: Option<FindingCause>,
+        /// The address or the DNS name that its cause blames, as the pod gave it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub peer: Option<String>,
+        /// What was at fault behind that peer. Findings with one origin are one incident. Needs the hub.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub origin: Option<FindingOrigin>,
+        /// The exit code of the run whose end it is about.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub exit_code: Option<i32>,
+        /// For `killed_by_process`: the program that sent the signal, if that was outside the pod.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub sender: Option<Name>,
         /// The fix as a strategic merge patch of the pod's `spec`, where it is a field of that.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub patch: Option<serde_json::Value>,
