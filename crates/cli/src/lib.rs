@@ -32,6 +32,7 @@ pub use doctor::{Check, NodeChecker, Outcome};
 use exit::Exit;
 pub use invocation::parse;
 use options::{Connection, Selection};
+use podvitals_model::Span;
 use source::Source;
 
 /// A command, as it was typed.
@@ -79,9 +80,11 @@ impl<Question: clap::Args> Live<Question> {
         Source::connect(&self.connection, selection).await
     }
 
-    /// For a question about a workload, whose other pods are on other nodes than the one that is named.
-    async fn whole_source(&self) -> Result<Source> {
-        self.source(&Selection::default()).await
+    /// For a question about a workload, whose other pods are on other nodes than the one that is named. Without
+    /// `--since` it looks at all history.
+    async fn whole_source(&self, selection: &Selection) -> Result<Source> {
+        let since = selection.since.or(Some(Span::nanos(i64::MAX)));
+        self.source(&Selection { since, ..Selection::default() }).await
     }
 }
 
@@ -107,8 +110,10 @@ async fn dispatch(command: &Command, binary: Binary) -> Result<Exit> {
         Command::List(live) => list::run(&live.source(&live.question.selection).await?, &live.question).await,
         Command::Watch(live) => watch::run(&live.connection, &live.question).await,
         Command::Advise(live) if !live.question.filename.is_empty() => advise::run_offline(&live.question),
-        Command::Advise(live) => advise::run(&live.whole_source().await?, &live.question).await,
-        Command::Rollout(live) => rollout::run(&live.whole_source().await?, &live.question).await,
+        Command::Advise(live) => advise::run(&live.whole_source(&live.question.selection).await?, &live.question).await,
+        Command::Rollout(live) => {
+            rollout::run(&live.whole_source(&live.question.selection).await?, &live.question).await
+        }
         Command::Doctor(live) => doctor::run(&live.connection, &live.question, binary.check_node).await,
         Command::Ui(live) => {
             let ui::Args { selection, serving } = &live.question;

@@ -10,7 +10,7 @@ use podvitals_model::timeline::{Pod, PodSummary};
 use podvitals_model::workload::WorkloadReport;
 use podvitals_model::{Name, Time, Timeline};
 
-use super::exit::{Exit, Refusal, usage};
+use super::exit::usage;
 use super::options::Selection;
 use super::recency;
 use super::screen::{self, words};
@@ -87,7 +87,7 @@ impl Lookup<'_> {
             Target::Node(_) => Vec::new(),
             Target::Uid(uid) => match self.source.timeline(uid).await? {
                 Some(timeline) => return Ok(Subject::Pod { pod: Box::new(timeline.pod), earlier: Vec::new() }),
-                None => return Err(Refusal(Exit::NotFound, format!("no pod with the UID {uid} is known")).into()),
+                None => return Err(self.source.not_found("that UID", format!("no pod with the UID {uid} is known"))),
             },
             Target::Pod(name) => {
                 let mut pods = self.in_one_namespace(Filter { name: Some(name.clone()), ..everything.clone() }).await?;
@@ -163,7 +163,8 @@ impl Lookup<'_> {
 
     pub(super) fn no_pods(&self) -> anyhow::Error {
         let period = self.selection.since.map(|span| format!(" in the last {}", words::age(span)));
-        Refusal(Exit::NotFound, format!("no pod is known {}{}", self.place(), period.unwrap_or_default())).into()
+        let message = format!("no pod is known {}{}", self.place(), period.unwrap_or_default());
+        self.source.not_found(&format!("pods {}", self.place()), message)
     }
 
     /// The report on the workload that was named, or that the named or selected pods are of.
@@ -243,7 +244,7 @@ impl Lookup<'_> {
         if !nearest.is_empty() {
             message += &format!("\nDid you mean:\n  {}", nearest.join("\n  "));
         }
-        Refusal(Exit::NotFound, message).into()
+        self.source.not_found(&target.to_string(), message)
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::Result;
+use futures::TryFutureExt;
 use podvitals_model::timeline::{Finding, Pod, PodSummary};
 use podvitals_model::{Code, Name, PodUid, Severity, Span, Time};
 use serde::Serialize;
@@ -74,7 +75,8 @@ pub(super) async fn run(connection: &Connection, args: &Args) -> Result<Exit> {
             }
         }
         tokio::time::sleep(Duration::from_secs_f64(args.interval.as_secs().max(0.1))).await;
-        pods = source.list(&filter, MOST_PODS).await;
+        source.rediscover(&args.selection).await;
+        pods = source.behind().and_then(|_| source.list(&filter, MOST_PODS)).await;
     }
 }
 

@@ -29,6 +29,18 @@ pub(super) enum Contact {
 struct Agent {
     heard: Time,
     contact: Contact,
+    /// It has more that the hub lacks, or has only just come back and may have.
+    is_resending: bool,
+}
+
+impl Agent {
+    fn new(heard: Time, contact: Contact) -> Self {
+        Self { heard, contact, is_resending: true }
+    }
+
+    fn is_calling(&self) -> bool {
+        matches!(self.contact, Contact::Calling(_))
+    }
 }
 
 pub(super) struct Agents {
@@ -49,7 +61,7 @@ impl Drop for Sending<'_> {
 impl Agents {
     /// Starts by waiting for those `expected`.
     pub(super) fn new(expected: Vec<String>, now: Time) -> Self {
-        let awaited = |node: String| (node.into(), Agent { heard: now, contact: Contact::Awaited });
+        let awaited = |node: String| (node.into(), Agent::new(now, Contact::Awaited));
         Self {
             started: now,
             by_node: Mutex::new(expected.into_iter().map(awaited).collect()),
@@ -70,14 +82,14 @@ impl Agents {
     /// Notes a call. Returns whether it changes the answers about the node's pods.
     pub(super) fn heard(&self, node: &Name, offset: Option<Span>, now: Time) -> bool {
         let mut agents = self.lock();
-        let agent = agents.entry(node.clone()).or_insert(Agent { heard: now, contact: Contact::Silent(now) });
+        let agent = agents.entry(node.clone()).or_insert(Agent::new(now, Contact::Silent(now)));
         let (was_silent, known) = match agent.contact {
             Contact::Calling(offset) => (false, offset),
             Contact::Silent(_) => (true, None),
             Contact::Awaited => (false, None),
         };
         let moved = offset.filter(|offset| (*offset - known.unwrap_or_default()).abs() > OFFSET_STEP);
-        *agent = Agent { heard: now, contact: Contact::Calling(moved.or(known).or(offset)) };
+        (agent.heard, agent.contact) = (now, Contact::Calling(moved.or(known).or(offset)));
         was_silent || moved.is_some()
     }
 
@@ -91,7 +103,7 @@ impl Agents {
         agents.retain(|_, agent| now - agent.heard < FORGET_AFTER);
         let overdue = |agent: &Agent| !matches!(agent.contact, Contact::Silent(_)) && now - agent.heard > SILENCE;
         let fall_silent = |(node, agent): (&Name, &mut Agent)| {
-            agent.contact = Contact::Silent(agent.heard);
+            *agent = Agent::new(agent.heard, Contact::Silent(agent.heard));
             node.clone()
         };
         agents.iter_mut().filter(|(_, agent)| overdue(agent)).map(fall_silent).collect()
@@ -103,10 +115,44 @@ impl Agents {
     }
 
     pub(super) fn calling(&self) -> usize {
-        self.lock().values().filter(|agent| matches!(agent.contact, Contact::Calling(_))).count()
+        self.lock().values().filter(|agent| agent.is_calling()).count()
+    }
+
+    pub(super) fn set_resending(&self, node: &Name, is_resending: bool) {
+        self.lock().entry(node.clone()).and_modify(|agent| agent.is_resending = is_resending);
+    }
+
+    pub(super) fn resending(&self) -> usize {
+        self.lock().values().filter(|agent| agent.is_calling() && agent.is_resending).count()
+    }
+
+    /// Whether an agent that is well may not have called yet.
+    pub(super) fn is_starting(&self, now: Time) -> bool {
+        now - self.started <= SILENCE
+    }
+
+    /// How many of these nodes are still waited for. Some have no agent, so the wait ends, unless no agent calls at all.
+    pub(super) fn awaited(&self, nodes: &[Name], now: Time) -> usize {
+        let agents = self.lock();
+        let silent = nodes.iter().filter(|node| !agents.get(*node).is_some_and(Agent::is_calling)).count();
+        if self.is_starting(now) || silent == nodes.len() { silent } else { 0 }
     }
 
     fn lock(&self) -> MutexGuard<'_, HashMap<Name, Agent>> {
         self.by_node.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_node_without_an_agent_is_awaited_only_at_first_unless_no_agent_calls() {
+        let (start, nodes) = (Time::default(), ["a", "b"].map(Name::from));
+        let (agents, later) = (Agents::new(Vec::new(), start), start + SILENCE * 2.0);
+        assert_eq!([start, later].map(|now| agents.awaited(&nodes, now)), [2, 2]);
+        agents.heard(&nodes[0], None, start);
+        assert_eq!([start, later].map(|now| agents.awaited(&nodes, now)), [1, 0]);
     }
 }

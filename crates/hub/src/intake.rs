@@ -18,7 +18,7 @@ use tokio::time::timeout;
 use crate::ownership::{self, Line, Shipment};
 use crate::state::Hub;
 use podvitals_api::http::Problem;
-use podvitals_api::protocol::{Acknowledgement, Header, MAX_BATCH_BYTES};
+use podvitals_api::protocol::{Acknowledgement, BATCH_BYTES, Header, MAX_BATCH_BYTES};
 use podvitals_model::policy::{Producer, Urgency};
 use podvitals_telemetry::metrics::Metric;
 
@@ -93,7 +93,11 @@ pub(super) async fn receive(State(hub): State<Arc<Hub>>, request: Request) -> Re
         // The work goes on even if this request is given up, so it keeps the turn.
         let turn = turn.clone();
         match hub.blocking(move |hub| (batch.store(hub), turn).0).await?? {
-            Outcome::Stored(acknowledgement) => return Ok(Json(acknowledgement)),
+            Outcome::Stored(acknowledgement) => {
+                // More follows a full batch, and one that began beyond what the hub has.
+                hub.agents.set_resending(&node, body.len() >= BATCH_BYTES || acknowledgement.sequence < header.through);
+                return Ok(Json(acknowledgement));
+            }
             Outcome::Disputed(disputes) => {
                 for dispute in disputes {
                     let allowed = verdicts.len() < MAX_DISPUTES && dispute.is_won_by(&node, &hub).await?;

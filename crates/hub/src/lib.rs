@@ -58,6 +58,9 @@ pub struct Args {
     /// Where the store is kept
     #[arg(long, default_value = "/var/lib/podvitals", value_name = "DIR")]
     state_dir: PathBuf,
+    /// That directory is lost with the pod. Answers then say from when there is history
+    #[arg(long)]
+    ephemeral_store: bool,
     /// Where to serve agents, and readers with a token
     #[arg(long, default_value = "[::]:9443", value_name = "IP:PORT")]
     tls_address: SocketAddr,
@@ -134,6 +137,7 @@ impl Hub {
             access: Arc::new(Access::new(client, args.agent_service_account.clone())),
             agents: Agents::new(store.busy_nodes()?, now()),
             outages: Outages::load(&store)?,
+            ephemeral_store: args.ephemeral_store,
             // An API time may be rounded down to the second.
             counting_since: store.first_used(now())? - Span::secs(1),
             turns: Semaphore::new(intake::BATCHES_AT_ONCE).into(),

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use podvitals_api::http::Host;
 use podvitals_cluster::{Cluster, now};
-use podvitals_model::{PodHistory, Span, Time};
+use podvitals_model::status::HubStatus;
+use podvitals_model::{Name, PodHistory, Span, Time};
 use podvitals_store::{Store, StoredPod};
 use podvitals_telemetry::metrics::{INTERNAL_ERROR, Metric, Metrics};
 use tokio::sync::{Notify, Semaphore};
@@ -16,6 +17,11 @@ use crate::note::Note;
 use crate::outages::Outages;
 use crate::tls::Certificate;
 
+/// A busy hub is this far behind with its reviews now and then.
+const USUAL_LAG: Span = Span::secs(10);
+/// After a start, a pod that waits for its review may be in no list at all.
+const USUAL_LAG_AT_START: Span = Span::secs(1);
+
 pub(crate) struct Hub {
     pub(crate) store: Store,
     pub(crate) cluster: Cluster,
@@ -25,6 +31,8 @@ pub(crate) struct Hub {
     pub(crate) metrics: Metrics,
     pub(crate) certificate: Arc<Certificate>,
     pub(crate) retention: Span,
+    /// Its store is lost with its pod.
+    pub(crate) ephemeral_store: bool,
     /// When its store was new.
     pub(crate) counting_since: Time,
     /// Each lets one batch into memory.
@@ -56,6 +64,22 @@ impl Hub {
 impl Host for Hub {
     fn history(&self, pod: StoredPod) -> PodHistory {
         self.overlay(pod.history, &Note::read(pod.note.as_deref()), pod.is_finished)
+    }
+
+    fn status(&self) -> podvitals_store::Result<Option<HubStatus>> {
+        let now = now();
+        let usual_lag = if self.agents.is_starting(now) { USUAL_LAG_AT_START } else { USUAL_LAG };
+        let unwatched = Cluster::RESOURCES.into_iter().filter(|resource| !self.cluster.is_watching(resource));
+        Ok(Some(HubStatus {
+            as_of: now,
+            unwatched: unwatched.map(Name::from).collect(),
+            agents_awaited: self.agents.awaited(&self.cluster.node_names(), now),
+            agents_resending: self.agents.resending(),
+            lag: self.store.next_review()?.map(|due| now - due).filter(|lag| *lag > usual_lag),
+            store_since: self.counting_since,
+            retention: self.retention,
+            ephemeral_store: self.ephemeral_store,
+        }))
     }
 
     fn count_panic(&self) {

@@ -22,6 +22,7 @@ mod quantity;
 pub mod recording;
 pub mod rollout;
 mod signal;
+pub mod status;
 mod time;
 pub mod timeline;
 pub mod units;

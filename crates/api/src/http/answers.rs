@@ -4,6 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use podvitals_analysis::{Analyze, workload};
+use podvitals_model::status::HubStatus;
 use podvitals_model::timeline::PodPage;
 use podvitals_model::workload::WorkloadReport;
 use podvitals_model::{PodHistory, PodUid, Time, Timeline};
@@ -19,6 +20,11 @@ pub trait Host: Send + Sync {
     /// The pod's history, with whatever the process knows of it besides.
     fn history(&self, pod: StoredPod) -> PodHistory {
         pod.history
+    }
+
+    /// What it lacks, if it is a hub.
+    fn status(&self) -> Result<Option<HubStatus>> {
+        Ok(None)
     }
 
     /// Counts a pod that was left out of an answer after a panic.
@@ -40,6 +46,10 @@ impl Answers {
 
     pub(super) fn with_host(self, host: Arc<dyn Host>) -> Self {
         Self { host: Some(host), ..self }
+    }
+
+    pub(super) fn status(&self) -> Result<Option<HubStatus>> {
+        self.host.as_ref().map_or(Ok(None), |host| host.status())
     }
 
     pub(super) fn history(&self, uid: &PodUid) -> Result<Option<PodHistory>> {

@@ -16,7 +16,7 @@ use tokio::sync::Semaphore;
 use super::answers::{Answers, Host};
 use super::filters::{Filters, RecordingOptions};
 use super::openapi;
-use super::paths::{JSON_LINES, OPENAPI, POD, PODS, RECORDING, WORKLOAD};
+use super::paths::{JSON_LINES, OPENAPI, POD, PODS, RECORDING, STATUS, WORKLOAD};
 use super::problem::Problem;
 use super::viewer::Viewer;
 
@@ -79,6 +79,7 @@ impl Api {
             .route(POD, get(timeline))
             .route(RECORDING, get(record))
             .route(WORKLOAD, get(report))
+            .route(STATUS, get(status))
             .route(OPENAPI, get(async || Json(openapi::document())))
             .with_state(self)
     }
@@ -115,6 +116,11 @@ fn namespace_of(history: &PodHistory) -> &str {
 async fn shows_last_words(viewer: &Viewer, history: &PodHistory) -> bool {
     let has_any = history.observations().iter().any(|observation| observation.fact.is_log());
     has_any && viewer.reads_logs(namespace_of(history)).await
+}
+
+async fn status(State(api): State<Api>) -> Result<Response, Problem> {
+    let status = api.run(&api.lookups, |api| Ok(api.answers.status()?)).await?;
+    Ok(Json(status.ok_or_else(|| Problem::new(StatusCode::NOT_FOUND, "only a hub has a status"))?).into_response())
 }
 
 async fn list(

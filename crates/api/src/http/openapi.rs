@@ -1,13 +1,14 @@
 //! The OpenAPI document, made from the types that the routes use.
 
 use podvitals_model::Timeline;
+use podvitals_model::status::HubStatus;
 use podvitals_model::timeline::PodPage;
 use podvitals_model::workload::WorkloadReport;
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
 use super::filters::{Filters, RecordingOptions};
-use super::paths::{JSON_LINES, OPENAPI, POD, PODS, RECORDING, WORKLOAD};
+use super::paths::{JSON_LINES, OPENAPI, POD, PODS, RECORDING, STATUS, WORKLOAD};
 use super::problem::Problem;
 
 const JSON: &str = "application/json";
@@ -21,6 +22,7 @@ pub(super) fn document() -> Value {
         (POD, "getPod", "One pod's timeline", JSON, schemas.subschema_for::<Timeline>().to_value()),
         (RECORDING, "getRecording", "One pod's observations, for `podvitals replay`", JSON_LINES, json!({})),
         (WORKLOAD, "getWorkload", "One workload's report", JSON, schemas.subschema_for::<WorkloadReport>().to_value()),
+        (STATUS, "getStatus", "What the hub lacks", JSON, schemas.subschema_for::<HubStatus>().to_value()),
         (OPENAPI, "getOpenApi", "This document", JSON, json!({"type": "object"})),
     ];
     let paths = routes.into_iter().map(|(path, id, summary, media_type, schema)| {

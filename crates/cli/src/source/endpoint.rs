@@ -14,6 +14,7 @@ use k8s_openapi::api::core::v1::Pod;
 use kube::{Api, Client, Config};
 use podvitals_analysis::Analyze;
 use podvitals_model::recording::Recording;
+use podvitals_model::status::HubStatus;
 use podvitals_store::Store;
 use serde::de::DeserializeOwned;
 use tokio::sync::Mutex;
@@ -111,6 +112,11 @@ impl Endpoint {
             ),
             status => bail!("{} answered {status}: {}", self.name, reason()),
         }
+    }
+
+    /// What the hub lacks. An agent and a recording have no status.
+    pub(super) async fn status(&self) -> Result<Option<HubStatus>> {
+        self.json("/api/v1/status").await
     }
 
     pub(super) async fn json<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>> {

@@ -1,32 +1,34 @@
 //! Where answers come from: a hub, some agents, or a recording. The commands cannot tell which.
 
 pub(super) mod cluster;
+mod discovery;
 mod endpoint;
 mod filter;
+mod notices;
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
-use anyhow::{Context, Result, bail, ensure};
-use cluster::{Cluster, is_ready, node_of};
+use anyhow::{Context, Result};
+use cluster::Cluster;
+use discovery::{Found, discover};
 pub(super) use endpoint::Endpoint;
 pub(super) use filter::Filter;
 use futures::future::try_join_all;
+use notices::Notices;
 use podvitals_analysis::workload;
 use podvitals_model::observation::Workload;
 use podvitals_model::recording::{self, Recording};
 use podvitals_model::timeline::{PodPage, PodSummary};
 use podvitals_model::workload::WorkloadReport;
-use podvitals_model::{PodHistory, PodUid, Time, Timeline};
+use podvitals_model::{PodHistory, PodUid, Span, Time, Timeline};
 
+use super::exit::{Exit, Refusal};
 use super::options::{Connection, Selection};
-use super::screen;
-use super::target::Target;
 
 const PAGE: usize = 500;
-/// Each agent takes a port-forward of its own. Past this, a cluster needs the hub.
-const MOST_AGENTS: usize = 50;
 /// How many pods one command lists.
 pub(super) const MOST_PODS: usize = 20_000;
 /// How many pods' histories one command fetches.
@@ -39,6 +41,12 @@ pub(super) struct Source {
     recorded: Option<Time>,
     /// For what podvitals does not keep: whole logs, templates and nodes.
     cluster: Option<Cluster>,
+    /// Who is missing among the endpoints, as a sentence.
+    absent: Option<String>,
+    /// How far back the question looks.
+    window: Option<Span>,
+    /// The latest that were made.
+    notices: Mutex<Notices>,
 }
 
 /// The pods that an answer is made from.
@@ -60,23 +68,74 @@ impl Pods {
 }
 
 impl Source {
-    pub(super) fn recorded(recording: &Recording) -> Result<Self> {
-        Ok(Self { endpoints: vec![Endpoint::recorded(recording)?], recorded: Some(recording.as_of), cluster: None })
+    fn new(Found { endpoints, absent }: Found, cluster: Option<Cluster>, window: Option<Span>) -> Self {
+        Self { endpoints, recorded: None, cluster, absent, window, notices: Mutex::default() }
     }
 
+    pub(super) fn recorded(recording: &Recording) -> Result<Self> {
+        Ok(Self { recorded: Some(recording.as_of), ..Self::new(Endpoint::recorded(recording)?.into(), None, None) })
+    }
+
+    /// Says on standard error what its answers will lack.
     pub(super) async fn connect(connection: &Connection, selection: &Selection) -> Result<Self> {
         let cluster = Cluster::configure(connection).await;
-        let Some(url) = &connection.server else {
-            let cluster = cluster?;
-            return Ok(Self {
-                endpoints: discover(&cluster, selection).await?,
-                recorded: None,
-                cluster: Some(cluster),
-            });
+        let (found, cluster) = match &connection.server {
+            Some(url) => {
+                let asked_for = connection.kubeconfig.is_some() || connection.context.is_some();
+                (Endpoint::direct(url, connection)?.into(), if asked_for { Some(cluster?) } else { cluster.ok() })
+            }
+            None => {
+                let cluster = cluster?;
+                (discover(&cluster, selection).await?, Some(cluster))
+            }
         };
-        let endpoints = vec![Endpoint::direct(url, connection)?];
-        let asked_for = connection.kubeconfig.is_some() || connection.context.is_some();
-        Ok(Self { endpoints, recorded: None, cluster: if asked_for { Some(cluster?) } else { cluster.ok() } })
+        let source = Self::new(found, cluster, selection.since);
+        source.behind().await?;
+        Ok(source)
+    }
+
+    /// Why answers about the present may be incomplete right now: the hub is away or catching up, or an agent that is
+    /// asked directly is missing. It asks anew, and says on standard error when that begins and ends.
+    pub(super) async fn behind(&self) -> Result<Option<String>> {
+        let status = match &self.endpoints[..] {
+            [only] if self.absent.is_none() => only.status().await?,
+            _ => None,
+        };
+        let latest = match status {
+            Some(status) => Notices::of(&status, self.window),
+            None => Notices { behind: self.absent.clone(), history: None },
+        };
+        let earlier = std::mem::replace(&mut *self.latest_notices(), latest.clone());
+        latest.print_changes(&earlier);
+        Ok(latest.behind)
+    }
+
+    /// What its answers lack, as of the latest [`Self::behind`]: the sentences that went to standard error.
+    pub(super) fn notices(&self) -> Vec<String> {
+        let Notices { behind, history } = self.latest_notices().clone();
+        behind.into_iter().chain(history).collect()
+    }
+
+    /// The error for something that was not found. While the source is behind, that is no answer.
+    pub(super) fn not_found(&self, what: &str, message: String) -> anyhow::Error {
+        match self.latest_notices().behind {
+            Some(_) => anyhow::anyhow!("cannot tell about {what} while answers are incomplete: try again shortly"),
+            None => Refusal(Exit::NotFound, message).into(),
+        }
+    }
+
+    /// Goes back to the hub, or takes in more agents, if some were missing. For a command that keeps asking.
+    pub(super) async fn rediscover(&mut self, selection: &Selection) {
+        if let (Some(cluster), Some(_)) = (&self.cluster, &self.absent)
+            && let Ok(found) = discover(cluster, selection).await
+            && found.absent != self.absent
+        {
+            (self.endpoints, self.absent) = (found.endpoints, found.absent);
+        }
+    }
+
+    fn latest_notices(&self) -> MutexGuard<'_, Notices> {
+        self.notices.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(super) fn cluster(&self) -> Option<&Cluster> {
@@ -185,47 +244,4 @@ async fn pages(endpoint: &Endpoint, filter: &Filter, most: usize) -> Result<Vec<
         }
         next = page.next;
     }
-}
-
-/// The hub, or else the agents that can know the answer.
-async fn discover(cluster: &Cluster, selection: &Selection) -> Result<Vec<Endpoint>> {
-    let client = cluster.client().await?;
-    let hubs = cluster.component("hub", None).await?;
-    if let Some(hub) = hubs.iter().find(|hub| is_ready(hub)) {
-        return Ok(vec![Endpoint::forwarded(client, hub)]);
-    }
-    if !hubs.is_empty() {
-        screen::note("the hub is not ready, so this comes from the agents and lacks Events and unscheduled pods");
-    }
-    let node = match &selection.target {
-        Some(Target::Node(node)) => Some(node.clone()),
-        Some(Target::Pod(name)) if !selection.all_namespaces => {
-            let pods = cluster.pods(selection.namespace().unwrap_or(cluster.namespace())).await?;
-            match pods.get(name).await {
-                Ok(pod) => {
-                    Some(node_of(&pod).context("that pod has no node yet, and only the hub sees such pods")?.into())
-                }
-                // It may have been deleted, and then any agent may remember it.
-                Err(_) => None,
-            }
-        }
-        _ => None,
-    };
-    let (ready, unready): (Vec<_>, Vec<_>) =
-        cluster.component("agent", node.as_deref()).await?.into_iter().partition(is_ready);
-    if ready.is_empty() {
-        let on = node.map(|node| format!(" on node {node}")).unwrap_or_default();
-        bail!("there is no ready hub, and no ready agent{on}: `doctor` says why");
-    }
-    ensure!(
-        ready.len() <= MOST_AGENTS,
-        "without a hub, at most {MOST_AGENTS} agents are asked, so only a live pod or node/NAME can be looked at"
-    );
-    if !unready.is_empty() {
-        screen::note(format!(
-            "the agent is not ready on {}",
-            screen::words::some(unready.iter().filter_map(node_of), 5)
-        ));
-    }
-    Ok(ready.iter().map(|agent| Endpoint::forwarded(client.clone(), agent)).collect())
 }

@@ -150,6 +150,11 @@ impl Cluster {
         self.state().nodes.latest(name, existed)
     }
 
+    /// The names of the nodes that exist.
+    pub fn node_names(&self) -> Vec<Name> {
+        self.state().nodes.present.keys().cloned().collect()
+    }
+
     /// The Services that select the pod, by name, each with its creation time.
     pub fn services(&self, spec: &PodSpec) -> Vec<(Name, Time)> {
         self.state().services.selecting(spec)

@@ -5,6 +5,7 @@ mod facts;
 mod fuzz;
 mod last_words;
 mod shipping;
+mod status;
 
 use std::fs;
 use std::net::SocketAddr;

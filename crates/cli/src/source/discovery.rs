@@ -1,0 +1,83 @@
+//! Finds whom to ask.
+
+use anyhow::{Context, Result, bail, ensure};
+use k8s_openapi::api::core::v1::Pod;
+
+use super::cluster::{Cluster, is_ready, node_of};
+use super::endpoint::Endpoint;
+use crate::options::Selection;
+use crate::screen::words;
+use crate::target::Target;
+
+/// Each agent takes a port-forward of its own. Past this, a cluster needs the hub.
+const MOST_AGENTS: usize = 50;
+const HUB_AWAY: &str = "the hub is not ready, so this comes from the agents, and lacks Events, unscheduled pods and \
+                        history older than theirs";
+
+pub(super) struct Found {
+    pub(super) endpoints: Vec<Endpoint>,
+    /// Who is missing among them, as a sentence.
+    pub(super) absent: Option<String>,
+}
+
+impl From<Endpoint> for Found {
+    fn from(endpoint: Endpoint) -> Self {
+        Self { endpoints: vec![endpoint], absent: None }
+    }
+}
+
+/// The hub, or else the agents that can know the answer.
+pub(super) async fn discover(cluster: &Cluster, selection: &Selection) -> Result<Found> {
+    let hubs = cluster.component("hub", None).await?;
+    match hubs.iter().find(|hub| is_ready(hub)) {
+        Some(hub) => Ok(Endpoint::forwarded(cluster.client().await?, hub).into()),
+        None => agents(cluster, selection, !hubs.is_empty()).await,
+    }
+}
+
+async fn agents(cluster: &Cluster, selection: &Selection, has_hub_pod: bool) -> Result<Found> {
+    let node = node(cluster, selection).await?;
+    let (ready, unready): (Vec<_>, Vec<_>) =
+        cluster.component("agent", node.as_deref()).await?.into_iter().partition(is_ready);
+    if ready.is_empty() {
+        let on = node.map(|node| format!(" on node {node}")).unwrap_or_default();
+        bail!("there is no ready hub, and no ready agent{on}: `doctor` says why");
+    }
+    ensure!(
+        ready.len() <= MOST_AGENTS,
+        "there is no ready hub, and without one at most {MOST_AGENTS} agents are asked: name a live pod or node/NAME"
+    );
+    let absent = [
+        (has_hub_pod || ready.iter().any(ships_to_a_hub)).then(|| HUB_AWAY.to_owned()),
+        (!unready.is_empty())
+            .then(|| format!("the agent is not ready on {}", words::some(unready.iter().filter_map(node_of), 5))),
+    ];
+    let client = cluster.client().await?;
+    Ok(Found {
+        endpoints: ready.iter().map(|agent| Endpoint::forwarded(client.clone(), agent)).collect(),
+        absent: absent.into_iter().flatten().reduce(|first, second| format!("{first}; {second}")),
+    })
+}
+
+/// The one node whose agent knows the answer, if there is one.
+async fn node(cluster: &Cluster, selection: &Selection) -> Result<Option<String>> {
+    Ok(match &selection.target {
+        Some(Target::Node(node)) => Some(node.clone()),
+        Some(Target::Pod(name)) if !selection.all_namespaces => {
+            let pods = cluster.pods(selection.namespace().unwrap_or(cluster.namespace())).await?;
+            let unplaced = "there is no ready hub, and only the hub sees a pod that has no node yet";
+            match pods.get(name).await {
+                Ok(pod) => Some(node_of(&pod).context(unplaced)?.into()),
+                // It may have been deleted, and then any agent may remember it.
+                Err(_) => None,
+            }
+        }
+        _ => None,
+    })
+}
+
+/// A hub that is being replaced, or was scaled to nothing, has no pod to show that there is one.
+fn ships_to_a_hub(agent: &Pod) -> bool {
+    let containers = agent.spec.iter().flat_map(|spec| &spec.containers);
+    containers.flat_map(|container| container.args.iter().flatten()).any(|flag| flag.starts_with("--hub-url"))
+}
