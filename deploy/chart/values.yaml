@@ -22,7 +22,7 @@ agent:
   hostPath: /var/lib/podvitals
   retention: 24h
   storeSize: 256Mi
-  # More variables, such as OTEL_EXPORTER_OTLP_ENDPOINT, in the form of a container's `env`.
+  # More variables, such as OTEL_RESOURCE_ATTRIBUTES, in the form of a container's `env`.
   env: []
   # No CPU limit: a throttled agent would lose events just when its node is in trouble.
   resources:
@@ -42,6 +42,18 @@ agent:
 
 hub:
   enabled: true
+  # Write each warning as a Kubernetes Event on its pod and its workload.
+  events: true
+  # Post one message for each incident.
+  webhook:
+    # A Secret of the release's namespace, whose key `url` says where to. Empty means no webhook.
+    secret: ""
+    # slack, alertmanager or json.
+    format: json
+    # A ConfigMap whose key `ca.crt` is trusted in place of the public roots.
+    caConfigMap: ""
+    # What messages call this cluster.
+    cluster: ""
   retention: 7d
   storeSize: 8Gi
   storage:
@@ -67,6 +79,15 @@ hub:
   tolerations: []
   podLabels: {}
   podAnnotations: {}
+
+# Traces and log records, from the agents and the hub.
+otlp:
+  # Such as http://collector.monitoring:4318. Empty means no export.
+  endpoint: ""
+  # A Secret whose key `headers` holds key=value,key=value.
+  headersSecret: ""
+  # A ConfigMap whose key `ca.crt` is trusted in place of the public roots.
+  caConfigMap: ""
 
 metrics:
   # How often Prometheus scrapes. A new series is shown at 0 before its first count, and this sets for how long.
@@ -104,5 +125,5 @@ networkPolicy:
   # Who may read the metrics, and who besides the agents may reach the hub's TLS port. Empty means anyone.
   metricsFrom: []
   hubFrom: []
-  # If set, all that may be reached besides the hub. It must cover DNS, the API server and any OTLP collector.
+  # If set, all that may be reached besides the hub. It must cover DNS, the API server, and any collector or webhook.
   egress: []

@@ -56,6 +56,7 @@ spec:
           env:
             - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
             - {name: SQLITE_TMPDIR, value: /var/lib/podvitals}
+            {{- with include "podvitals.otlpEnv" . }}{{ trim . | nindent 12 }}{{ end }}
             {{- with .Values.agent.env }}{{ toYaml . | nindent 12 }}{{ end }}
           ports:
             - {name: metrics, containerPort: 9440}
@@ -81,6 +82,7 @@ spec:
             {{- if .Values.hub.enabled }}
             - {name: hub, mountPath: /etc/podvitals, readOnly: true}
             {{- end }}
+            {{- with include "podvitals.exportMounts" $agent }}{{ trim . | nindent 12 }}{{ end }}
       volumes:
         - {name: cgroup, hostPath: {path: /sys/fs/cgroup, type: Directory}}
         # Only the links' names are read.
@@ -96,3 +98,4 @@ spec:
               - configMap: {name: podvitals-hub}
               - serviceAccountToken: {audience: podvitals, path: token}
         {{- end }}
+        {{- with include "podvitals.exportVolumes" $agent }}{{ trim . | nindent 8 }}{{ end }}

@@ -9,6 +9,12 @@ rules:
   # Looked up only for a pod in trouble.
   - {apiGroups: [""], resources: [persistentvolumeclaims, persistentvolumes], verbs: [get, list]}
   - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list]}
+  {{- if .Values.hub.events }}
+  # To write findings as Events, which name a workload by its UID.
+  - {apiGroups: [""], resources: [events], verbs: [get, create, patch]}
+  - {apiGroups: [apps], resources: [daemonsets, deployments, replicasets, statefulsets], verbs: [get]}
+  - {apiGroups: [batch], resources: [cronjobs, jobs], verbs: [get]}
+  {{- end }}
   - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
   - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
 ---
@@ -68,8 +74,10 @@ spec:
             - --tls-cert=/etc/podvitals/tls.crt
             - --tls-key=/etc/podvitals/tls.key
             - --agent-service-account={{ .Release.Namespace }}/podvitals-agent
+            {{- with include "podvitals.notifyArgs" . }}{{ trim . | nindent 12 }}{{ end }}
           env:
             - {name: SQLITE_TMPDIR, value: /var/lib/podvitals}
+            {{- with include "podvitals.otlpEnv" . }}{{ trim . | nindent 12 }}{{ end }}
             {{- with .Values.hub.env }}{{ toYaml . | nindent 12 }}{{ end }}
           ports:
             - {name: metrics, containerPort: 9440}
@@ -82,6 +90,7 @@ spec:
           volumeMounts:
             - {name: state, mountPath: /var/lib/podvitals}
             - {name: tls, mountPath: /etc/podvitals, readOnly: true}
+            {{- with include "podvitals.exportMounts" $hub }}{{ trim . | nindent 12 }}{{ end }}
       volumes:
         {{- if $claim }}
         - {name: state, persistentVolumeClaim: {claimName: {{ quote $claim }}}}
@@ -89,4 +98,5 @@ spec:
         - {name: state, emptyDir: {sizeLimit: {{ $storage.size }}}}
         {{- end }}
         - {name: tls, secret: {secretName: {{ .Values.hub.tls.existingSecret | default "podvitals-hub" | quote }}}}
+        {{- with include "podvitals.exportVolumes" $hub }}{{ trim . | nindent 8 }}{{ end }}
 {{- end }}
