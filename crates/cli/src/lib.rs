@@ -10,6 +10,7 @@ mod invocation;
 mod list;
 mod lookup;
 mod manifest;
+mod moment;
 mod options;
 mod recency;
 #[cfg(test)]
@@ -31,8 +32,9 @@ use anyhow::Result;
 pub use doctor::{Check, NodeChecker, Outcome};
 use exit::Exit;
 pub use invocation::parse;
+use moment::Moment;
 use options::{Connection, Selection};
-use podvitals_model::Span;
+use podvitals_model::Time;
 use source::Source;
 
 /// A command, as it was typed.
@@ -77,14 +79,14 @@ pub struct Live<Question: clap::Args> {
 
 impl<Question: clap::Args> Live<Question> {
     async fn source(&self, selection: &Selection) -> Result<Source> {
-        Source::connect(&self.connection, selection).await
+        Source::connect(&self.connection, selection).await?.as_of(selection.window())
     }
 
     /// For a question about a workload, whose other pods are on other nodes than the one that is named. Without
     /// `--since` it looks at all history.
     async fn whole_source(&self, selection: &Selection) -> Result<Source> {
-        let since = selection.since.or(Some(Span::nanos(i64::MAX)));
-        self.source(&Selection { since, ..Selection::default() }).await
+        let since = selection.since.or(Some(Moment::Exact(Time::default())));
+        self.source(&Selection { since, until: selection.until, ..Selection::default() }).await
     }
 }
 
@@ -117,6 +119,7 @@ async fn dispatch(command: &Command, binary: Binary) -> Result<Exit> {
         Command::Doctor(live) => doctor::run(&live.connection, &live.question, binary.check_node).await,
         Command::Ui(live) => {
             let ui::Args { selection, serving } = &live.question;
+            selection.refuse_until("ui")?;
             ui::run(live.source(selection).await?, selection, serving).await
         }
         Command::Export(live) => export::run(&live.source(&live.question.selection).await?, &live.question).await,

@@ -52,20 +52,27 @@ pub(super) async fn run(source: &Source, args: &Args) -> Result<Exit> {
         if is_unknown && args.fail_on.is_some() {
             return Err(lookup.no_pods());
         }
-        let period =
-            period(&lookup).map(|span| format!(", now or in the last {}", words::age(span))).unwrap_or_default();
+        let period = start(&lookup).map(|since| format!(", {}", period(&lookup, since, "or"))).unwrap_or_default();
         screen::note(match (is_unknown, &args.selection.target) {
             (true, _) => format!("no pod is known {}", lookup.place()),
             (false, Some(target)) => format!("nothing is wrong with {target}{period}"),
             (false, None) => format!("nothing is wrong {}{period}", lookup.place()),
         });
+    } else {
+        args.output.print_time(page.as_of)?;
     }
     Ok(Exit::Answered)
 }
 
 /// How far back a list looks. A recording is looked at whole.
-pub(super) fn period(lookup: &Lookup) -> Option<Span> {
-    lookup.selection.since.or((!lookup.source.is_recording()).then_some(RECENT))
+pub(super) fn start(lookup: &Lookup) -> Option<Time> {
+    lookup.since().or((!lookup.source.is_recording()).then(|| lookup.source.now() - RECENT))
+}
+
+/// `now and in the last 60m`, with that `conjunction`.
+pub(super) fn period(lookup: &Lookup, since: Time, conjunction: &str) -> String {
+    let now = if lookup.source.until().is_none() { format!("now {conjunction} ") } else { String::new() };
+    now + &lookup.period(since)
 }
 
 fn worst(summary: &PodSummary) -> Option<Severity> {
@@ -82,7 +89,7 @@ pub(super) async fn troubled(lookup: &Lookup<'_>, subject: &Subject) -> Result<V
 /// The pods of the period with the findings of the period, the worst first, and whether no finding was left unread.
 async fn recent(lookup: &Lookup<'_>, subject: &Subject, healthy_too: bool) -> Result<(Vec<PodSummary>, bool)> {
     let source = lookup.source;
-    let since = period(lookup).map(|span| source.now() - span);
+    let since = start(lookup);
     // The server's `since` matches what is still so as well, however long ago it began.
     let filter = Filter { since: since.filter(|_| !healthy_too), ..lookup.filter(subject) };
     let mut pods = source.list(&filter, MOST_PODS).await?;

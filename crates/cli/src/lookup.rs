@@ -11,6 +11,7 @@ use podvitals_model::workload::WorkloadReport;
 use podvitals_model::{Name, Time, Timeline};
 
 use super::exit::usage;
+use super::moment::Moment;
 use super::options::Selection;
 use super::recency;
 use super::screen::{self, words};
@@ -50,7 +51,17 @@ impl Lookup<'_> {
 
     /// The start of `--since`.
     pub(super) fn since(&self) -> Option<Time> {
-        self.selection.since.map(|span| self.source.now() - span)
+        self.selection.window().start(self.source.present(), self.source.until())
+    }
+
+    /// The time from `since` on, as the words that follow a verb: `in the last 10m`.
+    pub(super) fn period(&self, since: Time) -> String {
+        match (self.source.until(), self.selection.since) {
+            (Some(until), _) => format!("from {} to {}", words::date(since), words::date(until)),
+            (None, Some(Moment::Ago(span))) => format!("in the last {}", words::age(span)),
+            (None, Some(_)) => format!("since {}", words::date(since)),
+            (None, None) => format!("in the last {}", words::age(self.source.now() - since)),
+        }
     }
 
     /// The filter that gets the subject's pods.
@@ -162,7 +173,7 @@ impl Lookup<'_> {
     }
 
     pub(super) fn no_pods(&self) -> anyhow::Error {
-        let period = self.selection.since.map(|span| format!(" in the last {}", words::age(span)));
+        let period = self.since().map(|since| format!(" {}", self.period(since)));
         let message = format!("no pod is known {}{}", self.place(), period.unwrap_or_default());
         self.source.not_found(&format!("pods {}", self.place()), message)
     }
@@ -200,7 +211,15 @@ impl Lookup<'_> {
         if !self.is_narrowed() {
             return self.source.report(&namespace, &workload).await;
         }
-        self.source.report_on(&self.pods_to_read(&Subject::Workload { namespace, workload }).await?).await
+        let pods =
+            self.pods_to_read(&Subject::Workload { namespace: namespace.clone(), workload: workload.clone() }).await?;
+        let mut report = self.source.report_on(&pods).await?;
+        if let Some(since) = self.since() {
+            let subject = Subject::Workload { namespace, workload };
+            let recent = self.source.list(&Filter { since: Some(since), ..self.filter(&subject) }, MOST_PODS).await?;
+            recency::take_counts(&mut report.pods, &recent);
+        }
+        Ok(report)
     }
 
     /// Without a target, a recording of one pod or one workload means that one.

@@ -4,11 +4,13 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use podvitals_model::{Severity, Span};
+use podvitals_model::{Severity, Span, Time};
 use serde::Serialize;
 use strum::IntoEnumIterator;
 
-use super::screen::{self, Screen};
+use super::exit::usage;
+use super::moment::{Moment, Window};
+use super::screen::{self, Screen, words};
 use super::target::Target;
 
 /// Where the answers come from.
@@ -50,15 +52,27 @@ pub(super) struct Selection {
     /// Only pods with these labels, such as `app=web,tier!=cache`
     #[arg(short = 'l', long, value_name = "SELECTOR")]
     pub(super) selector: Option<String>,
-    /// Leave out what was over before this long ago, such as `10m` or `2d`
-    #[arg(long, value_name = "DURATION", value_parser = duration)]
-    pub(super) since: Option<Span>,
+    /// Leave out what was over before then: `10m` or `2d` ago, `14:05`, `'2026-12-28 15:00'` or an RFC 3339 time
+    #[arg(long, value_name = "WHEN")]
+    pub(super) since: Option<Moment>,
+    /// Answer as of then, written as for `--since`
+    #[arg(long, value_name = "WHEN")]
+    pub(super) until: Option<Moment>,
 }
 
 impl Selection {
     /// The one that was asked for. As for kubectl, `-n ""` asks for none.
     pub(super) fn namespace(&self) -> Option<&str> {
         self.namespace.as_deref().filter(|namespace| !namespace.is_empty())
+    }
+
+    pub(super) fn window(&self) -> Window {
+        Window { since: self.since, until: self.until }
+    }
+
+    /// For a command that follows what happens.
+    pub(super) fn refuse_until(&self, command: &str) -> Result<()> {
+        self.until.map_or(Ok(()), |_| Err(usage(format!("{command} follows the present, so it takes no --until"))))
     }
 }
 
@@ -69,6 +83,8 @@ pub(super) enum Output {
     Wide,
     Json,
     Yaml,
+    #[value(alias = "md")]
+    Markdown,
 }
 
 impl Output {
@@ -77,16 +93,21 @@ impl Output {
         match self {
             Self::Json => screen::print_json(value),
             Self::Yaml => screen::print_yaml(value),
-            Self::Text | Self::Wide => {
-                let mut screen = Screen::new();
+            Self::Text | Self::Wide | Self::Markdown => {
+                let mut screen = if self == Self::Markdown { Screen::markdown() } else { Screen::new() };
                 draw(&mut screen);
                 screen.show()
             }
         }
     }
 
+    /// Ends an answer for a ticket with the time that its `5m ago` are counted from.
+    pub(super) fn print_time(self, now: Time) -> Result<()> {
+        if self == Self::Markdown { screen::print(&format!("\n_As of {}._\n", words::date(now))) } else { Ok(()) }
+    }
+
     pub(super) fn is_text(self) -> bool {
-        matches!(self, Self::Text | Self::Wide)
+        matches!(self, Self::Text | Self::Wide | Self::Markdown)
     }
 
     /// How many of something to show, where `usual` fit one screen.
@@ -103,6 +124,8 @@ pub(super) enum Format {
     Wide,
     Json,
     Yaml,
+    #[value(alias = "md")]
+    Markdown,
     Patch,
 }
 
@@ -114,6 +137,7 @@ impl Format {
             Self::Wide => Output::Wide,
             Self::Json => Output::Json,
             Self::Yaml => Output::Yaml,
+            Self::Markdown => Output::Markdown,
         }
     }
 }

@@ -1,6 +1,7 @@
 //! What is so now and what is over, and what a window of time holds of the two.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use podvitals_model::observation::Gap;
 use podvitals_model::timeline::{Finding, PodSummary};
@@ -46,6 +47,18 @@ pub(crate) fn narrow(summary: &mut PodSummary, since: Option<Time>) {
     summary.findings = kept.cloned().collect();
     summary.assessment.gaps.retain(|gap| gap_lasted(gap, since));
     summary.assessment.unexplained_end.take_if(|end| Some(*end) < since);
+}
+
+/// Gives the pods' findings the counts that they have in `recent`, a list for a window.
+pub(crate) fn take_counts(pods: &mut [PodSummary], recent: &[PodSummary]) {
+    let recent: BTreeMap<_, _> = recent.iter().map(|summary| (&summary.pod.uid, &summary.findings)).collect();
+    for summary in pods {
+        let Some(counted) = recent.get(&summary.pod.uid) else { continue };
+        for finding in &mut summary.findings {
+            let same = counted.iter().find(|it| (it.kind(), it.severity) == (finding.kind(), finding.severity));
+            finding.count = same.map_or(finding.count, |same| same.count);
+        }
+    }
 }
 
 /// Whether the pod is there now, or was at some time in the window.

@@ -45,8 +45,22 @@ enum Question {
     Export(export::Args),
 }
 
+impl Question {
+    fn selection(&self) -> &Selection {
+        match self {
+            Self::Why(args) => &args.selection,
+            Self::Timeline(args) => &args.selection,
+            Self::List(args) => &args.selection,
+            Self::Advise(args) => &args.selection,
+            Self::Rollout(args) => &args.selection,
+            Self::Export(args) => &args.selection,
+        }
+    }
+}
+
 pub(super) async fn run(args: &Args) -> Result<Exit> {
-    let source = Source::recorded(&read(&args.file)?)?;
+    let window = args.question.as_ref().map(|question| question.selection().window()).unwrap_or_default();
+    let source = Source::recorded(&read(&args.file)?)?.as_of(window)?;
     match &args.question {
         None if args.ui => ui::run(source, &Selection::default(), &args.serving).await,
         Some(_) if args.ui => Err(usage("--ui takes no question")),

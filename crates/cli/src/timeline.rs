@@ -61,6 +61,7 @@ pub(super) async fn run(source: &Source, args: &Args) -> Result<Exit> {
     };
     let timeline = lookup.timeline(&pod).await?;
     args.output.print(&timeline, |screen| draw(screen, &timeline, lookup.since(), args.output))?;
+    args.output.print_time(timeline.as_of)?;
     Ok(Exit::Answered)
 }
 

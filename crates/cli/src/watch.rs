@@ -9,7 +9,7 @@ use podvitals_model::timeline::{Finding, Pod, PodSummary};
 use podvitals_model::{Code, Name, PodUid, Severity, Span, Time};
 use serde::Serialize;
 
-use super::exit::{Exit, describe};
+use super::exit::{Exit, describe, usage};
 use super::lookup::Lookup;
 use super::options::{self, Connection, Output, Selection};
 use super::recency;
@@ -47,9 +47,13 @@ struct Change<'a> {
 type Shown = BTreeMap<(PodUid, Code, Option<Name>), (Pod, Finding)>;
 
 pub(super) async fn run(connection: &Connection, args: &Args) -> Result<Exit> {
+    args.selection.refuse_until("watch")?;
+    if args.output == Output::Markdown {
+        return Err(usage("watch prints no Markdown: `list -o markdown` does"));
+    }
     let mut source = Source::connect(connection, &args.selection).await?;
     let lookup = Lookup { source: &source, selection: &args.selection };
-    let since = source.now() - args.selection.since.unwrap_or(BACKLOG);
+    let since = lookup.since().unwrap_or(source.now() - BACKLOG);
     let filter = Filter { severity: Some(args.severity), ..lookup.filter(&lookup.subject().await?) };
     let mut pods = Ok(source.list(&filter, MOST_PODS).await?);
     screen::note(format!("watching pods {}; Ctrl-C ends it", lookup.place()));
@@ -118,7 +122,7 @@ fn show(change: &Change, now: Time, output: Output) -> Result<()> {
     match output {
         Output::Json => return screen::print(&screen::safe_json(&(serde_json::to_string(change)? + "\n"))),
         Output::Yaml => return screen::print("---\n").and_then(|()| screen::print_yaml(change)),
-        Output::Text | Output::Wide => {}
+        Output::Text | Output::Wide | Output::Markdown => {}
     }
     let name = if pod.name.is_empty() { words::workload(&pod.workload) } else { pod.name.to_string() };
     let time = if change.change == "cleared" { now } else { finding.time };

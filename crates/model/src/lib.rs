@@ -28,6 +28,7 @@ pub mod timeline;
 pub mod units;
 mod usage;
 mod vocabulary;
+mod window;
 pub mod workload;
 
 pub use cause::{CauseCode, FindingCause};
@@ -45,3 +46,4 @@ pub use signal::{Signal, SignalSet};
 pub use time::{Span, Time};
 pub use timeline::Timeline;
 pub use vocabulary::{Confidence, Ending, ExecKind, ProbeKind, Severity, Stage, Trigger};
+pub use window::prorate;

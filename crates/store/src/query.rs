@@ -30,6 +30,8 @@ pub struct Query {
     pub severity: Option<Severity>,
     /// Changed at or after this time, or waiting, in a gap or with an active finding when it was last indexed.
     pub since: Option<Time>,
+    /// There by this time.
+    pub until: Option<Time>,
     /// With labels that pass all of these.
     pub labels: Vec<LabelRule>,
     /// With this text in its `namespace/name`, workload, node or finding codes, in any case.

@@ -35,13 +35,15 @@ pub trait Host: Send + Sync {
 pub(super) struct Answers {
     pub(super) store: Store,
     host: Option<Arc<dyn Host>>,
+    /// What was seen after this is left out of every history.
+    pub(super) until: Option<Time>,
     derive: fn(&PodHistory, Time) -> Timeline,
     sum_up: fn(&[PodHistory], Time) -> WorkloadReport,
 }
 
 impl Answers {
     pub(super) fn new(store: Store) -> Self {
-        Self { store, host: None, derive: PodHistory::timeline, sum_up: workload::report }
+        Self { store, host: None, until: None, derive: PodHistory::timeline, sum_up: workload::report }
     }
 
     pub(super) fn with_host(self, host: Arc<dyn Host>) -> Self {
@@ -53,10 +55,14 @@ impl Answers {
     }
 
     pub(super) fn history(&self, uid: &PodUid) -> Result<Option<PodHistory>> {
-        Ok(self.store.load_pod(uid)?.map(|pod| match &self.host {
+        let whole = self.store.load_pod(uid)?.map(|pod| match &self.host {
             Some(host) => host.history(pod),
             None => pod.history,
-        }))
+        });
+        Ok(match self.until {
+            Some(until) => whole.and_then(|history| history.as_of(until)),
+            None => whole,
+        })
     }
 
     pub(super) fn timeline(&self, history: &PodHistory, now: Time) -> Option<Timeline> {
@@ -88,7 +94,10 @@ impl Answers {
                 query.after = Some(cursor);
                 let timeline = self.history(&uid)?.and_then(|history| self.timeline(&history, now));
                 match timeline.filter(|timeline| query.matches(timeline)) {
-                    Some(timeline) => items.push(timeline.summary()),
+                    Some(mut timeline) => {
+                        query.since.into_iter().for_each(|since| timeline.count_since(since));
+                        items.push(timeline.summary());
+                    }
                     None => passed_over += 1,
                 }
             }

@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use axum::extract::rejection::{PathRejection, QueryRejection};
-use axum::extract::{self, Path, State};
+use axum::extract::{self, FromRequestParts, Path, State};
+use axum::http::request::Parts;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
@@ -15,10 +16,10 @@ use tokio::sync::Semaphore;
 
 use super::answers::{Answers, Host};
 use super::filters::{Filters, RecordingOptions};
-use super::openapi;
 use super::paths::{JSON_LINES, OPENAPI, POD, PODS, RECORDING, STATUS, WORKLOAD};
 use super::problem::Problem;
 use super::viewer::Viewer;
+use super::{as_of, openapi};
 
 /// The time that answers are for.
 #[derive(Clone, Copy)]
@@ -104,6 +105,19 @@ impl Api {
     }
 }
 
+/// A handler that takes the API itself gets it as of the request's `until`.
+impl FromRequestParts<Self> for Api {
+    type Rejection = Problem;
+
+    async fn from_request_parts(request: &mut Parts, api: &Self) -> Result<Self, Problem> {
+        let mut api = api.clone();
+        if let Some(until) = as_of::until(&request.uri, api.clock.now())? {
+            (api.clock, api.answers.until) = (Clock::Fixed(until), Some(until));
+        }
+        Ok(api)
+    }
+}
+
 fn namespace_of(history: &PodHistory) -> &str {
     let refused = || {
         let mut facts = history.observations().iter().map(|observation| &observation.fact);
@@ -124,7 +138,7 @@ async fn status(State(api): State<Api>) -> Result<Response, Problem> {
 }
 
 async fn list(
-    State(api): State<Api>,
+    api: Api,
     Extension(viewer): Extension<Viewer>,
     filters: Result<extract::Query<Filters>, QueryRejection>,
 ) -> Result<Response, Problem> {
@@ -141,7 +155,7 @@ async fn list(
 }
 
 async fn timeline(
-    State(api): State<Api>,
+    api: Api,
     Extension(viewer): Extension<Viewer>,
     uid: Result<Path<String>, PathRejection>,
 ) -> Result<Response, Problem> {
@@ -156,7 +170,7 @@ async fn timeline(
 }
 
 async fn record(
-    State(api): State<Api>,
+    api: Api,
     Extension(viewer): Extension<Viewer>,
     uid: Result<Path<String>, PathRejection>,
     options: Result<extract::Query<RecordingOptions>, QueryRejection>,
@@ -171,7 +185,7 @@ async fn record(
 }
 
 async fn report(
-    State(api): State<Api>,
+    api: Api,
     Extension(viewer): Extension<Viewer>,
     path: Result<Path<(String, String, String)>, PathRejection>,
 ) -> Result<Response, Problem> {
@@ -179,7 +193,7 @@ async fn report(
     viewer.require(&namespace).await?;
     let unknown = Problem::new(StatusCode::NOT_FOUND, format!("no pod of {kind}/{name} in {namespace} is known"));
     let (namespaces, workload_kind, workload) = (Some(vec![namespace]), Some(kind), Some(name));
-    let query = Query { namespaces, workload_kind, workload, ..Query::default() };
+    let query = Query { namespaces, workload_kind, workload, until: api.answers.until, ..Query::default() };
     api.run(&api.searches, move |api| {
         let report = api.answers.report(&query, api.report_size, api.clock.now())?.ok_or(unknown)?;
         Ok(Json(report).into_response())

@@ -29,8 +29,11 @@ pub(super) struct Filters {
     /// Pods with a finding at least this severe: `info`, `warning` or `critical`.
     severity: String,
     /// Pods that wait, have an active finding, or to which something happened since then: a duration such as `90s`,
-    /// `1h30m` or `7d`, or an RFC 3339 time. With it, `finding` and `severity` pass over what had ended before.
+    /// `1h30m` or `7d`, or an RFC 3339 time. With it, `finding` and `severity` pass over what had ended before,
+    /// and a finding's `count` leaves that out.
     since: String,
+    /// Answer as of then, written as `since` is. A duration in `since` is counted back from it.
+    until: String,
     /// Pods whose labels match, written as for `kubectl -l`.
     label_selector: String,
     /// Pods with this text in their `namespace/name`, workload, node or finding codes, in any case.
@@ -69,7 +72,9 @@ impl Filters {
             severity: optional("severity", &self.severity, |word| {
                 Severity::from_str(word).or(Err("write info, warning or critical"))
             })?,
-            since: optional("since", &self.since, |text| since(text, now))?,
+            since: optional("since", &self.since, |text| moment(text, now))?,
+            // By now the clock has been set back to it.
+            until: optional("until", &self.until, |text| moment(text, now))?.map(|_| now),
             labels: optional("labelSelector", &self.label_selector, label_rules)?.unwrap_or_default(),
             search: text(&self.search),
             state: None,
@@ -84,11 +89,15 @@ fn invalid(name: &str, text: &str, why: impl Display) -> Problem {
     Problem::bad_request(format!("{name}={text:?} is not valid: {why}"))
 }
 
-fn optional<T, E: Display>(name: &str, text: &str, parse: impl Fn(&str) -> Result<T, E>) -> Result<Option<T>, Problem> {
+pub(super) fn optional<T, E: Display>(
+    name: &str,
+    text: &str,
+    parse: impl Fn(&str) -> Result<T, E>,
+) -> Result<Option<T>, Problem> {
     (!text.is_empty()).then(|| parse(text).map_err(|why| invalid(name, text, why))).transpose()
 }
 
-fn since(text: &str, now: Time) -> Result<Time, &'static str> {
+pub(super) fn moment(text: &str, now: Time) -> Result<Time, &'static str> {
     // The + of an offset arrives as a space unless it was escaped.
     let time = text.parse().or_else(|_| text.replace(' ', "+").parse()).ok();
     let ago = || text.parse::<Span>().ok().filter(|ago| *ago >= Span::ZERO).map(|ago| now - ago);

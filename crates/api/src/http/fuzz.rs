@@ -12,7 +12,7 @@ use super::filters::Filters;
 use super::testing::seeded;
 
 const NOW: Time = Time::from_nanos(1_800_000_000_000_000_000);
-const PARAMETER: &str = "namespace|name|workload|node|finding|severity|since|labelSelector|search|limit|continue";
+const PARAMETER: &str = "namespace|name|workload|node|finding|severity|since|until|labelSelector|search|limit|continue";
 const VALUES: [&str; 6] = [
     "(?s).{0,20}",
     r"[a-c!=(),/'%\\\x00 ]{0,12}( (not)?in \(.{0,4}\))?",

@@ -2,6 +2,7 @@
 
 mod answers;
 mod api;
+mod as_of;
 mod filters;
 #[cfg(test)]
 mod fuzz;

@@ -7,6 +7,7 @@ use podvitals_model::workload::WorkloadReport;
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
+use super::as_of::AsOf;
 use super::filters::{Filters, RecordingOptions};
 use super::paths::{JSON_LINES, OPENAPI, POD, PODS, RECORDING, STATUS, WORKLOAD};
 use super::problem::Problem;
@@ -32,7 +33,10 @@ pub(super) fn document() -> Value {
         });
         let parameters = match path {
             PODS => query_parameters::<Filters>(),
-            RECORDING => [path_parameters(path), query_parameters::<RecordingOptions>()].concat(),
+            RECORDING => {
+                [path_parameters(path), query_parameters::<RecordingOptions>(), query_parameters::<AsOf>()].concat()
+            }
+            POD | WORKLOAD => [path_parameters(path), query_parameters::<AsOf>()].concat(),
             _ => path_parameters(path),
         };
         (

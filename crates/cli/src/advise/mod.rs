@@ -33,7 +33,7 @@ pub struct Args {
     #[command(flatten)]
     pub(super) selection: Selection,
     /// Check manifests offline: a file, a directory, or `-` for standard input (repeatable)
-    #[arg(short, long, value_name = "FILE", conflicts_with_all = ["target", "selector", "since"])]
+    #[arg(short, long, value_name = "FILE", conflicts_with_all = ["target", "selector", "since", "until"])]
     pub(super) filename: Vec<PathBuf>,
     /// `wide` explains what fits too, and `patch` is for `kubectl patch -p`
     #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]

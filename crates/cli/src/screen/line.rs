@@ -97,7 +97,7 @@ impl Line {
         output.push('\n');
     }
 
-    fn characters(&self) -> impl Iterator<Item = (Style, char)> {
+    pub(super) fn characters(&self) -> impl Iterator<Item = (Style, char)> {
         self.0.iter().flat_map(|(style, text)| text.chars().map(|character| (*style, character)))
     }
 }

@@ -2,6 +2,7 @@
 
 pub(super) mod chart;
 mod line;
+mod markdown;
 pub(super) mod words;
 
 use std::io::{self, Write};
@@ -10,6 +11,7 @@ use std::{env, fmt};
 use anstyle::{AnsiColor, Style};
 use anyhow::Result;
 pub(super) use line::Line;
+use markdown::Markdown;
 use serde::Serialize;
 
 pub(super) const PLAIN: Style = Style::new();
@@ -30,6 +32,8 @@ pub(super) struct Screen {
     color: bool,
     /// None for a pipe, which gets whole lines.
     width: Option<usize>,
+    /// Set if the lines go here in place of `text`.
+    markdown: Option<Markdown>,
 }
 
 /// Whoever read standard output has closed it.
@@ -49,7 +53,12 @@ impl Screen {
         let asked = env::var("COLUMNS").ok().and_then(|columns| columns.parse::<u16>().ok()).filter(|n| *n > 0);
         let width = asked.or_else(|| terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| width.0));
         let color = anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never;
-        Self { text: String::new(), color, width: width.map(|width| usize::from(width).max(NARROWEST)) }
+        Self { text: String::new(), color, width: width.map(|width| usize::from(width).max(NARROWEST)), markdown: None }
+    }
+
+    /// For a ticket.
+    pub(super) fn markdown() -> Self {
+        Self { text: String::new(), color: false, width: None, markdown: Some(Markdown::default()) }
     }
 
     /// The width to draw a chart in.
@@ -59,7 +68,10 @@ impl Screen {
 
     /// A line that is not to be broken.
     pub(super) fn line(&mut self, line: Line) {
-        line.render(self.color, &mut self.text);
+        match &mut self.markdown {
+            Some(markdown) => markdown.line(line),
+            None => line.render(self.color, &mut self.text),
+        }
     }
 
     /// A line that is cut at the terminal's edge.
@@ -69,13 +81,18 @@ impl Screen {
 
     /// One empty line between two parts.
     pub(super) fn gap(&mut self) {
-        if !self.text.is_empty() && !self.text.ends_with("\n\n") {
+        if let Some(markdown) = &mut self.markdown {
+            markdown.gap();
+        } else if !self.text.is_empty() && !self.text.ends_with("\n\n") {
             self.text.push('\n');
         }
     }
 
     /// `body` after `lead`, wrapped so that it hangs below itself.
     pub(super) fn hanging(&mut self, mut lead: Line, body: Line) {
+        if let Some(markdown) = &mut self.markdown {
+            return markdown.prose(lead, body);
+        }
         let indent = lead.width();
         for line in body.wrap(self.width.map_or(usize::MAX, |width| width.saturating_sub(indent).max(20))) {
             self.line(std::mem::take(&mut lead).pad(indent).join(line));
@@ -88,6 +105,9 @@ impl Screen {
 
     /// Columns as kubectl sets them. Only the last is ever cut.
     pub(super) fn table(&mut self, heads: &[&str], rows: Vec<Vec<Line>>) {
+        if let Some(markdown) = &mut self.markdown {
+            return markdown.table(heads, &rows);
+        }
         let heads: Vec<_> = heads.iter().map(|head| Line::of(BOLD, head)).collect();
         let rows: Vec<_> = [heads].into_iter().chain(rows).collect();
         let width = |column: usize| rows.iter().filter_map(|row| row.get(column)).map(Line::width).max().unwrap_or(0);
@@ -104,7 +124,7 @@ impl Screen {
     }
 
     pub(super) fn show(&mut self) -> Result<()> {
-        print(&std::mem::take(&mut self.text))
+        print(&self.markdown.as_mut().map_or_else(|| std::mem::take(&mut self.text), Markdown::finish))
     }
 }
 

@@ -30,7 +30,12 @@ pub(crate) fn clock(time: Time) -> String {
     jiff::Timestamp::from(time).strftime("%H:%M:%SZ").to_string()
 }
 
-/// The same, with the date if `earliest`, the first time of the same answer, is a day or more ago.
+/// The date and the time, in UTC.
+pub(crate) fn date(time: Time) -> String {
+    jiff::Timestamp::from(time).strftime("%Y-%m-%d %H:%M:%SZ").to_string()
+}
+
+/// The time of day, with the date if `earliest`, the first time of the same answer, is a day or more ago.
 pub(crate) fn dated_clock(time: Time, earliest: Time, now: Time) -> String {
     let date = (now - earliest >= DAY).then(|| jiff::Timestamp::from(time).strftime("%b %d ").to_string());
     date.unwrap_or_default() + &clock(time)

@@ -13,6 +13,7 @@ use hyper_util::service::TowerToHyperService;
 use k8s_openapi::api::core::v1::Pod;
 use kube::{Api, Client, Config};
 use podvitals_analysis::Analyze;
+use podvitals_model::Time;
 use podvitals_model::recording::Recording;
 use podvitals_model::status::HubStatus;
 use podvitals_store::Store;
@@ -33,6 +34,8 @@ pub(crate) struct Endpoint {
     /// What messages call it.
     pub(crate) name: String,
     route: Route,
+    /// The time in the past that answers are asked for.
+    pub(super) until: Option<Time>,
 }
 
 enum Route {
@@ -49,7 +52,11 @@ impl Endpoint {
             store.save(history, &history.timeline(recording.as_of))?;
         }
         let api = http::loopback(http::Api::for_cluster(store, http::Clock::Fixed(recording.as_of)).router());
-        Ok(Self { name: "the recording".to_owned(), route: Route::Recorded(TowerToHyperService::new(api)) })
+        Ok(Self {
+            name: "the recording".to_owned(),
+            until: None,
+            route: Route::Recorded(TowerToHyperService::new(api)),
+        })
     }
 
     pub(super) fn direct(url: &str, connection: &Connection) -> Result<Self> {
@@ -75,7 +82,7 @@ impl Endpoint {
             config.root_cert = Some(roots);
         }
         let client = Client::try_from(config).with_context(|| format!("cannot set up a client for {url}"))?;
-        Ok(Self { name: url.to_owned(), route: Route::Direct(client) })
+        Ok(Self { name: url.to_owned(), until: None, route: Route::Direct(client) })
     }
 
     pub(crate) fn forwarded(client: Client, pod: &Pod) -> Self {
@@ -84,6 +91,7 @@ impl Endpoint {
         let name = format!("pod {namespace}/{pod}");
         Self {
             name,
+            until: None,
             route: Route::Forwarded { pods: Box::new(Api::namespaced(client, namespace)), pod, open: Mutex::default() },
         }
     }
@@ -97,7 +105,8 @@ impl Endpoint {
 
     /// The body of an answer, or none if there is no such thing.
     pub(crate) async fn get(&self, path: &str) -> Result<Option<Bytes>> {
-        let (head, body) = self.fetch(path).await?.into_parts();
+        let until = self.until.map(|until| format!("{}until={until}", if path.contains('?') { '&' } else { '?' }));
+        let (head, body) = self.fetch(&format!("{path}{}", until.unwrap_or_default())).await?.into_parts();
         let reason = || match serde_json::from_slice::<serde_json::Value>(&body).unwrap_or_default()["error"].as_str() {
             Some(reason) => reason.to_owned(),
             None => String::from_utf8_lossy(&body).chars().take(200).collect(),

@@ -26,7 +26,9 @@ use podvitals_model::workload::WorkloadReport;
 use podvitals_model::{PodHistory, PodUid, Span, Time, Timeline};
 
 use super::exit::{Exit, Refusal};
+use super::moment::Window;
 use super::options::{Connection, Selection};
+use super::screen;
 
 const PAGE: usize = 500;
 /// How many pods one command lists.
@@ -89,7 +91,7 @@ impl Source {
                 (discover(&cluster, selection).await?, Some(cluster))
             }
         };
-        let source = Self::new(found, cluster, selection.since);
+        let source = Self::new(found, cluster, selection.window().reach(SystemTime::now().into()));
         source.behind().await?;
         Ok(source)
     }
@@ -138,8 +140,22 @@ impl Source {
         self.notices.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// Makes every answer the one that would have been given at the window's end.
+    pub(super) fn as_of(mut self, window: Window) -> Result<Self> {
+        let until = window.checked_end(self.present())?;
+        self.endpoints.iter_mut().for_each(|endpoint| endpoint.until = until);
+        until.into_iter().for_each(|until| screen::note(format!("this is as of {}", screen::words::date(until))));
+        Ok(self)
+    }
+
+    /// The time that answers are for, if that is in the past.
+    pub(super) fn until(&self) -> Option<Time> {
+        self.endpoints.first()?.until
+    }
+
+    /// A cluster knows only the present.
     pub(super) fn cluster(&self) -> Option<&Cluster> {
-        self.cluster.as_ref()
+        self.cluster.as_ref().filter(|_| self.until().is_none())
     }
 
     pub(super) fn is_recording(&self) -> bool {
@@ -150,7 +166,12 @@ impl Source {
         self.endpoints
     }
 
+    /// The time that answers are for.
     pub(super) fn now(&self) -> Time {
+        self.until().unwrap_or_else(|| self.present())
+    }
+
+    pub(super) fn present(&self) -> Time {
         self.recorded.unwrap_or_else(|| SystemTime::now().into())
     }
 

@@ -5,6 +5,8 @@ mod logs;
 mod patch;
 mod pod;
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use group::Group;
 use logs::Logs;
@@ -17,7 +19,7 @@ use podvitals_model::workload::WorkloadReport;
 use super::exit::Exit;
 use super::lookup::{Lookup, Subject};
 use super::options::{Format, Output, Selection};
-use super::screen::{BOLD, Line, words};
+use super::screen::{BOLD, Line};
 use super::source::Source;
 use super::target::Target;
 use super::{list, recency};
@@ -62,6 +64,7 @@ pub(super) async fn run(source: &Source, args: &Args) -> Result<Exit> {
         }
         Subject::Group => of_group(&lookup, args).await?,
     }
+    args.output().print_time(source.now())?;
     Ok(Exit::Answered)
 }
 
@@ -96,6 +99,11 @@ async fn of_workload(lookup: &Lookup<'_>, args: &Args, mut report: WorkloadRepor
             cause = within.clone();
             add_evidence(lookup.source, &mut cause).await?;
         }
+        if since.is_some() {
+            let in_window: BTreeSet<_> = within.pods.iter().map(|pod| &pod.uid).collect();
+            cause.pods.retain(|pod| in_window.contains(&pod.uid));
+            cause.count = within.count;
+        }
         report.causes.push(cause);
     }
     group::sort(&mut report.causes, &report.pods);
@@ -105,6 +113,7 @@ async fn of_workload(lookup: &Lookup<'_>, args: &Args, mut report: WorkloadRepor
 
 async fn of_pod(lookup: &Lookup<'_>, args: &Args, pod: &Pod, earlier: Vec<Pod>) -> Result<()> {
     let mut timeline = lookup.timeline(pod).await?;
+    lookup.since().into_iter().for_each(|since| timeline.count_since(since));
     let mut context = pod::Context { earlier, logs: Logs::new(args.lines()), ..pod::Context::default() };
     if args.output().is_text() {
         let name = PodName { namespace: pod.namespace.clone(), name: pod.name.clone(), uid: pod.uid.clone() };
@@ -164,7 +173,7 @@ async fn of_group(lookup: &Lookup<'_>, args: &Args) -> Result<()> {
         Some(node @ Target::Node(_)) => node.to_string(),
         _ => format!("Pods {}", lookup.place()),
     };
-    let period = list::period(lookup).map(|span| format!("  now and in the last {}", words::age(span)));
+    let period = list::start(lookup).map(|since| format!("  {}", list::period(lookup, since, "and")));
     let heading = Line::of(BOLD, title).text(period.unwrap_or_default());
     args.output().print(&group, |screen| {
         screen.indented(0, heading);
