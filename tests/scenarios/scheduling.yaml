@@ -7,7 +7,7 @@
       nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchExpressions: [{key: example.com/gpu, operator: Exists}]}]}}
     containers: [{name: app, command: [sleep, "999"]}]
   steps: [{sleep: 3}]
-  expect: {findings: [unschedulable], waiting: scheduling, mentions: [affinity]}
+  expect: {findings: [unschedulable], causes: {unschedulable: no_node_has_label}, waiting: scheduling, mentions: [affinity, example.com/gpu]}
 
 - name: taint-untolerated
   about: The only node has a taint that the pod does not tolerate.
@@ -17,7 +17,7 @@
   pod: {containers: [{name: app, command: [sleep, "999"]}]}
   steps: [{sleep: 3}]
   after: [{kubectl: [taint, node, node1, "example.com/reserved-"]}]
-  expect: {findings: [unschedulable], waiting: scheduling, mentions: [tolerations]}
+  expect: {findings: [unschedulable], causes: {unschedulable: taint_not_tolerated}, herringOf: [nodes_cordoned], waiting: scheduling, mentions: [tolerations, example.com/reserved]}
 
 - name: gate-held
   about: A scheduling gate holds the pod, so the scheduler never looks at it and no Event says why.

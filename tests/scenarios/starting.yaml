@@ -4,13 +4,13 @@
   needs: {hub: true}
   pod: {containers: [{name: app, command: [sleep, "999"], resources: {requests: {memory: 900Gi}}}]}
   steps: [{sleep: 10}]
-  expect: {findings: [unschedulable], waiting: scheduling, mentions: [memory]}
+  expect: {findings: [unschedulable], causes: {unschedulable: no_room}, waiting: scheduling, blames: [900Gi, memory, node1]}
 
 - name: image-missing
   about: The image cannot be pulled.
   pod: {containers: [{name: app, image: "localhost:1/missing:v1"}]}
   steps: [{waiting: ImagePullBackOff}]
-  expect: {findings: [image_pull_failed], waiting: image_pull, mentions: ["missing:v1"]}
+  expect: {findings: [image_pull_failed], causes: {image_pull_failed: registry_unreachable}, herringOf: [image_not_found], waiting: image_pull, mentions: ["missing:v1"]}
 
 - name: volume-missing
   about: A volume's ConfigMap does not exist. The status says only ContainerCreating.
@@ -19,14 +19,14 @@
     volumes: [{name: settings, configMap: {name: absent-settings}}]
     containers: [{name: app, command: [sleep, "999"], volumeMounts: [{name: settings, mountPath: /etc/app}]}]
   steps: [{sleep: 20}]
-  expect: {findings: [volume_blocked], waiting: sandbox, mentions: [absent-settings]}
+  expect: {findings: [volume_blocked], causes: {volume_blocked: config_not_found}, herringOf: [key_not_found], waiting: sandbox, mentions: [absent-settings]}
 
 - name: secret-missing
   about: An environment variable's Secret does not exist.
   pod:
     containers: [{name: app, command: [sleep, "999"], env: [{name: TOKEN, valueFrom: {secretKeyRef: {name: absent-token, key: token}}}]}]
   steps: [{waiting: CreateContainerConfigError}]
-  expect: {findings: [config_missing], mentions: [absent-token]}
+  expect: {findings: [config_missing], causes: {config_missing: config_not_found}, mentions: [absent-token]}
 
 - name: init-waits
   about: The second init container waits for something that never comes.

@@ -109,5 +109,41 @@ words! {
         MemoryLimitTooLow,
         /// The memory limit is written in `m`, which is thousandths of a byte.
         MemoryLimitUnit,
+        /// No node has the labels that it selects.
+        NoNodeHasLabel,
+        /// The nodes that it selects have a taint that it does not tolerate.
+        TaintNotTolerated,
+        /// The nodes that suit it are cordoned.
+        NodesCordoned,
+        /// No node that suits it has as much free as it requests.
+        NoRoom,
+        /// Another pod has its host port on every node that suits it.
+        HostPortTaken,
+        /// Its required pod affinity or anti-affinity rules out every node.
+        PodAffinityUnmet,
+        /// The scheduler that it names has not looked at it.
+        SchedulerAbsent,
+        /// Its PersistentVolumeClaim does not exist, or is being deleted.
+        ClaimMissing,
+        /// Its claim names a StorageClass that does not exist, or names none where there is no default.
+        StorageClassMissing,
+        /// No PersistentVolume fits its claim.
+        NoMatchingVolume,
+        /// The provisioner has not made its claim's volume.
+        VolumeNotProvisioned,
+        /// Its volume can be reached only from nodes that cannot take it.
+        VolumeOutOfReach,
+        /// Another pod has its claim, which only one node or one pod may use.
+        ClaimInUse,
+        /// A Secret or a ConfigMap that it needs does not exist.
+        ConfigNotFound,
+        /// A Secret or a ConfigMap lacks a key that it needs.
+        KeyNotFound,
+        /// There is no such image, or none for its node's platform.
+        ImageNotFound,
+        /// The registry refuses the pull, for its credentials or its rate.
+        RegistryRefused,
+        /// The node cannot reach the registry, or does not trust it.
+        RegistryUnreachable,
     }
 }

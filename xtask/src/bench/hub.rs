@@ -5,7 +5,7 @@ use podvitals_lab::shell::Run;
 
 use crate::build;
 
-pub(super) fn run() -> Result<()> {
-    let only_the_benchmark = ["--quiet", "--test=hub", "bench_hub", "--", "--ignored", "--nocapture"];
+pub(super) fn run(benchmark: &str) -> Result<()> {
+    let only_the_benchmark = ["--quiet", "--test=hub", benchmark, "--", "--ignored", "--nocapture"];
     build::as_released("test", build::TARGET).args(only_the_benchmark).run()
 }

@@ -26,6 +26,8 @@ enum Part {
     Userspace,
     /// The hub with 5,000 simulated agents, natively
     Hub,
+    /// The hub's requests to the API server when 5,000 pods fail at once
+    Lookups,
     /// The agent beside a kubelet, on the lab
     Node,
 }
@@ -42,7 +44,10 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         userspace::run()?;
     }
     if wants(Part::Hub) {
-        hub::run()?;
+        hub::run("bench_hub")?;
+    }
+    if wants(Part::Lookups) {
+        hub::run("bench_lookups")?;
     }
     if wants(Part::Node) {
         let lab = Lab::start(&Options::default())?;

@@ -57,6 +57,8 @@ const SCENARIOS: &[&str] = &[
     "volume-missing",
     "exit-before-drain",
     "unschedulable",
+    "r-pending-for-ever",
+    "selector-matches-nothing",
 ];
 
 /// These mostly wait for Prometheus.

@@ -4,6 +4,8 @@
 
 pub(crate) mod activity;
 pub(crate) mod calls;
+pub(crate) mod claim;
+pub(crate) mod config;
 pub(crate) mod diagnosis;
 pub(crate) mod exit;
 pub(crate) mod fault;
@@ -11,6 +13,8 @@ pub(crate) mod memory;
 mod message;
 pub(crate) mod mount;
 mod noise;
+pub(crate) mod obstacle;
+pub(crate) mod placement;
 pub(crate) mod ports;
 pub(crate) mod probe;
 pub(crate) mod start;

@@ -14,6 +14,8 @@ mod amounts;
 mod causes {
     pub(super) mod activity;
     mod call;
+    mod claim;
+    mod config;
     mod failure;
     mod fault;
     mod file;
@@ -21,6 +23,7 @@ mod causes {
     mod network;
     mod past;
     mod patch;
+    mod placement;
     pub(super) mod probe;
     mod process;
     mod program;

@@ -65,6 +65,52 @@ fn the_fix_for_a_failed_pull_follows_its_error() {
 }
 
 #[test]
+fn a_missing_secret_or_key_is_named_and_one_that_is_slow_to_come_is_not_blamed() {
+    let volumes = vec![Volume { name: "certs".into(), kind: VolumeKind::Secret, source: Some("tls".into()) }];
+    let cause = |error: &str| {
+        let mut pod = Story::new(PodSpec { volumes: volumes.clone(), ..spec([container("app")]) });
+        pod.event(
+            KubeEventKind::MountFailed,
+            None,
+            &format!("MountVolume.SetUp failed for volume \"certs\" : {error}"),
+        );
+        pod.at(40.0).finding(Code::VolumeBlocked).unwrap().cause.map(|cause| cause.summary)
+    };
+    assert_eq!(cause("secret \"tls\" not found").unwrap(), "The Secret tls does not exist");
+    assert_eq!(cause("references non-existent secret key: ca.crt").unwrap(), "The Secret tls has no key ca.crt");
+    assert_eq!(cause("failed to sync secret cache: timed out waiting for the condition"), None);
+}
+
+#[test]
+fn a_registry_that_refuses_is_told_from_one_that_lacks_the_image() {
+    for (error, cause) in
+        [("401 Unauthorized", CauseCode::RegistryRefused), ("not found, 401", CauseCode::ImageNotFound)]
+    {
+        let mut pod = Story::new(spec([container("app")]));
+        pod.at(3.0).report_waiting("app", "ErrImagePull", error);
+        assert_eq!(pod.finding(Code::ImagePullFailed).unwrap().cause.unwrap().code, cause);
+    }
+}
+
+#[test]
+fn a_pod_that_no_scheduler_answers_is_a_finding_only_if_the_hub_saw_it_wait() {
+    let bound = spec([container("app")]);
+    let waited = |seconds: f64, is_seen: bool| {
+        let mut pod = Story::new(PodSpec { node: None, ..bound.clone() });
+        let meanwhile = pod.at(seconds).alarms();
+        if is_seen {
+            pod.see(Fact::Lookup(
+                Lookup { question: Question::Nodes, answer: Answer::Nodes(NodeFit::Unexplained) }.into(),
+            ));
+        }
+        (meanwhile, pod.see(Fact::Spec(bound.clone().into())).condition("PodScheduled", true, "").alarms())
+    };
+    assert_eq!(waited(45.0, true), (vec![], vec![]));
+    assert_eq!(waited(90.0, true), (vec![Code::Unschedulable], vec![Code::Unschedulable]));
+    assert_eq!(waited(90.0, false).1, []);
+}
+
+#[test]
 fn a_quota_refusal_is_an_alarm_if_it_lasts_and_is_over_when_the_next_try_brings_none() {
     let refused = |times: &[f64], now: f64| {
         let mut history = PodHistory::new(PodUid::new("replica-set"));

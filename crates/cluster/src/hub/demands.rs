@@ -11,7 +11,7 @@ const CORDON_TAINT: &str = "node.kubernetes.io/unschedulable";
 
 pub(super) struct Demands {
     pub(super) pod: Placed,
-    /// Unless it is the default one.
+    /// Unless it is the default one, or has looked at the pod.
     pub(super) scheduler: Option<Name>,
     /// A node must meet all of one of these. Each requirement has the name of its field.
     pub(super) alternatives: Vec<Vec<(&'static str, Requirement)>>,
@@ -47,12 +47,14 @@ impl Demands {
             own.filter_map(term).take(4).collect()
         };
         let labels = pod.metadata.labels.clone().unwrap_or_default();
+        let is_seen =
+            pod.status.iter().flat_map(|it| it.conditions.iter().flatten()).any(|it| it.type_ == "PodScheduled");
         Self {
             pod: Placed::of(pod),
             scheduler: spec
                 .scheduler_name
                 .as_deref()
-                .filter(|name| *name != "default-scheduler")
+                .filter(|name| *name != "default-scheduler" && !is_seen)
                 .map(crate::scrub::name),
             alternatives: alternatives(spec),
             // The first pod of a group that wants to be together goes anywhere.

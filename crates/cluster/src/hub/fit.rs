@@ -23,6 +23,9 @@ struct Candidate<'a> {
 }
 
 pub(super) async fn explain(objects: &Objects, demands: &Demands, nodes: &[Arc<Node>], since: Time) -> Found<NodeFit> {
+    if let Some(scheduler) = &demands.scheduler {
+        return Ok(NodeFit::Scheduler(scheduler.clone()));
+    }
     let nodes: Vec<&Node> = nodes.iter().map(Arc::as_ref).collect();
     let mut open = match open_nodes(demands, &nodes) {
         Ok(open) => open,
@@ -40,7 +43,7 @@ pub(super) async fn explain(objects: &Objects, demands: &Demands, nodes: &[Arc<N
         candidates.push(Candidate { node, pods });
     }
     let fit = host_port(demands, &mut candidates).or_else(|| room(demands, candidates, &open));
-    Ok(fit.or_else(|| demands.scheduler.clone().map(NodeFit::Scheduler)).unwrap_or(NodeFit::Unexplained))
+    Ok(fit.unwrap_or(NodeFit::Unexplained))
 }
 
 /// The nodes that it selects and may go to, or why there are none.

@@ -60,7 +60,7 @@ async fn only_an_agent_writes_and_only_its_own_pods() {
     let cluster = TestCluster::new().await;
     cluster.run_pod("shop", "web", "a").await;
     cluster.api.set("pods", "pending", Some(pod("shop", "pending", None)));
-    cluster.until_indexed("pending").await;
+    cluster.until_looked_up("pending").await;
     let before = ["web", "pending", "new"].map(|uid| cluster.history(uid));
     let removed = |uid| vec![about(uid, Fact::Removed(Delivery::Watched))];
 

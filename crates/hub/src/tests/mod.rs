@@ -6,6 +6,7 @@ mod fuzz;
 mod last_words;
 mod shipping;
 mod status;
+mod waits;
 
 use std::fs;
 use std::net::SocketAddr;
@@ -155,6 +156,10 @@ impl TestCluster {
     async fn until_indexed(&self, name: &str) {
         let known = || self.hub().store.entry(&PodUid::new(name)).unwrap();
         until("the pod is indexed", || known().is_some_and(|known| !known.namespace.is_empty())).await;
+    }
+
+    async fn until_looked_up(&self, uid: &str) {
+        until("it is looked up", || self.facts(uid).iter().any(|fact| matches!(fact, Fact::Lookup(_)))).await;
     }
 
     fn history(&self, uid: &str) -> Vec<Observation> {

@@ -4,19 +4,20 @@ use podvitals_model::observation::{ContainerKind, KubeEventKind};
 use podvitals_model::timeline::Finding;
 
 use crate::causes::calls::{OWN, SESSIONS};
+use crate::causes::obstacle::Obstacle;
 use crate::draft::{Evidence, Explanation};
 use crate::lifecycle::Pod;
 use crate::render::amounts::{Bytes, count};
 use crate::render::explanation::{lasted, log, tense, wrote_nothing};
 use crate::render::facts;
 use crate::rules::wait::config::ConfigMissing;
-use crate::rules::wait::image::{Cause, ImagePullFailed};
+use crate::rules::wait::image::{ImagePullFailed, PullError};
 use crate::rules::wait::init_blocked::InitBlocked;
 use crate::rules::wait::poststart_blocked::PoststartBlocked;
 use crate::rules::wait::poststart_failed::PoststartFailed;
 use crate::rules::wait::quota::QuotaExceeded;
 use crate::rules::wait::sandbox::SandboxBlocked;
-use crate::rules::wait::scheduling::{Obstacle, SchedulingGated, Unschedulable};
+use crate::rules::wait::scheduling::{SchedulingGated, Unanswered, Unschedulable};
 
 impl Evidence for SchedulingGated<'_> {
     fn explain(&self, pod: &Pod, finding: &Finding) -> Explanation {
@@ -46,14 +47,29 @@ impl Evidence for Unschedulable<'_> {
         let fix = Some(fixes.collect::<Vec<_>>().join("; or ")).filter(|fix| !fix.is_empty());
         let fitted = tense(finding, "has fitted", "fitted");
         Explanation::new(format!(
-            "No node {fitted} the pod for {}{}: {}",
+            "No node {fitted} the pod for {}{}{}",
             lasted(pod, finding),
             outcome(pod, finding),
-            self.reasons
+            unless_explained(finding, self.reasons)
         ))
         .at(finding.time, self.message)
         .fix(format!("To make it fit, {}.", fix.as_deref().unwrap_or("add or uncordon a node that suits the pod")))
     }
+}
+
+impl Evidence for Unanswered {
+    fn explain(&self, pod: &Pod, finding: &Finding) -> Explanation {
+        let (waited, lasted) = (tense(finding, "has waited", "waited"), lasted(pod, finding));
+        Explanation::new(format!("The pod {waited} for a node for {lasted}{}", outcome(pod, finding)))
+            .at(finding.time, "ready to be scheduled")
+            .note("no scheduler has said why it gets no node")
+            .fix("Check that its scheduler runs and keeps up, and that its PersistentVolumeClaims get their volumes.")
+    }
+}
+
+/// Kubernetes' own message ends the summary, unless a cause does.
+fn unless_explained(finding: &Finding, message: &str) -> String {
+    if finding.cause.is_some() { String::new() } else { format!(": {message}") }
 }
 
 /// Says so if a wait ended because the pod did.
@@ -90,7 +106,7 @@ impl Evidence for SandboxBlocked<'_> {
         let cannot = tense(finding, "cannot", "could not");
         let (summary, fix) = match (event.kind, tiny_limit) {
             (KubeEventKind::MountFailed, _) => (
-                format!("A volume {cannot} be mounted: {}", event.message),
+                format!("A volume {cannot} be mounted{}", unless_explained(finding, &event.message)),
                 "Create what the entry in `volumes` names, or mark it `optional`. For a claim, check its driver and \
          whether another node holds the disk.",
             ),
@@ -127,20 +143,22 @@ impl Evidence for ImagePullFailed<'_> {
     fn explain(&self, _: &Pod, finding: &Finding) -> Explanation {
         let Self { container, error, event, cause } = *self;
         let fix = match cause {
-            Cause::NeverPull => "Load the image onto the node, or change imagePullPolicy from Never.",
-            Cause::KubeletRate => {
+            PullError::NeverPull => "Load the image onto the node, or change imagePullPolicy from Never.",
+            PullError::KubeletRate => {
                 "Kubelet limits how often it pulls, and will try again. If this keeps happening, raise its \
          registryPullQPS, or pull less with `imagePullPolicy: IfNotPresent`."
             }
-            Cause::DiskFull => "Free disk space on the node, or give it a larger disk: the image does not fit.",
-            Cause::RegistryRate => {
+            PullError::DiskFull => "Free disk space on the node, or give it a larger disk: the image does not fit.",
+            PullError::RegistryRate => {
                 "The registry limits pulls: add imagePullSecrets, or take the `image` from a mirror."
             }
-            Cause::Platform => "Build the `image` for this node's architecture, or add a nodeSelector.",
-            Cause::Name => "Check the name and tag in `image`.",
-            Cause::Network => "Check the registry's address in `image`, and that the node can reach and trusts it.",
-            Cause::Credentials => "Add imagePullSecrets for that registry, and check the repository's name in `image`.",
-            Cause::Unknown => {
+            PullError::Platform => "Build the `image` for this node's architecture, or add a nodeSelector.",
+            PullError::Name => "Check the name and tag in `image`.",
+            PullError::Network => "Check the registry's address in `image`, and that the node can reach and trusts it.",
+            PullError::Credentials => {
+                "Add imagePullSecrets for that registry, and check the repository's name in `image`."
+            }
+            PullError::Unknown => {
                 "Correct what the error names. If it names nothing, try the same `image` with crictl on the node."
             }
         };
@@ -152,14 +170,29 @@ impl Evidence for ImagePullFailed<'_> {
     }
 }
 
+impl Evidence for PullError {
+    fn explain(&self, _: &Pod, _: &Finding) -> Explanation {
+        Explanation::new(match self {
+            Self::NeverPull => "it is not on the node, and imagePullPolicy is Never",
+            Self::Platform => "it is not built for this node's platform",
+            Self::Name => "no image has that name and tag",
+            Self::RegistryRate => "the registry's rate limit is reached",
+            Self::Credentials => "the registry denies access, as many also do for a repository that does not exist",
+            Self::Network => "the node cannot reach the registry, or does not trust it",
+            Self::DiskFull => "the node's disk is full",
+            Self::KubeletRate | Self::Unknown => "",
+        })
+    }
+}
+
 impl Evidence for ConfigMissing<'_> {
     fn explain(&self, _: &Pod, finding: &Finding) -> Explanation {
         let Self { container, error, runs_as_root } = *self;
         Explanation::new(format!(
-            "{} {} be created: {}",
+            "{} {} be created{}",
             container.name,
             tense(finding, "cannot", "could not"),
-            error.message
+            unless_explained(finding, &error.message)
         ))
         .at(finding.time, format!("{}: {}", error.reason, error.message))
         .fix(if runs_as_root {

@@ -1,7 +1,7 @@
 use podvitals_model::observation::{ContainerSpec, KubeEvent, KubeEventKind, Waiting};
-use podvitals_model::{Code, Severity};
+use podvitals_model::{CauseCode, Code, Confidence, Severity};
 
-use crate::draft::Draft;
+use crate::draft::{Cause, Draft};
 use crate::lifecycle::{At, Blocked, Pod};
 
 const REASONS: [&str; 7] = [
@@ -16,14 +16,14 @@ const REASONS: [&str; 7] = [
 
 /// The first whose words an error holds is its cause. Kubelet tries each of its credentials and reports every answer,
 /// so a registry that says "not found" to one has let it in, whatever it says to the others.
-const CAUSES: [(Cause, &[&str]); 8] = [
-    (Cause::KubeletRate, &["pull qps exceeded"]),
-    (Cause::DiskFull, &["no space left on device", "disk quota exceeded"]),
-    (Cause::RegistryRate, &["toomanyrequests", "too many requests"]),
-    (Cause::Platform, &["no match for platform", "no matching manifest", "no image found in"]),
-    (Cause::Name, &[": not found", "manifest unknown", "code = notfound", "name unknown", "404 not found"]),
+const ERRORS: [(PullError, &[&str]); 8] = [
+    (PullError::KubeletRate, &["pull qps exceeded"]),
+    (PullError::DiskFull, &["no space left on device", "disk quota exceeded"]),
+    (PullError::RegistryRate, &["toomanyrequests", "too many requests"]),
+    (PullError::Platform, &["no match for platform", "no matching manifest", "no image found in"]),
+    (PullError::Name, &[": not found", "manifest unknown", "code = notfound", "name unknown", "404 not found"]),
     (
-        Cause::Network,
+        PullError::Network,
         &[
             "dial tcp",
             "timeout",
@@ -35,21 +35,21 @@ const CAUSES: [(Cause, &[&str]); 8] = [
         ],
     ),
     (
-        Cause::Credentials,
+        PullError::Credentials,
         &["unauthorized", "denied", "forbidden", "authoriz", "authentication required", "no basic auth"],
     ),
-    (Cause::Name, &["not found"]),
+    (PullError::Name, &["not found"]),
 ];
 
 pub(crate) struct ImagePullFailed<'a> {
     pub container: &'a ContainerSpec,
     pub error: At<'a, Waiting>,
     pub event: Option<At<'a, KubeEvent>>,
-    pub cause: Cause,
+    pub cause: PullError,
 }
 
 #[derive(Clone, Copy)]
-pub(crate) enum Cause {
+pub(crate) enum PullError {
     NeverPull,
     KubeletRate,
     DiskFull,
@@ -59,6 +59,19 @@ pub(crate) enum Cause {
     Network,
     Credentials,
     Unknown,
+}
+
+impl PullError {
+    fn as_cause<'a>(self) -> Option<Cause<'a>> {
+        let code = match self {
+            Self::NeverPull | Self::Platform | Self::Name => CauseCode::ImageNotFound,
+            Self::RegistryRate | Self::Credentials => CauseCode::RegistryRefused,
+            Self::Network => CauseCode::RegistryUnreachable,
+            Self::DiskFull => CauseCode::NoSpace,
+            Self::KubeletRate | Self::Unknown => return None,
+        };
+        Some(Cause::new(code, Confidence::Observed, self))
+    }
 }
 
 /// The container's image cannot be pulled.
@@ -75,18 +88,18 @@ pub(in crate::rules) fn check<'a>(pod: &'a Pod<'a>, container: &'a ContainerSpec
             .rfind(is_its)
             .filter(|_| error.reason == "ImagePullBackOff");
         let cause = match error.reason.as_str() {
-            "ErrImageNeverPull" => Cause::NeverPull,
-            "InvalidImageName" => Cause::Name,
+            "ErrImageNeverPull" => PullError::NeverPull,
+            "InvalidImageName" => PullError::Name,
             _ => cause(event.map_or(&error.message, |event| &event.fact.message), &container.image),
         };
         let evidence = ImagePullFailed { container, error, event, cause };
         let draft = Draft::of_obstacle(Code::ImagePullFailed, pod, (blocked.first.time, blocked.cleared), evidence)?;
-        Some(draft.severity(Severity::Critical).in_container(&container.name))
+        Some(draft.severity(Severity::Critical).in_container(&container.name).because(cause.as_cause()))
     };
     pod.blocked_on(&container.name, &REASONS).into_iter().filter_map(draft).collect()
 }
 
-fn cause(error: &str, image: &str) -> Cause {
+fn cause(error: &str, image: &str) -> PullError {
     // An error repeats the image's name and its URLs, which may hold any of the words.
     let (error, image) = (error.to_lowercase(), image.to_lowercase());
     let repository = image.split([':', '@']).next().unwrap_or_default();
@@ -105,8 +118,8 @@ fn cause(error: &str, image: &str) -> Cause {
         }
     });
     let error = words.collect::<Vec<_>>().join(" ");
-    CAUSES
+    ERRORS
         .iter()
         .find(|(_, signs)| signs.iter().any(|sign| error.contains(sign)))
-        .map_or(Cause::Unknown, |(cause, _)| *cause)
+        .map_or(PullError::Unknown, |(cause, _)| *cause)
 }

@@ -1,7 +1,7 @@
 use podvitals_model::observation::{KubeEvent, KubeEventKind, PodStatus};
 use podvitals_model::{Code, Time};
 
-use crate::causes::memory;
+use crate::causes::{claim, config, memory};
 use crate::draft::Draft;
 use crate::lifecycle::{At, Pod};
 
@@ -43,7 +43,11 @@ pub(in crate::rules) fn check<'a>(pod: &'a Pod<'a>) -> Vec<Draft<'a>> {
             tiny_limit: pod_memory_limit(pod).filter(|limit| *limit < LEAST_MEMORY && !is_volume(&last)),
         };
         let cause = evidence.tiny_limit.and_then(|_| memory::wrong_unit(&pod.spec.containers));
-        Some(Draft::of_obstacle(code, pod, (since, cleared), evidence)?.needs_hub(true).because(cause))
+        let draft = Draft::of_obstacle(code, pod, (since, cleared), evidence)?.needs_hub(true);
+        Some(match cause.or_else(|| config::cause(pod, &event.fact.message).filter(|_| is_volume(&last))) {
+            None if is_volume(&last) => claim::explain_mount(pod, draft, &event.message),
+            cause => draft.because(cause),
+        })
     };
     events
         .chunk_by(|(a, cleared), (b, _)| is_volume(a) == is_volume(b) && cleared.is_none_or(|cleared| cleared > b.time))

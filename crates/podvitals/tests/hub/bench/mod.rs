@@ -1,6 +1,7 @@
 //! The hub of a cluster at Kubernetes' limits, fed with recordings from the lab.
 
 mod agent;
+mod lookups;
 mod script;
 
 use std::hash::{BuildHasher, RandomState};
