@@ -6,6 +6,7 @@
 pub mod advice;
 mod analyze;
 mod causes;
+pub mod change;
 mod compact;
 mod derive;
 mod draft;

@@ -11,7 +11,9 @@ mod list;
 mod lookup;
 mod objects;
 mod pods;
+pub mod revisions;
 pub mod scrub;
+pub mod template;
 mod watch;
 
 pub use changes::PodChanges;

@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Duration;
 
-use podvitals_analysis::{Analyze, Ledger, Settled};
+use podvitals_analysis::{Analyze, Ledger, Settled, change};
 use podvitals_api::http::Host;
 use podvitals_cluster::{Cluster, Placement, now};
 use podvitals_model::observation::{Gap, GapReason};
@@ -122,6 +122,7 @@ fn review(hub: &Hub, taken: &mut Review, now: Time) -> (Timeline, Effects) {
         (timeline, inquiries) = overlaid(pod, &note).outline_with_inquiries(now);
     }
     let history = &pod.history;
+    inquiries.extend(change::inquiry(history, &timeline));
     let lookups = lookup_queue::due(history, &timeline, inquiries);
     let quiet = timeline.as_of - last_heard(history);
     let is_unplaced =

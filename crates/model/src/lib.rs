@@ -5,6 +5,7 @@
 
 pub mod advice;
 mod cause;
+pub mod change;
 mod code;
 mod digest;
 mod errno;
@@ -23,6 +24,7 @@ pub mod recording;
 pub mod rollout;
 mod signal;
 pub mod status;
+pub mod template;
 mod time;
 pub mod timeline;
 pub mod units;

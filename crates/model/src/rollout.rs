@@ -1,5 +1,6 @@
 //! A workload's changes of revision. The JSON form of these types is the HTTP API, so fields are only ever added.
 
+use crate::change::Change;
 use crate::timeline::{Finding, Wait};
 use crate::{Name, PodUid, Span, Stage, Time, answers, words};
 
@@ -10,6 +11,21 @@ answers! {
         pub revision: Name,
         /// That of the one that was serving before; null for the first that was seen.
         pub previous: Option<Name>,
+        /// The new one's number in `kubectl rollout history`, if the cluster told.
+        #[serde(default)]
+        pub number: Option<u64>,
+        /// Its `kubernetes.io/change-cause`, likewise.
+        #[serde(default)]
+        pub change_cause: Option<String>,
+        /// What differs from `previous`, the most telling first.
+        #[serde(default)]
+        pub changes: Vec<Change>,
+        /// Whole templates were compared. Otherwise changes may be missing, above all of variables and arguments.
+        #[serde(default)]
+        pub changes_complete: bool,
+        /// The usual pod of the new revision.
+        #[serde(default)]
+        pub per_pod: PodMeasures,
         /// Whether it is over.
         pub state: RolloutState,
         /// Its first creation or deletion of a pod.
@@ -34,6 +50,23 @@ answers! {
         pub waits: Vec<RolloutWait>,
         /// The old pods, then the new, each by creation.
         pub pods: Vec<RolloutPod>,
+    }
+
+    /// Medians over the pods of one revision. Each is null if no pod shows it.
+    #[derive(Default)]
+    pub struct PodMeasures {
+        /// How many pods of it are on record.
+        pub pods: u32,
+        /// From creation to ready.
+        pub start_seconds: Option<Span>,
+        /// From deletion to gone.
+        pub stop_seconds: Option<Span>,
+        /// The sum of its containers' peaks, without init containers.
+        pub memory_peak_bytes: Option<u64>,
+        /// The share of its CPU periods in which it was throttled, from 0 to 1. Null without a CPU limit.
+        pub throttled_share: Option<f64>,
+        /// How long memory and throttling were watched for.
+        pub watched_seconds: Option<Span>,
     }
 
     /// Time that a rollout spent on one thing: its oldest unready new pod, or else an old pod that was stopping.

@@ -1,6 +1,7 @@
 //! The answer about all the pods of one workload. Its JSON form is the HTTP API, so fields are only ever added.
 
 use crate::advice::Advice;
+use crate::change::Regression;
 use crate::incident::{Cause, Incident};
 use crate::observation::Workload;
 use crate::rollout::Rollout;
@@ -33,6 +34,9 @@ answers! {
         pub deletions: Vec<Deletion>,
         /// Its changes of revision, the latest first.
         pub rollouts: Vec<Rollout>,
+        /// If it fails now: what changed since it last worked, and whether a rollback will help.
+        #[serde(default)]
+        pub regression: Option<Regression>,
         /// Settings for its template.
         pub advice: Vec<Advice>,
     }

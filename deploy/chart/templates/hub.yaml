@@ -8,6 +8,8 @@ rules:
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch]}
   # Looked up only for a pod in trouble.
   - {apiGroups: [""], resources: [persistentvolumeclaims, persistentvolumes], verbs: [get, list]}
+  - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets], verbs: [get]}
+  - {apiGroups: [apps], resources: [replicasets, controllerrevisions], verbs: [list]}
   - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list]}
   {{- if .Values.hub.events }}
   # To write findings as Events, which name a workload by its UID.

@@ -12,6 +12,7 @@ pub(super) fn failure(pod: &Pod, inquiry: &Inquiry) -> Option<String> {
     };
     let what = match &inquiry.question {
         Question::Claim(name) => format!("the PersistentVolumeClaim {name}"),
+        Question::Revisions { workload, .. } => format!("the revisions of {}", workload.name),
         Question::Nodes => "what runs on the nodes".into(),
     };
     Some(format!("podvitals could not look up {what}: {why}"))

@@ -29,6 +29,7 @@ mod causes {
     mod program;
     mod stop;
 }
+pub(crate) mod change;
 pub(crate) mod deletion;
 mod explanation;
 mod facts;

@@ -1,6 +1,7 @@
 //! Rolling updates, as the pods show them: where the time went, how few were serving, and what holds a stuck one.
 
 mod batch;
+mod measures;
 mod member;
 mod steps;
 mod strategy;
@@ -8,7 +9,7 @@ mod strategy;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use podvitals_model::rollout::{Rollout, RolloutState, Side};
+use podvitals_model::rollout::{PodMeasures, Rollout, RolloutState, Side};
 use podvitals_model::timeline::Pod;
 use podvitals_model::{Name, PodUid, Span, Stage, Time, Timeline};
 pub use strategy::{Amount, Strategy};
@@ -24,7 +25,8 @@ pub(crate) fn find(timelines: &[Timeline], now: Time) -> Vec<Rollout> {
     let mut rollouts: Vec<Rollout> = Vec::new();
     for (index, batch) in batches.iter().enumerate().rev().take(MOST_ROLLOUTS) {
         let next = rollouts.last().map(|next| next.start);
-        rollouts.push(rollout(batch, &batches[..index], next, now));
+        let per_pod = measures::of(batch.revision, timelines);
+        rollouts.push(rollout(batch, &batches[..index], per_pod, next, now));
     }
     rollouts
 }
@@ -130,7 +132,7 @@ fn outcome(created: &Created, cut: Option<Time>) -> (RolloutState, Option<Time>)
     }
 }
 
-fn rollout(batch: &Batch, earlier: &[Batch], next: Option<Time>, now: Time) -> Rollout {
+fn rollout(batch: &Batch, earlier: &[Batch], per_pod: PodMeasures, next: Option<Time>, now: Time) -> Rollout {
     let (old, start) = old_pods(batch, earlier);
     let created = created(batch, &old);
     let all_deleted = batch.pods.iter().try_fold(start, |latest, new| Some(latest.max(new.pod.deleted?)));
@@ -154,6 +156,11 @@ fn rollout(batch: &Batch, earlier: &[Batch], next: Option<Time>, now: Time) -> R
     Rollout {
         revision: batch.revision.clone(),
         previous: previous(batch, &old, earlier, start),
+        number: None,
+        change_cause: None,
+        changes: Vec::new(),
+        changes_complete: false,
+        per_pod,
         state,
         start,
         end,

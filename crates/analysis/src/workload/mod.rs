@@ -4,7 +4,7 @@ pub(crate) mod deletion;
 
 use std::cmp::Reverse;
 
-use crate::{Analyze, advice, incident, render, rollout};
+use crate::{Analyze, advice, change, incident, render, rollout};
 use podvitals_model::rollout::Rollout;
 use podvitals_model::workload::WorkloadReport;
 use podvitals_model::{Name, PodHistory, Time, Timeline};
@@ -17,8 +17,13 @@ pub fn report(histories: &[PodHistory], now: Time) -> WorkloadReport {
     let (refused, created): (Vec<_>, Vec<_>) = all.into_iter().partition(|(_, timeline)| timeline.pod.name.is_empty());
     let (histories, timelines): (Vec<&PodHistory>, Vec<Timeline>) = created.into_iter().unzip();
 
-    let rollouts = rollout::find(&timelines, now);
+    let mut rollouts = rollout::find(&timelines, now);
     let revision = current_revision(&rollouts, &timelines);
+    let members: Vec<_> = histories.iter().copied().zip(&timelines).collect();
+    let controllers: Vec<_> = refused.iter().map(|(history, timeline)| (*history, timeline)).collect();
+    let sources = change::Sources::new(members.iter().chain(&controllers).map(|(history, _)| *history));
+    sources.describe(&mut rollouts);
+    let regression = change::regression((&members, &controllers), revision.as_ref(), &rollouts, &sources, now);
     let findings =
         || timelines.iter().flat_map(|timeline| timeline.findings.iter().map(|found| (&timeline.pod, found)));
     let mut pods: Vec<_> = timelines.iter().map(Timeline::summary).collect();
@@ -35,6 +40,7 @@ pub fn report(histories: &[PodHistory], now: Time) -> WorkloadReport {
         deletions: deletion::explain(&timelines, &rollouts, now).into_iter().map(render::deletion::deletion).collect(),
         advice: advice::for_pods(histories.into_iter().zip(&timelines), revision.as_ref(), now),
         rollouts,
+        regression,
         revision,
     }
 }

@@ -211,6 +211,7 @@ fn an_old_pod_found_in_back_off_has_not_been_looping_all_its_life() {
             started: false,
             state: ContainerState::Waiting(waiting),
             last: Some(end),
+            image_digest: None,
         })));
         pod.words(Code::CrashLoop)
     };

@@ -245,8 +245,17 @@ impl Story {
 
     fn deliver(&mut self, delivery: Delivery, state: ContainerState, ready: bool) -> &mut Self {
         let Attempt { name, id, restarts, .. } = self.attempt();
-        let status =
-            ContainerStatus { delivery, name, id: Some(id), restarts, ready, started: ready, state, last: None };
+        let status = ContainerStatus {
+            delivery,
+            name,
+            id: Some(id),
+            restarts,
+            ready,
+            started: ready,
+            state,
+            last: None,
+            image_digest: None,
+        };
         self.see(Fact::Container(Box::new(status)))
     }
 
@@ -267,7 +276,17 @@ impl Story {
     pub(crate) fn report_waiting(&mut self, name: &str, reason: &str, message: &str) -> &mut Self {
         let state = ContainerState::Waiting(Waiting { reason: reason.into(), message: message.into() });
         let (delivery, name, ready, started) = (Delivery::Watched, name.into(), false, false);
-        let status = ContainerStatus { delivery, name, id: None, restarts: 0, ready, started, state, last: None };
+        let status = ContainerStatus {
+            delivery,
+            name,
+            id: None,
+            restarts: 0,
+            ready,
+            started,
+            state,
+            last: None,
+            image_digest: None,
+        };
         self.see(Fact::Container(Box::new(status)))
     }
 

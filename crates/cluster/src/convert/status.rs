@@ -83,6 +83,11 @@ fn container(status: &api::ContainerStatus, delivery: Delivery) -> ContainerStat
             _ => ContainerState::Waiting(waiting(&api::ContainerStateWaiting::default())),
         },
         last: status.last_state.as_ref().and_then(|last| last.terminated.as_ref()).map(terminated),
+        image_digest: status
+            .image_id
+            .rfind('@')
+            .or(status.image_id.find("sha256:"))
+            .map(|start| scrub::name(&status.image_id[start..])),
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use futures::{FutureExt, StreamExt};
-use podvitals_cluster::{Found, now};
+use podvitals_cluster::{Found, now, revisions};
 use podvitals_model::observation::{Answer, Lookup, Question};
 use podvitals_model::{Fact, Observation};
 use podvitals_telemetry::logging::logged;
@@ -39,6 +39,10 @@ async fn answer(hub: &Arc<Hub>, request: &Request) -> Found<Answer> {
     let Request { uid, namespace, node, since, .. } = request;
     Ok(match &request.question {
         Question::Claim(name) => Answer::Claim(hub.cluster.claim(namespace, name, (uid, node.as_ref()), *since).await?),
+        Question::Revisions { workload, revision } => {
+            let which = (workload, revision.as_deref());
+            Answer::Revisions(revisions::look_up(&hub.cluster.objects, namespace, which, *since).await?)
+        }
         Question::Nodes => Answer::Nodes(hub.cluster.node_fit(uid, *since).await?),
     })
 }

@@ -194,6 +194,7 @@ fn crash(run: u64, time: Time) -> Vec<Observation> {
         started: true,
         state: ContainerState::Running(time),
         last: None,
+        image_digest: None,
     };
     seen.into_iter().chain([Observation::of_pod(time, PodUid::new("loop"), Fact::Container(status.into()))]).collect()
 }

@@ -2,6 +2,8 @@
 
 use super::claim::ClaimState;
 use super::node_fit::NodeFit;
+use super::revisions::Revisions;
+use super::spec::Workload;
 use crate::{Name, Span, Time};
 
 facts! {
@@ -18,6 +20,13 @@ facts! {
     pub enum Question {
         /// How this PersistentVolumeClaim stands.
         Claim(Name),
+        /// How a revision differs from those before it.
+        Revisions {
+            /// Whose.
+            workload: Workload,
+            /// Its hash. Without one, it is the latest.
+            revision: Option<Name>,
+        },
         /// Why no node fits the pod.
         Nodes,
     }
@@ -28,6 +37,8 @@ facts! {
         Failed(LookupFailure),
         /// To [`Question::Claim`].
         Claim(ClaimState),
+        /// To [`Question::Revisions`], if the cluster still has the revision.
+        Revisions(Option<Revisions>),
         /// To [`Question::Nodes`].
         Nodes(NodeFit),
     }

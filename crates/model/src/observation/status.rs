@@ -83,6 +83,9 @@ facts! {
         /// `lastState.terminated`.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub last: Option<Terminated>,
+        /// `imageID` from its `@` on, or all of it if no registry has the image.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub image_digest: Option<Name>,
     }
 
     /// A container's `state`.
