@@ -30,10 +30,11 @@ const PAGE: u32 = 500;
 /// What came of a look-up.
 pub type Found<T> = Result<T, LookupFailure>;
 
-type Reply = (Time, Found<Option<Arc<dyn Any + Send + Sync>>>);
+type Shared = Arc<dyn Any + Send + Sync>;
+type Reply = (Time, Found<Option<Shared>>);
 type Replies = HashMap<(String, TypeId), Arc<OnceCell<Reply>>>;
 
-/// A cache in front of the API server. The rate bounds its size. Clones share it.
+/// A cache in front of the API server. The rate and the queue of questions bound its size. Clones share it.
 #[derive(Clone)]
 pub struct Objects {
     client: Client,
@@ -109,6 +110,16 @@ impl Objects {
         Ok(self.read(of.0.list(&params.limit(PAGE)), since).await?.unwrap_or_else(none))
     }
 
+    /// Does `work` once for all who ask with that key, and keeps its result as it does an object.
+    pub(crate) async fn share<T>(&self, key: String, since: Time, work: impl Future<Output = Found<T>>) -> Found<T>
+    where
+        T: Clone + Send + Sync + 'static,
+    {
+        let work = || async { (now(), work.await.map(|result| Some(Arc::new(result) as Shared))) };
+        let result = self.slot((key, TypeId::of::<T>()), since).get_or_init(work).await.1.clone()?;
+        result.and_then(|result| result.downcast_ref().cloned()).ok_or(LookupFailure::Error)
+    }
+
     /// Waits until one more request is within the rate.
     pub(crate) async fn turn(&self) {
         let mut next = self.next_turn.lock().await;
@@ -132,13 +143,7 @@ impl Objects {
     }
 
     /// Not generic, so that the binary has it once.
-    async fn read_any(
-        &self,
-        request: Built,
-        kind: TypeId,
-        parse: Parse,
-        since: Time,
-    ) -> Found<Option<Arc<dyn Any + Send + Sync>>> {
+    async fn read_any(&self, request: Built, kind: TypeId, parse: Parse, since: Time) -> Found<Option<Shared>> {
         let request = request.map_err(|_| LookupFailure::Error)?;
         let path = request.uri().to_string();
         let reply = self.slot((path.clone(), kind), since);
@@ -176,7 +181,7 @@ impl Objects {
 }
 
 type Built = Result<http::Request<Vec<u8>>, kube::core::request::Error>;
-type Parse = fn(&str) -> serde_json::Result<Arc<dyn Any + Send + Sync>>;
+type Parse = fn(&str) -> serde_json::Result<Shared>;
 
 fn is_alive(time: Time, now: Time) -> bool {
     (now - time).abs() < LIFETIME

@@ -3,6 +3,7 @@
 use k8s_openapi::api::core::v1 as api;
 use kube::core::{Selector, SelectorExt};
 use podvitals_model::Name;
+use podvitals_model::observation::Holder;
 
 use super::node::{Node, Requirement};
 use super::placed::Placed;
@@ -21,6 +22,7 @@ pub(super) struct Demands {
 }
 
 /// A required term about other pods of the same namespace.
+#[derive(Debug)]
 pub(super) struct PodTerm {
     pub(super) selector: String,
     pub(super) topology: Name,
@@ -62,6 +64,14 @@ impl Demands {
             anti_affinity: terms(away, &|_| true),
             tolerations: spec.tolerations.clone().unwrap_or_default(),
         }
+    }
+
+    /// The same for replicas, which then share one pass over thousands of nodes.
+    pub(super) fn fingerprint(&self) -> String {
+        let Self { pod, scheduler, alternatives, affinity, anti_affinity, tolerations } = self;
+        let Placed { namespace, identity: Holder { workload, revision, .. }, requests, host_ports, .. } = pod;
+        let of_pod = (namespace, workload, revision, requests, host_ports);
+        format!("{:?}", (of_pod, scheduler, alternatives, affinity, anti_affinity, tolerations))
     }
 
     pub(super) fn selects(&self, node: &Node) -> bool {

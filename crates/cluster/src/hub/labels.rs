@@ -1,6 +1,6 @@
 //! The requirement on labels that leaves a pod no node, and the nearest labels that nodes have.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use podvitals_model::observation::UnmetLabel;
 use podvitals_model::{likeness, nearest};
@@ -31,28 +31,30 @@ pub(super) fn unmet(demands: &Demands, nodes: &[&Node]) -> Option<UnmetLabel> {
 
 fn describe(field: &str, requirement: &Requirement, nodes: &[&Node], is_met_alone: bool) -> UnmetLabel {
     let (key, wanted) = (requirement.0.key.as_str(), requirement.values());
+    let meant = if nodes.iter().any(|node| node.label(key).is_some()) { Some(key) } else { nearest_key(key, nodes) };
     let mut counts = BTreeMap::<_, u32>::new();
-    for (key, value) in nodes.iter().flat_map(|node| &node.labels) {
-        *counts.entry((key.as_str(), value.as_str())).or_default() += 1;
+    for value in
+        meant.filter(|key| *key != NAME_FIELD).iter().flat_map(|key| nodes.iter().filter_map(|node| node.label(key)))
+    {
+        *counts.entry(value).or_default() += 1;
     }
-    let mut keys: Vec<_> = counts.keys().map(|(key, _)| *key).collect();
-    keys.dedup();
-    // Keys with one long prefix are all alike, so only what follows it is compared.
-    let ending = |key| str::rsplit(key, '/').next().unwrap_or(key);
-    let by_ending = || {
-        let near = nearest(ending(key), keys.iter().map(|key| ending(key)));
-        let with = |wanted| keys.iter().copied().find(|key| ending(key) == wanted);
-        with(ending(key)).or_else(|| with(near?))
-    };
-    let meant = keys.iter().copied().find(|known| *known == key).or_else(by_ending).filter(|_| key != NAME_FIELD);
     let closeness = |value: &str| wanted.iter().map(|wanted| likeness(wanted, value)).fold(0.0, f64::max);
-    let mut near: Vec<_> = counts.iter().filter(|((key, _), _)| Some(*key) == meant).collect();
-    near.sort_by(|a, b| closeness(b.0.1).total_cmp(&closeness(a.0.1)).then(b.1.cmp(a.1)));
+    let mut near: Vec<_> = counts.into_iter().map(|(value, count)| (closeness(value), count, value)).collect();
+    near.sort_by(|a, b| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1)));
+    let labels = near.into_iter().filter_map(|(_, count, value)| Some((format!("{}={value}", meant?), count)));
     UnmetLabel {
         field: field.into(),
         key: scrub::name(key),
         requirement: scrub::name(&requirement.to_string()).into(),
         is_met_alone,
-        nearest: near.into_iter().take(SHOWN).map(|((key, value), count)| (format!("{key}={value}"), *count)).collect(),
+        nearest: labels.take(SHOWN).collect(),
     }
+}
+
+/// Keys with one long prefix are all alike, so only what follows it is compared.
+fn nearest_key<'n>(wanted: &str, nodes: &[&'n Node]) -> Option<&'n str> {
+    let keys: HashSet<_> = nodes.iter().flat_map(|node| &node.labels).map(|(key, _)| key.as_str()).collect();
+    let ending = |key| str::rsplit(key, '/').next().unwrap_or(key);
+    let with = |end| keys.iter().copied().filter(|key| ending(key) == end).max();
+    with(ending(wanted)).or_else(|| with(nearest(ending(wanted), keys.iter().map(|key| ending(key)))?))
 }

@@ -163,7 +163,8 @@ impl Cluster {
     /// Why no node fits a pod that waits for one.
     pub async fn node_fit(&self, uid: &PodUid, since: Time) -> Found<NodeFit> {
         let Some(demands) = self.state().unscheduled.demands(uid) else { return Ok(NodeFit::Unexplained) };
-        fit::explain(&self.objects, &demands, &self.nodes(), since).await
+        let explain = async { fit::explain(&self.objects, &demands, &self.nodes(), since).await };
+        self.objects.share(demands.fingerprint(), since, explain).await
     }
 
     /// How a claim stands for a pod, which is given with its node.

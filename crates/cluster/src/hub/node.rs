@@ -18,7 +18,7 @@ pub(super) struct Node {
 }
 
 /// One requirement on a node's labels or name.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub(super) struct Requirement(pub(super) NodeSelectorRequirement);
 
 impl Node {

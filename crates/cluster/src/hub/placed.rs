@@ -29,6 +29,7 @@ pub(super) struct Placed {
     pub(super) claims: Vec<Name>,
 }
 
+#[derive(Debug)]
 pub(super) struct HostPort {
     pub(super) port: u16,
     protocol: Name,

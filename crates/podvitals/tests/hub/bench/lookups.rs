@@ -30,7 +30,7 @@ async fn bench_lookups() {
     let began = Instant::now();
     for number in 0..PODS {
         let (name, namespace) = (format!("web-{number}"), format!("team-{}", number % NAMESPACES));
-        let metadata = json!({"namespace": namespace, "name": name, "uid": name, "creationTimestamp": failed});
+        let metadata = json!({"namespace": namespace, "name": name, "generateName": "web-", "uid": name, "creationTimestamp": failed});
         let claim = json!({"metadata": metadata, "spec": {"storageClassName": "fast-ssd"}});
         api.set("persistentvolumeclaims", &name, Some(claim));
         let (spec, message) = fault(number / NAMESPACES, &name);
