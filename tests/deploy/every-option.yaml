@@ -18,9 +18,12 @@ agent:
 hub:
   storage: {storageClassName: fast}
   tls: {ca: PEM, existingSecret: mine}
+  events: false
+  webhook: {secret: hook, format: slack, caConfigMap: ca, cluster: west}
   env: [{name: TZ, value: UTC}]
   priorityClassName: ""
   tolerations: [{key: infra, operator: Exists}]
+otlp: {endpoint: "https://otlp.test", headersSecret: token, caConfigMap: ca}
 metrics: {scrapeInterval: 1m, podLabel: true, histogramWorkloadLabels: true, maxSeries: 2000000}
 podMonitor: {enabled: true, labels: {release: monitoring}}
 prometheusRule: {enabled: true, labels: {release: monitoring}, disabled: [PodvitalsOomKill], runbookUrl: /runbook}

@@ -18,7 +18,7 @@ mod watch;
 
 pub use changes::PodChanges;
 pub use clock::now;
-pub use hub::{Cluster, ClusterUpdate, HANDOVER, Placement};
+pub use hub::{Cluster, ClusterUpdate, EVENT_REPORTER, HANDOVER, Placement};
 pub use lookup::get_pod;
-pub use objects::{Collection, Found, List, Objects};
+pub use objects::{Collection, Found, List, Objects, is_name};
 pub use pods::{PodUpdate, Redelivery, watch_pods};

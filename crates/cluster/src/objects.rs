@@ -78,7 +78,7 @@ impl Collection {
 }
 
 /// Names may come from an agent or an Event, and go into a URL.
-pub(crate) fn is_name(text: &str) -> bool {
+pub fn is_name(text: &str) -> bool {
     text.starts_with(char::is_alphanumeric) && text.bytes().all(|b| b.is_ascii_alphanumeric() || b".-".contains(&b))
 }
 

@@ -122,6 +122,10 @@ impl Agents {
         self.lock().entry(node.clone()).and_modify(|agent| agent.is_resending = is_resending);
     }
 
+    pub(super) fn is_resending(&self, node: &str) -> bool {
+        self.lock().get(node).is_some_and(|agent| agent.is_calling() && agent.is_resending)
+    }
+
     pub(super) fn resending(&self) -> usize {
         self.lock().values().filter(|agent| agent.is_calling() && agent.is_resending).count()
     }

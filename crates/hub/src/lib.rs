@@ -8,6 +8,8 @@ mod intake;
 mod lookup;
 mod lookup_queue;
 mod note;
+mod notified;
+mod notify;
 mod outages;
 mod ownership;
 mod review;
@@ -36,12 +38,14 @@ use tokio::sync::{Notify, Semaphore, mpsc};
 
 use access::{Access, ServiceAccount};
 use agents::Agents;
+use notify::Notifier;
 use outages::Outages;
 use podvitals_api::http::{self, Api, Clock};
 use podvitals_api::web;
 use podvitals_model::units;
 use podvitals_telemetry::logging::{self, logged};
 use podvitals_telemetry::metrics::{self, Metric, Metrics, Role};
+use podvitals_telemetry::otlp::Exporter;
 use state::Hub;
 use tls::Certificate;
 
@@ -86,6 +90,8 @@ pub struct Args {
     listeners: http::Listeners,
     #[command(flatten)]
     metrics: metrics::Options,
+    #[command(flatten)]
+    notify: notify::Options,
 }
 
 /// The name goes into field selectors.
@@ -94,7 +100,7 @@ fn namespace(text: &str) -> Result<String, &'static str> {
     is_valid.then(|| text.into()).ok_or("expected a namespace's name")
 }
 
-/// Runs until SIGTERM or SIGINT. Whatever it has acknowledged is already stored, so there is nothing to drain.
+/// Runs until SIGTERM or SIGINT. Whatever it has acknowledged is already stored, so it drains only OTLP.
 pub fn run(args: Args) -> Result<()> {
     logging::init();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(32).build()?;
@@ -107,11 +113,13 @@ pub fn run(args: Args) -> Result<()> {
         let hub = Hub::new(&args, client)?;
         let tls = http::bind(args.tls_address)?;
         tracing::info!(tls = %tls.local_addr()?, version = env!("CARGO_PKG_VERSION"), "the hub has started");
-        tokio::select! {
+        let result = tokio::select! {
             _ = terminate.recv() => Ok(()),
             _ = interrupt.recv() => Ok(()),
             result = hub.serve(tls, &args.listeners) => result,
-        }
+        };
+        hub.exporter.flush().await;
+        result
     });
     runtime.shutdown_timeout(Duration::from_secs(2));
     result.inspect(|()| tracing::info!("the hub has stopped"))
@@ -132,8 +140,11 @@ impl Hub {
             .into_iter()
             .for_each(|result| metrics.set(Metric::HubLookups, &[result], 0.0));
         metrics.set(Metric::EventsDropped, &[metrics::INTERNAL_ERROR], 0.0);
+        let cluster = Cluster::new(client.clone(), CommandKey(key.expose()), &args.exclude_namespace);
         Ok(Arc::new(Self {
-            cluster: Cluster::new(client.clone(), CommandKey(key.expose()), &args.exclude_namespace),
+            notifier: Notifier::new(&args.notify, (&store, &args.state_dir), (&client, &cluster.objects), &metrics)?,
+            exporter: Exporter::from_env(&metrics)?,
+            cluster,
             access: Arc::new(Access::new(client, args.agent_service_account.clone())),
             agents: Agents::new(store.busy_nodes()?, now()),
             outages: Outages::load(&store)?,
@@ -169,6 +180,8 @@ impl Hub {
             review::run(self, missing.0),
             review::look_up(self, missing.1),
             lookup::run(self),
+            self.notifier.run(),
+            self.exporter.run(),
             self.keep_up(),
         );
         Ok(())
@@ -232,6 +245,7 @@ impl Hub {
                     tracing::warn!(%node, "an agent has not called for {}", agents::SILENCE);
                     logged(hub.store.review_node(&node, now()));
                 }
+                logged(hub.notifier.maintain(&hub.store));
                 logged(hub.store.maintain(now()));
                 hub.metrics.maintain(&hub.store);
             };

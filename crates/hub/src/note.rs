@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use podvitals_model::observation::{Gap, GapReason};
 use podvitals_model::{Fact, Observation, PodHistory, Severity, Span, Time};
 
+use crate::notified::Notified;
+
 #[derive(Default, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Note {
     /// Since when its agent has been silent, on its node's clock.
@@ -13,6 +15,8 @@ pub(crate) struct Note {
     /// How long its workload usually took to start, when it started.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) usual_start: Option<Span>,
+    #[serde(default, skip_serializing_if = "Notified::is_empty")]
+    pub(crate) notified: Notified,
     /// The findings that have been counted, by id. In format 1 these are the note's own keys.
     #[serde(flatten)]
     pub(crate) counted: BTreeMap<String, Severity>,

@@ -9,6 +9,7 @@ use podvitals_analysis::{Analyze, Ledger, Settled, change};
 use podvitals_api::http::Host;
 use podvitals_cluster::{Cluster, Placement, now};
 use podvitals_model::observation::{Gap, GapReason};
+use podvitals_model::timeline::Finding;
 use podvitals_model::{Fact, Name, PodHistory, PodUid, Severity, Span, Stage, Time, Timeline};
 use podvitals_store::{Listing, Review, StoredPod};
 use tokio::sync::mpsc;
@@ -83,11 +84,13 @@ fn review_batch(hub: &Hub, missing: &mpsc::Sender<Missing>) -> Option<usize> {
             }
         }
     }
+    hub.notifier.save();
     let stored = logged(hub.store.conclude(reviewed.iter().map(|(taken, timeline, _)| (taken, timeline))))?;
     for ((taken, timeline, effects), _) in reviewed.iter().zip(stored).filter(|(_, is_stored)| *is_stored) {
         let uid = taken.pod.history.uid();
         let settled = timeline.findings.iter().filter(|finding| effects.newly_settled.contains(&finding.id));
         hub.metrics.count(timeline, &settled.clone().map(Settled::Finding).collect::<Vec<_>>());
+        settled.clone().for_each(|finding| hub.exporter.finding(timeline, finding));
         settled.for_each(|finding| logging::finding(&mut std::io::stdout(), timeline, finding));
         match taken.listing {
             Listing::Live => hub.metrics.show(uid, timeline),
@@ -149,9 +152,11 @@ fn review(hub: &Hub, taken: &mut Review, now: Time) -> (Timeline, Effects) {
     let since = hub.counting_since + facts::offset_of(&timeline);
     let is_countable = listing != Listing::Unlisted && !timeline.pod.namespace.is_empty();
     let newly_settled = if is_countable { settle(&mut note.counted, &timeline, since) } else { Vec::new() };
-    if !newly_settled.is_empty() {
-        // They are logged, which takes their sentences.
+    let due = if is_countable { hub.notifier.due(&mut note.notified, pod, &timeline, &hub.agents) } else { Vec::new() };
+    if !newly_settled.is_empty() || !due.is_empty() {
+        // They are logged or sent, which takes their sentences.
         timeline = overlaid(pod, &note).timeline(now);
+        hub.notifier.send(pod.history.uid(), &timeline, &due);
     }
     pod.note = note.write();
     (taken.listing, taken.next) = (listing, (listing == Listing::Live).then_some(now + pause));
@@ -204,12 +209,13 @@ fn bound_at(history: &PodHistory) -> Option<Time> {
     history.observations().iter().find(|observation| is_bound(&observation.fact)).map(|observation| observation.time)
 }
 
-/// Whether only a new observation can change what the hub indexes or counts of the pod.
+/// Whether only a new observation can change what the hub indexes, counts or sends of the pod.
 fn is_at_rest(timeline: &Timeline) -> bool {
+    let is_followed = |finding: &Finding| finding.active && (finding.from_hub || finding.severity > Severity::Info);
     timeline.pod.stage == Some(Stage::Ready)
         && timeline.waiting.is_none()
         && timeline.runs.iter().all(|run| run.settled || run.end.is_none())
-        && timeline.findings.iter().all(|finding| finding.settled && !(finding.active && finding.from_hub))
+        && timeline.findings.iter().all(|finding| finding.settled && !is_followed(finding))
 }
 
 /// The ids of the hub's findings that the ledger has just settled. `counted` is that ledger as it is stored.

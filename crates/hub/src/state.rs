@@ -8,12 +8,14 @@ use podvitals_model::status::HubStatus;
 use podvitals_model::{Name, PodHistory, Span, Time};
 use podvitals_store::{Store, StoredPod};
 use podvitals_telemetry::metrics::{INTERNAL_ERROR, Metric, Metrics};
+use podvitals_telemetry::otlp::Exporter;
 use tokio::sync::{Notify, Semaphore};
 
 use crate::access::Access;
 use crate::agents::Agents;
 use crate::lookup_queue::Queue;
 use crate::note::Note;
+use crate::notify::Notifier;
 use crate::outages::Outages;
 use crate::tls::Certificate;
 
@@ -29,6 +31,8 @@ pub(crate) struct Hub {
     pub(crate) agents: Agents,
     pub(crate) outages: Outages,
     pub(crate) metrics: Metrics,
+    pub(crate) notifier: Notifier,
+    pub(crate) exporter: Exporter,
     pub(crate) certificate: Arc<Certificate>,
     pub(crate) retention: Span,
     /// Its store is lost with its pod.

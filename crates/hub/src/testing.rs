@@ -44,6 +44,8 @@ impl ApiServer {
         let server = Self { address: listener.local_addr().expect("it is bound"), contents: watch::Sender::default() };
         let routes = Router::new()
             .route("/api/v1/{resource}", get(list_or_watch))
+            .route("/api/v1/namespaces/{namespace}/events", get(look_up).post(create_event))
+            .route("/api/v1/namespaces/{namespace}/events/{name}", get(get_event).patch(patch_event))
             .fallback(get(look_up))
             .route("/apis/authentication.k8s.io/v1/tokenreviews", post(review_token))
             .route("/apis/authorization.k8s.io/v1/subjectaccessreviews", post(review_access));
@@ -54,6 +56,12 @@ impl ApiServer {
     /// The look-ups so far: when each came, and its path and query.
     pub fn lookups(&self) -> Vec<(Instant, String)> {
         self.contents.borrow().lookups.clone()
+    }
+
+    /// All objects of the resource.
+    pub fn all(&self, resource: &str) -> Vec<Value> {
+        let objects = &self.contents.borrow().objects;
+        objects.iter().filter(|((kind, _), _)| kind == resource).map(|(_, object)| object.clone()).collect()
     }
 
     /// From now on, look-ups of the resource get that status, or with `None` no answer.
@@ -165,6 +173,31 @@ async fn look_up(
             Json(json!({"metadata": {}, "items": items.filter(matches).collect::<Vec<_>>()})).into_response()
         }
     }
+}
+
+async fn create_event(State(server): State<ApiServer>, Json(event): Json<Value>) -> Response {
+    if let Some(Some(status)) = server.contents.borrow().faults.get("events") {
+        return failure(*status);
+    }
+    server.set("events", event["metadata"]["name"].as_str().unwrap_or_default(), Some(event.clone()));
+    Json(event).into_response()
+}
+
+async fn get_event(State(server): State<ApiServer>, Path((_, name)): Path<(String, String)>) -> Response {
+    let event = server.contents.borrow().objects.get(&("events".into(), name)).cloned();
+    event.map_or_else(|| failure(StatusCode::NOT_FOUND), |event| Json(event).into_response())
+}
+
+async fn patch_event(
+    State(server): State<ApiServer>,
+    Path((_, name)): Path<(String, String)>,
+    Json(patch): Json<serde_json::Map<String, Value>>,
+) -> Response {
+    let event = server.contents.borrow().objects.get(&("events".into(), name.clone())).cloned();
+    let Some(mut event) = event else { return failure(StatusCode::NOT_FOUND) };
+    patch.into_iter().for_each(|(field, value)| event[field] = value);
+    server.set("events", &name, Some(event.clone()));
+    Json(event).into_response()
 }
 
 fn failure(code: StatusCode) -> Response {

@@ -3,6 +3,7 @@
 //! A check on the lab takes a [`Fixture`], and undoes what it did there however it ends.
 
 mod agent;
+pub mod alertmanager;
 pub mod bench;
 pub mod commands;
 pub mod demo;

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use anyhow::Result;
-use podvitals_e2e::{Fixture, commands, deploy, faults, hub, live, otlp, scenarios};
+use podvitals_e2e::{Fixture, alertmanager, commands, deploy, faults, hub, live, otlp, scenarios};
 use podvitals_lab::cluster::{Cgroups, Options, Parts, Runtime};
 use podvitals_lab::guest::Architecture;
 use podvitals_lab::progress::side_by_side;
@@ -76,6 +76,7 @@ const BASIC_CHECKS: &[LabCheck] = &[
     ("why, timeline and replay agree on a deleted pod", live::commands_agree),
     ("hub: an agent cannot write another node's pods", hub::access::agents_write_only_their_own),
     ("hub: a token sees its own namespace alone, and last words only with pods/log", hub::access::tenants_are_apart),
+    ("kubectl describe shows the cause and the fix", commands::describe::shows_the_cause_and_the_fix),
     ("kubectl vitals answers through the kubeconfig", commands::plugin::answers_through_the_kubeconfig),
 ];
 
@@ -104,6 +105,7 @@ pub(super) fn on_the_host(report: &Report) {
         },
         &|| {
             report.ahead("download the lab", || Parts::fetch(&Options::default()));
+            report.ahead("download Alertmanager", alertmanager::download);
             report.ahead("download the kernels", probe::tests::download);
             report
                 .ahead("download the tools", || web::download().and(deploy::download_registry()).and(otlp::download()));
@@ -125,6 +127,7 @@ pub(super) fn on_the_host(report: &Report) {
     ]);
     report.suite("cargo test", unit::run);
     report.step("a real collector reads the OTLP export", otlp::a_real_collector_reads_it);
+    report.step("a real Alertmanager fires and resolves the webhook's alerts", alertmanager::fires_and_resolves);
     report.step("the web page works in Chromium", web::test);
     report.step("the probe is right on kernels 5.10, 6.1, 6.12 and 7", probe::tests::usual);
 }

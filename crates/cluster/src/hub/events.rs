@@ -7,8 +7,12 @@ use podvitals_model::{Fact, Observation, PodUid, ProbeKind, Span, Time, Trigger}
 use super::update::ClusterUpdate;
 use crate::{convert, scrub};
 
+/// Who the hub's own Events are from. They are never evidence.
+pub const EVENT_REPORTER: &str = "podvitals";
+
 /// Leaves out the commonest Events that say nothing here. A selector cannot list the wanted reasons instead.
-pub(super) const SELECTOR: [&str; 6] = [
+pub(super) const SELECTOR: [&str; 7] = [
+    "reportingComponent!=podvitals",
     "reason!=Scheduled",
     "reason!=Created",
     "reason!=Started",
@@ -37,6 +41,9 @@ const TIMEOUT_MARKS: [&str; 4] = ["context deadline exceeded", "Client.Timeout",
 const NETWORK_PROBE_STARTS: [&str; 5] = ["Get \"", "dial tcp", "timeout: ", "service unhealthy", "read tcp"];
 
 pub(super) fn observe(event: &Event) -> Option<ClusterUpdate> {
+    if event.reporting_component.as_deref() == Some(EVENT_REPORTER) {
+        return None;
+    }
     let object = &event.involved_object;
     let namespace = scrub::name(event.metadata.namespace.as_deref()?);
     let uid = PodUid::new(&scrub::name(object.uid.as_deref().filter(|uid| !uid.is_empty())?));
@@ -239,6 +246,14 @@ mod tests {
         let mount = "mount failed\nMounting command: mount\nMounting arguments: -o pass=hunter2\nOutput: access denied";
         assert_eq!(classify("FailedMount", mount).unwrap().1, "mount failed access denied");
         assert_eq!(classify("Preempted", "Preempted by bank/db-0 on node a").unwrap().1, "");
+    }
+
+    #[test]
+    fn the_hubs_own_events_are_no_evidence() {
+        let from =
+            |who| json!({"reason": "Evicted", "reportingComponent": who, "firstTimestamp": "2027-01-01T00:00:00Z"});
+        assert!(observed(from("kubelet")).is_some());
+        assert_eq!(observed(from(EVENT_REPORTER)), None);
     }
 
     #[test]

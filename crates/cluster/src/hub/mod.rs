@@ -28,6 +28,7 @@ use tokio::sync::mpsc;
 
 use crate::clock::now;
 use crate::objects::{Found, Objects, is_name};
+pub use events::EVENT_REPORTER;
 pub use unscheduled::{HANDOVER, Placement};
 pub use update::ClusterUpdate;
 

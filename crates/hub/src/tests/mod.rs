@@ -4,6 +4,7 @@ mod access;
 mod facts;
 mod fuzz;
 mod last_words;
+mod notify;
 mod shipping;
 mod status;
 mod waits;
@@ -72,6 +73,8 @@ impl TestCluster {
         let others = ["hub", "--metrics-address=127.0.0.1:0", "--api-address=127.0.0.1:0", "--scrape-interval=1ms"];
         // One test's history begins a month ago.
         let others = others.into_iter().chain(["--retention=60d"]);
+        // Events take look-ups, which other tests count.
+        let others = others.chain(["--no-events"]);
         Flags::parse_from(others.map(String::from).chain(files)).args
     }
 

@@ -112,6 +112,10 @@ catalog! {
         "Agents that have called the hub in the last 90 s.";
     HubRefusals = "podvitals_hub_refused_batches_total" [reason] Counter,
         "Batches that the hub refused, in whole or in part: unauthorized, malformed, not_its_own or busy.";
+    HubNotifications = "podvitals_hub_notifications_total" [to] Counter,
+        "Kubernetes Events that the hub wrote or updated (events), and incidents that its webhook took (webhook).";
+    HubNotificationsWaiting = "podvitals_hub_notifications_waiting" [to] Gauge,
+        "Those that have yet to be sent.";
     HubLag = "podvitals_hub_lag_seconds" [] Gauge,
         "How far the hub's lists and metrics are behind what it has stored.";
     HubLookups = "podvitals_hub_lookups_total" [result] Counter,

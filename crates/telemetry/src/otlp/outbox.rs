@@ -3,28 +3,25 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
-use backon::{BackoffBuilder, ExponentialBuilder};
-use hyper::{Request, StatusCode, header};
+use anyhow::{Context, Result};
+use hyper::StatusCode;
 use tokio::sync::Notify;
-use tokio::time::{sleep, timeout};
+use tokio::time::sleep;
 
-use super::settings::Endpoint;
 use crate::metrics::{Metric, Metrics};
+use crate::post::{Destination, Poster, retry};
 
 /// What a dead collector can cost for each signal, and as much again for the request in flight.
 pub const CAPACITY: usize = 512 << 10;
 /// How long records wait for company.
 const LINGER: Duration = Duration::from_secs(1);
-const SLOWEST_RETRY: Duration = Duration::from_secs(60);
 
 /// Reasons for `events_dropped_total`.
 const FULL: &str = "otlp_full";
 const REJECTED: &str = "otlp_rejected";
 
 pub(super) struct Outbox {
-    client: kube::Client,
-    endpoint: Endpoint,
+    poster: Poster,
     metrics: Metrics,
     queue: Mutex<Queue>,
     filled: Notify,
@@ -37,14 +34,14 @@ struct Queue {
 }
 
 impl Outbox {
-    pub(super) fn new(endpoint: Endpoint, metrics: Metrics) -> Result<Self> {
-        let client = endpoint.connection.clone().try_into().context(
-            "cannot set up TLS for OTLP: check OTEL_EXPORTER_OTLP_CERTIFICATE (the image has no roots of its own)",
+    pub(super) fn new(to: Destination, metrics: Metrics) -> Result<Self> {
+        let poster = Poster::new(to).context(
+            "cannot set up TLS for OTLP: check OTEL_EXPORTER_OTLP_CERTIFICATE, _CLIENT_CERTIFICATE and _CLIENT_KEY",
         )?;
         for reason in [FULL, REJECTED] {
             metrics.add(Metric::EventsDropped, &[reason], 0);
         }
-        Ok(Self { client, endpoint, metrics, queue: Mutex::default(), filled: Notify::new() })
+        Ok(Self { poster, metrics, queue: Mutex::default(), filled: Notify::new() })
     }
 
     pub(super) fn push(&self, request: &[u8]) {
@@ -62,12 +59,7 @@ impl Outbox {
         loop {
             self.filled.notified().await;
             sleep(LINGER).await;
-            let pauses = ExponentialBuilder::new().with_min_delay(2 * LINGER).with_max_delay(SLOWEST_RETRY);
-            for pause in pauses.without_max_times().build() {
-                let Err(error) = self.flush().await else { break };
-                tracing::warn!("cannot export to the OTLP collector, and will try again in {pause:?}: {error:#}");
-                sleep(pause).await;
-            }
+            retry("export to the OTLP collector", u32::MAX, || self.flush()).await.ok();
         }
     }
 
@@ -77,16 +69,13 @@ impl Outbox {
         if requests == 0 {
             return Ok(());
         }
-        let (length, path) = (bytes.len(), self.endpoint.url.path_and_query().map_or("/", |path| path.as_str()));
-        let request = Request::post(path)
-            .header(header::CONTENT_TYPE, "application/x-protobuf")
-            .header(header::USER_AGENT, concat!("podvitals/", env!("CARGO_PKG_VERSION")))
-            .body(bytes.into())?;
-        match timeout(self.endpoint.timeout, self.client.send(request)).await??.status() {
-            status @ (StatusCode::TOO_MANY_REQUESTS
+        let length = bytes.len();
+        let reply = self.poster.post("application/x-protobuf", bytes).await?;
+        match reply.status {
+            StatusCode::TOO_MANY_REQUESTS
             | StatusCode::BAD_GATEWAY
             | StatusCode::SERVICE_UNAVAILABLE
-            | StatusCode::GATEWAY_TIMEOUT) => bail!("it answered {status}"),
+            | StatusCode::GATEWAY_TIMEOUT => return Err(reply.into()),
             status if status.is_success() => {}
             status => {
                 tracing::warn!("the OTLP collector answered {status}, so {requests} traces or findings are lost");

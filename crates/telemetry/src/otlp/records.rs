@@ -102,10 +102,12 @@ pub(super) fn request(pod: &Pod, configured: &[(String, String)], records: Vec<M
     let workload = format!("k8s.{}.name", pod.workload.kind.to_lowercase());
     let is_standard = ["Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job", "CronJob"]
         .contains(&pod.workload.kind.as_str());
+    // A finding of a workload has no pod.
+    let is_pod = !pod.name.is_empty();
     let own = [
         ("k8s.namespace.name", Some(text(&pod.namespace))),
-        ("k8s.pod.name", Some(text(&pod.name))),
-        ("k8s.pod.uid", Some(text(pod.uid.as_str()))),
+        ("k8s.pod.name", is_pod.then(|| text(&pod.name))),
+        ("k8s.pod.uid", is_pod.then(|| text(pod.uid.as_str()))),
         ("k8s.node.name", pod.node.as_ref().map(text)),
         (workload.as_str(), is_standard.then(|| text(&pod.workload.name))),
         ("podvitals.workload.kind", Some(text(&pod.workload.kind))),

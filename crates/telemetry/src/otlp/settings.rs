@@ -3,25 +3,16 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use hyper::Uri;
 use hyper::header::{HeaderName, HeaderValue};
 use percent_encoding::percent_decode_str;
-use rustls::pki_types::CertificateDer;
-use rustls::pki_types::pem::PemObject;
+
+use crate::post::{Destination, read_roots};
 
 /// Looks up a variable.
 pub(super) type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
 
-/// Where one signal, `traces` or `logs`, goes.
-pub(super) struct Endpoint {
-    pub(super) url: Uri,
-    pub(super) timeout: Duration,
-    /// kube's client is hyper over rustls, with custom roots and client certificates: all that OTLP/HTTP needs.
-    pub(super) connection: kube::Config,
-}
-
-/// `None` if the signal is not to be exported.
-pub(super) fn endpoint(signal: &str, environment: Environment) -> Result<Option<Endpoint>> {
+/// Where a signal, `traces` or `logs`, goes. `None` if it is not to be exported.
+pub(super) fn endpoint(signal: &str, environment: Environment) -> Result<Option<Destination>> {
     let upper = signal.to_uppercase();
     let lookup = |name: String| environment(&name).filter(|value| !value.is_empty()).map(|value| (name, value));
     let own = |setting: &str| lookup(format!("OTEL_EXPORTER_OTLP_{upper}_{setting}"));
@@ -31,37 +22,26 @@ pub(super) fn endpoint(signal: &str, environment: Environment) -> Result<Option<
     let Some((name, url)) = setting("ENDPOINT").filter(|_| !is_off) else { return Ok(None) };
 
     let url = if own("ENDPOINT").is_some() { url } else { format!("{}/v1/{signal}", url.trim_end_matches('/')) };
-    let url = url.trim().parse::<Uri>().ok().filter(|url| matches!(url.scheme_str(), Some("http" | "https")));
-    let url = url.with_context(|| format!("{name} should be a URL such as http://collector:4318"))?;
+    let mut to =
+        Destination::parse(&url).with_context(|| format!("{name} should be a URL such as http://collector:4318"))?;
     if let Some((name, protocol)) = setting("PROTOCOL") {
         ensure!(protocol == "http/protobuf", "{name} is {protocol}; podvitals speaks http/protobuf, on port 4318");
     }
-    let timeout = setting("TIMEOUT").map_or(Ok(10_000), |(name, millis)| {
-        millis.parse().ok().filter(|millis| *millis > 0).with_context(|| format!("{name} should be in milliseconds"))
-    })?;
-
-    let mut origin = url.clone().into_parts();
-    origin.path_and_query = Some("/".parse()?);
-    let mut connection = kube::Config::new(Uri::from_parts(origin)?);
-    connection.default_retry = false;
+    if let Some((name, millis)) = setting("TIMEOUT") {
+        let timeout = millis.parse().ok().filter(|millis| *millis > 0).map(Duration::from_millis);
+        to.timeout = timeout.with_context(|| format!("{name} should be in milliseconds"))?;
+    }
     if let Some((name, headers)) = setting("HEADERS") {
         // The error leaves the value out, since it is usually a credential.
         let parsed = pairs(&headers).and_then(|pairs| pairs.into_iter().map(header).collect());
-        connection.headers = parsed.with_context(|| format!("{name} should be like key=value,key=value"))?;
+        to.headers = parsed.with_context(|| format!("{name} should be like key=value,key=value"))?;
     }
     if let Some((name, path)) = setting("CERTIFICATE") {
-        let roots =
-            CertificateDer::pem_file_iter(&path).and_then(|roots| roots.map(|root| Ok(root?.to_vec())).collect());
-        let roots: Vec<_> = roots.with_context(|| format!("cannot read {path}, which {name} names"))?;
-        ensure!(!roots.is_empty(), "{path}, which {name} names, holds no PEM certificate");
-        connection.root_cert = Some(roots);
-    } else if url.scheme_str() == Some("http") {
-        // Otherwise the client looks for the system's roots, which the image does not have.
-        connection.root_cert = Some(Vec::new());
+        to.roots = Some(read_roots(path.as_ref()).with_context(|| format!("cannot use {path}, which {name} names"))?);
     }
-    connection.auth_info.client_certificate = setting("CLIENT_CERTIFICATE").map(|(_, path)| path);
-    connection.auth_info.client_key = setting("CLIENT_KEY").map(|(_, path)| path);
-    Ok(Some(Endpoint { url, timeout: Duration::from_millis(timeout), connection }))
+    to.client_certificate = setting("CLIENT_CERTIFICATE").map(|(_, path)| path);
+    to.client_key = setting("CLIENT_KEY").map(|(_, path)| path);
+    Ok(Some(to))
 }
 
 /// The resource attributes that every record gets.

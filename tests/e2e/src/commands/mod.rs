@@ -1,6 +1,7 @@
 //! Checks of the commands, typed as the person on call types them: `kubectl vitals …`.
 
 pub mod advice;
+pub mod describe;
 mod namespace;
 pub mod plugin;
 pub mod requests;

@@ -10,9 +10,10 @@ use serde_json::{Value, json};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// Values that must be refused, and a word that the refusal must hold.
-const REFUSED: [(&str, &str); 6] = [
+const REFUSED: [(&str, &str); 7] = [
     ("image=", "xtask image --push"),
     ("agent.retension=1h", "retension"),
+    ("hub.webhook.secret=https://hooks.example/token", "secret"),
     ("agent.storeSize=lots", "storeSize"),
     ("excludeNamespaces={Not_A_Name}", "excludeNamespaces"),
     ("hub.tls.existingSecret=mine", "needs `ca`"),
@@ -48,7 +49,8 @@ fn check_every_option(objects: &[Value]) -> Result<()> {
     let one = |kind: &str| objects.iter().find(|object| object["kind"] == kind).context(format!("there is no {kind}"));
     for (kind, path, expected) in [
         ("DaemonSet", "/spec/template/spec/nodeSelector", json!({"canary": "yes", "kubernetes.io/os": "linux"})),
-        ("DaemonSet", "/spec/template/spec/containers/0/env/2/name", json!("OTEL_SERVICE_NAME")),
+        ("DaemonSet", "/spec/template/spec/containers/0/env/4/value", json!("/etc/podvitals-otlp/ca.crt")),
+        ("DaemonSet", "/spec/template/spec/containers/0/env/5/name", json!("OTEL_SERVICE_NAME")),
         ("Deployment", "/spec/template/spec/volumes/0/persistentVolumeClaim/claimName", json!("podvitals-hub")),
         ("Deployment", "/spec/template/spec/volumes/1/secret/secretName", json!("mine")),
         ("PersistentVolumeClaim", "/spec/storageClassName", json!("fast")),
