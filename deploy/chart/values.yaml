@@ -89,6 +89,14 @@ otlp:
   # A ConfigMap whose key `ca.crt` is trusted in place of the public roots.
   caConfigMap: ""
 
+# Lets people ask the hub with their own kubeconfig, about the namespaces in which they may get pods.
+# It takes Kubernetes 1.30, and is left out before that.
+access:
+  enabled: true
+  # Who may ask, as in a RoleBinding.
+  subjects:
+    - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}
+
 metrics:
   # How often Prometheus scrapes. A new series is shown at 0 before its first count, and this sets for how long.
   scrapeInterval: 30s

@@ -3,4 +3,5 @@
 pub mod crypto;
 pub mod http;
 pub mod protocol;
+pub mod ticket;
 pub mod web;

@@ -4,6 +4,7 @@ use std::io::{self, IsTerminal};
 use std::net::Ipv4Addr;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 use axum::Router;
@@ -16,10 +17,11 @@ use super::exit::{Exit, describe, usage};
 use super::lookup::{Lookup, Subject};
 use super::options::Selection;
 use super::screen;
-use super::source::{Endpoint, Filter, Source};
+use super::source::{Filter, Source};
 use podvitals_api::http::{self, Problem};
 use podvitals_api::web;
 
+const STATUS_INTERVAL: Duration = Duration::from_secs(10);
 /// What opens an address in the user's browser.
 const OPENER: &[&str] = if cfg!(windows) {
     &["rundll32", "url.dll,FileProtocolHandler"]
@@ -50,9 +52,9 @@ pub(super) struct Serving {
 
 pub(super) async fn run(source: Source, selection: &Selection, serving: &Serving) -> Result<Exit> {
     let page = page(&Lookup { source: &source, selection }).await?;
-    let Ok([endpoint]) = <[Endpoint; 1]>::try_from(source.into_endpoints()) else {
+    if source.endpoints().len() != 1 {
         return Err(usage("without a hub the page shows one node: name a live pod, or node/NAME"));
-    };
+    }
     let listener = http::bind((Ipv4Addr::LOCALHOST, serving.port.unwrap_or(0)).into())?;
     let url = format!("http://{}/{page}", listener.local_addr()?);
     screen::print(&format!("{url}\n"))?;
@@ -62,9 +64,18 @@ pub(super) async fn run(source: Source, selection: &Selection, serving: &Serving
     if !serving.no_open {
         open(url);
     }
-    let api = Router::new().route("/api/{*path}", get(pass_on)).with_state(Arc::new(endpoint));
-    http::serve(listener, http::loopback(api.merge(web::router()))).await;
+    let source = Arc::new(source);
+    let api = Router::new().route("/api/{*path}", get(pass_on)).with_state(source.clone());
+    tokio::join!(http::serve(listener, http::loopback(api.merge(web::router()))), follow_status(&source));
     Ok(Exit::Answered)
+}
+
+/// Says in the terminal when the hub falls behind and catches up. That it is away, the page says itself.
+async fn follow_status(source: &Source) {
+    loop {
+        tokio::time::sleep(STATUS_INTERVAL).await;
+        _ = source.behind().await;
+    }
 }
 
 /// The part of the address that leads to what was asked about.
@@ -85,8 +96,8 @@ async fn page(lookup: &Lookup<'_>) -> Result<String> {
     })
 }
 
-async fn pass_on(State(endpoint): State<Arc<Endpoint>>, uri: Uri) -> Response {
-    match endpoint.fetch(&uri.to_string()).await {
+async fn pass_on(State(source): State<Arc<Source>>, uri: Uri) -> Response {
+    match source.endpoints()[0].fetch(&uri.to_string()).await {
         Ok(answer) => {
             let (head, body) = answer.into_parts();
             (head.status, [(header::CONTENT_TYPE, "application/json")], body).into_response()

@@ -1,4 +1,4 @@
-//! Who a token is and what it may see. The API server decides both.
+//! Who a token or a ticket is, and what it may see. The API server decides both.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,7 +16,9 @@ use ring::digest::{SHA256, digest};
 use tokio::sync::Semaphore;
 
 use super::cache::Cache;
+use super::tickets::{Refusal, Tickets};
 use podvitals_api::http::{Problem, Resource, Viewer};
+use podvitals_api::ticket::{self, Identity};
 
 const AUDIENCE: &str = "podvitals";
 /// How long a revoked token or role can still read.
@@ -25,6 +27,7 @@ const READER_LIFETIME: Duration = Duration::from_secs(60);
 const AGENT_LIFETIME: Duration = Duration::from_secs(300);
 const REFUSAL_LIFETIME: Duration = Duration::from_secs(10);
 const CACHE_ROOM: usize = 50_000;
+const TICKET_ROOM: usize = 5000;
 /// Anyone can send a token, and each new one is a request to the API server.
 const QUESTIONS_AT_ONCE: usize = 32;
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
@@ -60,6 +63,9 @@ pub(super) struct Access {
     client: Client,
     agents: ServiceAccount,
     callers: Cache<TokenHash, Option<Arc<Caller>>>,
+    /// Apart from `callers`, which anyone can fill with refusals.
+    redeemed: Cache<TokenHash, Arc<Caller>>,
+    pub(super) tickets: Tickets,
     grants: Cache<(TokenHash, Resource, Option<String>), bool>,
     questions: Semaphore,
 }
@@ -67,11 +73,13 @@ pub(super) struct Access {
 impl Access {
     pub(super) fn new(client: Client, agents: ServiceAccount) -> Self {
         let (callers, grants) = (Cache::new(CACHE_ROOM), Cache::new(CACHE_ROOM));
-        Self { client, agents, callers, grants, questions: Semaphore::new(QUESTIONS_AT_ONCE) }
+        let (redeemed, tickets) = (Cache::new(TICKET_ROOM), Tickets::new(client.clone(), &agents.namespace));
+        Self { client, agents, callers, redeemed, tickets, grants, questions: Semaphore::new(QUESTIONS_AT_ONCE) }
     }
 
     pub(super) fn sweep(&self) {
         self.callers.sweep();
+        self.redeemed.sweep();
         self.grants.sweep();
     }
 
@@ -84,15 +92,33 @@ impl Access {
         self.authenticate(headers).await?.node.clone().ok_or_else(refusal)
     }
 
+    /// Only a reader can show a ticket.
+    async fn reader(&self, headers: &HeaderMap) -> Result<Arc<Caller>, Problem> {
+        let Some(shown) = headers.get(ticket::HEADER) else { return self.authenticate(headers).await };
+        let shown = shown.to_str().map_err(|_| Refusal::Unknown)?;
+        let token = hash(shown)?;
+        if let Some(caller) = self.redeemed.get(&token) {
+            return Ok(caller);
+        }
+        let Identity { username, uid, groups, extra } = self.ask(self.tickets.redeem(shown)).await??;
+        let user = UserInfo { username: Some(username), uid: Some(uid), groups: Some(groups), extra: Some(extra) };
+        let caller = Arc::new(Caller { token, user, node: None });
+        self.redeemed.put(token, caller.clone(), READER_LIFETIME);
+        Ok(caller)
+    }
+
     async fn authenticate(&self, headers: &HeaderMap) -> Result<Arc<Caller>, Problem> {
         let refusal = |why: &str| {
-            let advice = format!("get one with `kubectl create token SERVICEACCOUNT --audience {AUDIENCE}`");
+            let advice = format!(
+                "get one with `kubectl create token SERVICEACCOUNT --audience {AUDIENCE}`, or use `kubectl vitals`, \
+                 which needs none"
+            );
             Problem::new(StatusCode::UNAUTHORIZED, format!("{why}: {advice}"))
         };
         let parts = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
         let token = parts.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, token)| token.trim());
         let token = token.filter(|token| !token.is_empty()).ok_or_else(|| refusal("a bearer token is needed"))?;
-        let hash = digest(&SHA256, token.as_bytes()).as_ref().try_into().map_err(Problem::internal)?;
+        let hash = hash(token)?;
         let caller = match self.callers.get(&hash) {
             Some(known) => known,
             None => {
@@ -159,13 +185,17 @@ impl Access {
     }
 }
 
-/// Lets a request through as a [`Viewer`] of the namespaces in which its token may get pods, or their logs.
+fn hash(token: &str) -> Result<TokenHash, Problem> {
+    digest(&SHA256, token.as_bytes()).as_ref().try_into().map_err(Problem::internal)
+}
+
+/// Lets a request through as a [`Viewer`] of the namespaces in which its sender may get pods, or their logs.
 pub(super) async fn admit(
     State(access): State<Arc<Access>>,
     mut request: Request,
     next: Next,
 ) -> Result<Response, Problem> {
-    let caller = access.authenticate(request.headers()).await?;
+    let caller = access.reader(request.headers()).await?;
     request.extensions_mut().insert(Viewer::new(move |resource, namespace| {
         let (access, caller) = (access.clone(), caller.clone());
         async move { access.may_get(&caller, resource, namespace).await }

@@ -18,6 +18,7 @@ mod state;
 pub mod testing;
 #[cfg(test)]
 mod tests;
+mod tickets;
 mod tls;
 
 use std::net::SocketAddr;
@@ -182,6 +183,7 @@ impl Hub {
             lookup::run(self),
             self.notifier.run(),
             self.exporter.run(),
+            self.access.tickets.expire(),
             self.keep_up(),
         );
         Ok(())

@@ -77,6 +77,7 @@ const BASIC_CHECKS: &[LabCheck] = &[
     ("hub: an agent cannot write another node's pods", hub::access::agents_write_only_their_own),
     ("hub: a token sees its own namespace alone, and last words only with pods/log", hub::access::tenants_are_apart),
     ("kubectl describe shows the cause and the fix", commands::describe::shows_the_cause_and_the_fix),
+    ("a developer gets one namespace, by certificate, token or exec plugin", commands::developer::sees_one_namespace),
     ("kubectl vitals answers through the kubeconfig", commands::plugin::answers_through_the_kubeconfig),
 ];
 

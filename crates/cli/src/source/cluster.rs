@@ -1,7 +1,8 @@
 //! The Kubernetes API, with the caller's own credentials.
 
 use std::env;
-use std::time::Duration;
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail};
 use k8s_openapi::api::core::v1::Pod;
@@ -12,16 +13,18 @@ use podvitals_model::observation::Workload;
 use serde_json::Value;
 use tokio::sync::OnceCell;
 
+use super::login::{Login, Origin};
+use super::transfer::{CONNECT_TIMEOUT, TIMEOUT};
 use crate::options::Connection;
 
 /// Where the chart and the manifest install podvitals.
 const USUAL_NAMESPACE: &str = "podvitals";
 
 /// A cluster that is not spoken to until it is needed, since logging in may open a browser.
+#[derive(Clone)]
 pub(crate) struct Cluster {
-    config: Config,
-    client: OnceCell<Client>,
-    home: Option<String>,
+    login: Arc<Login>,
+    home: Arc<OnceCell<String>>,
 }
 
 impl Cluster {
@@ -29,6 +32,7 @@ impl Cluster {
         let kubeconfig = connection.kubeconfig.as_ref().map_or_else(Kubeconfig::read, Kubeconfig::read_from);
         let chosen =
             connection.kubeconfig.is_some() || connection.context.is_some() || env::var_os("KUBECONFIG").is_some();
+        let origin = kubeconfig.as_ref().ok().and_then(|kubeconfig| origin(connection, kubeconfig)).unwrap_or_default();
         let mut config = match kubeconfig {
             Ok(kubeconfig) => {
                 let options = KubeConfigOptions { context: connection.context.clone(), ..KubeConfigOptions::default() };
@@ -40,18 +44,22 @@ impl Cluster {
             Err(error) => Config::incluster()
                 .map_err(|_| anyhow!(error).context("no cluster to ask: give --kubeconfig, or --server with a URL"))?,
         };
-        config.connect_timeout = Some(Duration::from_secs(10));
-        config.read_timeout = Some(super::endpoint::TIMEOUT);
-        Ok(Self { config, client: OnceCell::new(), home: connection.podvitals_namespace.clone() })
+        config.connect_timeout = Some(CONNECT_TIMEOUT);
+        config.read_timeout = Some(TIMEOUT);
+        let home = OnceCell::new_with(connection.podvitals_namespace.clone());
+        Ok(Self { login: Login::new(config, origin).into(), home: home.into() })
     }
 
     pub(crate) fn namespace(&self) -> &str {
-        &self.config.default_namespace
+        &self.login.config.default_namespace
     }
 
     pub(crate) async fn client(&self) -> Result<Client> {
-        let client = self.client.get_or_try_init(async || Client::try_from(self.config.clone())).await;
-        client.cloned().with_context(|| format!("cannot log in to {}", self.config.cluster_url))
+        Ok(self.login.session().await?.client)
+    }
+
+    pub(super) async fn client_without_retries(&self) -> Result<Client> {
+        Ok(self.login.session().await?.without_retries)
     }
 
     pub(crate) async fn pods(&self, namespace: &str) -> Result<Api<Pod>> {
@@ -87,33 +95,47 @@ impl Cluster {
 
     /// The namespace that podvitals runs in. Any tenant can label a pod, so the usual one wins and two are refused.
     pub(crate) async fn home(&self) -> Result<String> {
-        if let Some(home) = &self.home {
-            return Ok(home.clone());
-        }
+        self.home.get_or_try_init(|| self.find_home()).await.cloned()
+    }
+
+    async fn find_home(&self) -> Result<String> {
         let query = ListParams::default().labels("app.kubernetes.io/name=podvitals");
         let usual = self.pods(USUAL_NAMESPACE).await?.list_metadata(&query.clone().limit(1)).await;
         match usual {
             Ok(pods) if !pods.items.is_empty() => return Ok(USUAL_NAMESPACE.to_owned()),
             Ok(_) | Err(kube::Error::Api(_)) => {}
-            Err(error) => return Err(error).with_context(|| format!("cannot reach {}", self.config.cluster_url)),
+            Err(error) => return Err(error).with_context(|| format!("cannot reach {}", self.login.config.cluster_url)),
         }
         let anywhere = Api::<Pod>::all(self.client().await?).list_metadata(&query).await;
         let pods = anywhere.with_context(|| self.cannot_look(USUAL_NAMESPACE))?;
         let mut homes: Vec<_> = pods.iter().filter_map(ResourceExt::namespace).collect();
         homes.dedup();
         match &homes[..] {
-            [] => bail!("podvitals is not installed in {}: see `podvitals manifest --help`", self.config.cluster_url),
+            [] => bail!(
+                "podvitals is not installed in {}: see `podvitals manifest --help`",
+                self.login.config.cluster_url
+            ),
             [home] => Ok(home.clone()),
             _ => bail!("podvitals runs in {}: choose with --podvitals-namespace", homes.join(" and ")),
         }
     }
 
     fn cannot_look(&self, namespace: &str) -> String {
-        let url = &self.config.cluster_url;
-        format!(
-            "cannot find podvitals in namespace {namespace} of {url} (without access to it, use --server and --token)"
-        )
+        let url = &self.login.config.cluster_url;
+        format!("cannot find podvitals in namespace {namespace} of {url}")
     }
+}
+
+fn origin(connection: &Connection, kubeconfig: &Kubeconfig) -> Option<Origin> {
+    let name = connection.context.as_ref().or(kubeconfig.current_context.as_ref())?;
+    let user = kubeconfig.contexts.iter().find(|named| named.name == *name)?.context.as_ref()?.user.clone()?;
+    let listed = env::var_os("KUBECONFIG").filter(|paths| !paths.is_empty());
+    let files: Vec<PathBuf> = match (&connection.kubeconfig, listed) {
+        (Some(file), _) => vec![file.clone()],
+        (None, Some(paths)) => env::split_paths(&paths).collect(),
+        (None, None) => vec![env::home_dir()?.join(".kube").join("config")],
+    };
+    Some(Origin { files, user })
 }
 
 pub(crate) fn is_ready(pod: &Pod) -> bool {

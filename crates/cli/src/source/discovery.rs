@@ -2,9 +2,11 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use k8s_openapi::api::core::v1::Pod;
+use kube::client::UpgradeConnectionError;
 
 use super::cluster::{Cluster, is_ready, node_of};
 use super::endpoint::Endpoint;
+use super::proxy::Proxy;
 use crate::options::Selection;
 use crate::screen::words;
 use crate::target::Target;
@@ -13,6 +15,8 @@ use crate::target::Target;
 const MOST_AGENTS: usize = 50;
 const HUB_AWAY: &str = "the hub is not ready, so this comes from the agents, and lacks Events, unscheduled pods and \
                         history older than theirs";
+const NO_ACCESS: &str = "podvitals is not installed, or not open to your kubeconfig. That takes Kubernetes 1.30 and the \
+                         chart's `access`; without them, use --server and --token";
 
 pub(super) struct Found {
     pub(super) endpoints: Vec<Endpoint>,
@@ -26,13 +30,38 @@ impl From<Endpoint> for Found {
     }
 }
 
-/// The hub, or else the agents that can know the answer.
+/// By a port-forward for those who may, and otherwise the hub through the service proxy.
 pub(super) async fn discover(cluster: &Cluster, selection: &Selection) -> Result<Found> {
-    let hubs = cluster.component("hub", None).await?;
-    match hubs.iter().find(|hub| is_ready(hub)) {
-        Some(hub) => Ok(Endpoint::forwarded(cluster.client().await?, hub).into()),
-        None => agents(cluster, selection, !hubs.is_empty()).await,
+    match forwarded(cluster, selection).await {
+        Err(error) if is_forbidden(&error) => match Proxy::find(cluster).await? {
+            Some(proxy) => Ok(Endpoint::proxied(proxy).into()),
+            None => Err(error.context(NO_ACCESS)),
+        },
+        found => found,
     }
+}
+
+fn is_forbidden(error: &anyhow::Error) -> bool {
+    match error.downcast_ref() {
+        Some(kube::Error::Api(status)) => status.code == 403,
+        Some(kube::Error::UpgradeConnection(UpgradeConnectionError::ProtocolSwitch(status))) => status.as_u16() == 403,
+        _ => false,
+    }
+}
+
+/// The hub, or else the agents that can know the answer.
+async fn forwarded(cluster: &Cluster, selection: &Selection) -> Result<Found> {
+    let hubs = cluster.component("hub", None).await?;
+    let found = if hubs.iter().any(is_ready) {
+        Endpoint::forwarded_hub(cluster).into()
+    } else {
+        agents(cluster, selection, !hubs.is_empty()).await?
+    };
+    // Many may list podvitals' pods and not port-forward to them.
+    if let Some(first) = found.endpoints.first() {
+        first.status().await?;
+    }
+    Ok(found)
 }
 
 async fn agents(cluster: &Cluster, selection: &Selection, has_hub_pod: bool) -> Result<Found> {

@@ -1,34 +1,27 @@
-//! The API of one hub or agent, reached by URL or through a port-forward, or that of a recording.
-
-use std::time::Duration;
+//! The API of one hub or agent, reached by URL or through the API server, or that of a recording.
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use bytes::Bytes;
-use http_body_util::{BodyExt, Empty, Limited};
-use hyper::client::conn::http1::{self, SendRequest};
 use hyper::service::Service;
-use hyper::{Request, Response, StatusCode, Uri, header};
-use hyper_util::rt::TokioIo;
+use hyper::{Request, Response, StatusCode, Uri};
 use hyper_util::service::TowerToHyperService;
 use k8s_openapi::api::core::v1::Pod;
-use kube::{Api, Client, Config};
+use kube::{Client, Config};
 use podvitals_analysis::Analyze;
 use podvitals_model::Time;
 use podvitals_model::recording::Recording;
 use podvitals_model::status::HubStatus;
 use podvitals_store::Store;
 use serde::de::DeserializeOwned;
-use tokio::sync::Mutex;
 
+use super::cluster::Cluster;
+use super::forward::{self, API_PORT, Forward, Peer};
+use super::proxy::Proxy;
+use super::transfer::{CONNECT_TIMEOUT, TIMEOUT, whole};
 use crate::exit::usage;
 use crate::input::{self, MIB};
 use crate::options::Connection;
 use podvitals_api::http;
-
-/// The loopback listener of agents and of the hub.
-const API_PORT: u16 = 9441;
-pub(super) const TIMEOUT: Duration = Duration::from_secs(60);
-const LARGEST_ANSWER: usize = 256 << 20;
 
 pub(crate) struct Endpoint {
     /// What messages call it.
@@ -41,10 +34,15 @@ pub(crate) struct Endpoint {
 enum Route {
     Recorded(TowerToHyperService<axum::Router>),
     Direct(Client),
-    Forwarded { pods: Box<Api<Pod>>, pod: String, open: Mutex<Option<SendRequest<Empty<Bytes>>>> },
+    Forwarded(Forward),
+    Proxied(Proxy),
 }
 
 impl Endpoint {
+    fn new(name: &str, route: Route) -> Self {
+        Self { name: name.to_owned(), route, until: None }
+    }
+
     /// The hub's own routes, in this process, so that a replay cannot answer differently.
     pub(super) fn recorded(recording: &Recording) -> Result<Self> {
         let store = Store::in_memory()?;
@@ -52,11 +50,7 @@ impl Endpoint {
             store.save(history, &history.timeline(recording.as_of))?;
         }
         let api = http::loopback(http::Api::for_cluster(store, http::Clock::Fixed(recording.as_of)).router());
-        Ok(Self {
-            name: "the recording".to_owned(),
-            until: None,
-            route: Route::Recorded(TowerToHyperService::new(api)),
-        })
+        Ok(Self::new("the recording", Route::Recorded(TowerToHyperService::new(api))))
     }
 
     pub(super) fn direct(url: &str, connection: &Connection) -> Result<Self> {
@@ -68,7 +62,7 @@ impl Endpoint {
             return Err(usage("a token is not sent unencrypted: use the hub's https:// address"));
         }
         let mut config = Config::new(uri);
-        config.connect_timeout = Some(Duration::from_secs(10));
+        config.connect_timeout = Some(CONNECT_TIMEOUT);
         config.default_retry = false;
         config.auth_info.token = connection.token.as_deref().map(|token| token.trim().into());
         // Plain HTTP must work where the system has no certificates, as in podvitals' own image.
@@ -82,18 +76,23 @@ impl Endpoint {
             config.root_cert = Some(roots);
         }
         let client = Client::try_from(config).with_context(|| format!("cannot set up a client for {url}"))?;
-        Ok(Self { name: url.to_owned(), until: None, route: Route::Direct(client) })
+        Ok(Self::new(url, Route::Direct(client)))
     }
 
     pub(crate) fn forwarded(client: Client, pod: &Pod) -> Self {
-        let namespace = pod.metadata.namespace.as_deref().unwrap_or_default();
-        let pod = pod.metadata.name.clone().unwrap_or_default();
-        let name = format!("pod {namespace}/{pod}");
-        Self {
-            name,
-            until: None,
-            route: Route::Forwarded { pods: Box::new(Api::namespaced(client, namespace)), pod, open: Mutex::default() },
-        }
+        let [namespace, name] =
+            [&pod.metadata.namespace, &pod.metadata.name].map(|part| part.as_deref().unwrap_or("?"));
+        let forward = Forward::new(Peer::Pod(client, Box::new(pod.clone())));
+        Self::new(&format!("pod {namespace}/{name}"), Route::Forwarded(forward))
+    }
+
+    /// The hub by a port-forward, which follows it to its next pod.
+    pub(super) fn forwarded_hub(cluster: &Cluster) -> Self {
+        Self::new("the hub", Route::Forwarded(Forward::new(Peer::Hub(cluster.clone()))))
+    }
+
+    pub(super) fn proxied(proxy: Proxy) -> Self {
+        Self::new("the hub", Route::Proxied(proxy))
     }
 
     /// The response to a GET, whatever its status.
@@ -116,7 +115,8 @@ impl Endpoint {
             StatusCode::NOT_FOUND => Ok(None),
             StatusCode::BAD_REQUEST => Err(usage(reason())),
             StatusCode::UNAUTHORIZED => bail!(
-                "{} wants a valid --token: `kubectl create token ACCOUNT --audience podvitals` makes one",
+                "{} wants a valid --token: `kubectl create token SERVICEACCOUNT --audience podvitals` makes one. \
+                 To ask as yourself, leave out --server",
                 self.name
             ),
             status => bail!("{} answered {status}: {}", self.name, reason()),
@@ -138,46 +138,13 @@ impl Endpoint {
 
 impl Route {
     async fn fetch(&self, path: &str) -> Result<Response<Bytes>> {
-        let request = || Request::get(path).header(header::HOST, format!("127.0.0.1:{API_PORT}")).body(Empty::new());
         match self {
-            Self::Recorded(api) => whole(api.call(request()?).await?).await,
+            Self::Recorded(api) => whole(api.call(forward::request(path)?).await?).await,
             Self::Direct(client) => {
                 whole(client.send(Request::get(path).body(kube::client::Body::empty())?).await?).await
             }
-            Self::Forwarded { pods, pod, open } => {
-                let mut open = open.lock().await;
-                // The other end closes idle connections, so one that was kept may turn out to be dead.
-                if let Some(mut kept) = open.take()
-                    && kept.ready().await.is_ok()
-                    && let Ok(response) = kept.send_request(request()?).await
-                {
-                    *open = Some(kept);
-                    return whole(response).await;
-                }
-                whole(open.insert(forward(pods, pod).await?).send_request(request()?).await?).await
-            }
+            Self::Forwarded(forward) => forward.fetch(path).await,
+            Self::Proxied(proxy) => proxy.fetch(path).await,
         }
     }
-}
-
-async fn forward(pods: &Api<Pod>, pod: &str) -> Result<SendRequest<Empty<Bytes>>> {
-    let forwarder = pods.portforward(pod, &[API_PORT]).await;
-    let mut forwarder =
-        forwarder.context("no port-forward, which takes `get` and `create` on pods/portforward there")?;
-    let stream = forwarder.take_stream(API_PORT).context("the port-forward has no stream")?;
-    let (sender, connection) = http1::handshake(TokioIo::new(stream)).await?;
-    tokio::spawn(async move {
-        _ = connection.await;
-        forwarder.abort();
-    });
-    Ok(sender)
-}
-
-async fn whole<B>(response: Response<B>) -> Result<Response<Bytes>>
-where
-    B: hyper::body::Body<Error: std::error::Error + Send + Sync + 'static>,
-{
-    let (head, body) = response.into_parts();
-    let body = Limited::new(body, LARGEST_ANSWER).collect().await.map_err(|error| anyhow!(error))?;
-    Ok(Response::from_parts(head, body.to_bytes()))
 }

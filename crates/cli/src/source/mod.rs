@@ -4,7 +4,11 @@ pub(super) mod cluster;
 mod discovery;
 mod endpoint;
 mod filter;
+mod forward;
+mod login;
 mod notices;
+mod proxy;
+mod transfer;
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -162,8 +166,8 @@ impl Source {
         self.recorded.is_some()
     }
 
-    pub(super) fn into_endpoints(self) -> Vec<Endpoint> {
-        self.endpoints
+    pub(super) fn endpoints(&self) -> &[Endpoint] {
+        &self.endpoints
     }
 
     /// The time that answers are for.

@@ -7,6 +7,7 @@ mod last_words;
 mod notify;
 mod shipping;
 mod status;
+mod tickets;
 mod waits;
 
 use std::fs;

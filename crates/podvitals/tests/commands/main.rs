@@ -2,6 +2,7 @@
 
 mod answers;
 mod causes;
+mod developer;
 mod files;
 mod large;
 mod old_pods;

@@ -2,6 +2,7 @@
 
 pub mod advice;
 pub mod describe;
+pub mod developer;
 mod namespace;
 pub mod plugin;
 pub mod requests;

@@ -64,7 +64,7 @@ fn doctor(namespace: &Namespace) -> Result<()> {
 }
 
 /// Checks the first line of a command that runs until it is ended. kubectl has become the plugin by then.
-fn while_running(command: &mut Command, check: impl FnOnce(&str) -> Result<()>) -> Result<()> {
+pub(super) fn while_running(command: &mut Command, check: impl FnOnce(&str) -> Result<()>) -> Result<()> {
     let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
     let (stdout, (sender, lines)) = (child.stdout.take().context("it has no output")?, mpsc::channel());
     thread::spawn(move || BufReader::new(stdout).lines().map_while(Result::ok).try_for_each(|line| sender.send(line)));

@@ -126,6 +126,8 @@ fn lay_out(dir: &Path, options: &Options) -> Result<services::Service> {
     fs::write(dir.join("tokens.csv"), format!("{token},admin,admin,system:masters\n"))?;
     fs::write(dir.join("admin.header"), format!("Authorization: Bearer {token}\n"))?;
     fs::write(dir.join("accounts.key"), command("openssl").args(["genrsa", "2048"]).read()?)?;
+    let authority = "req -x509 -newkey rsa:2048 -nodes -days 3650 -subj /CN=lab-users -keyout users.key -out users.crt";
+    command("openssl").current_dir(dir).args(authority.split(' ')).read()?;
     write_kubeconfig(&dir.join("inside.kubeconfig"), &format!("https://{}", services::API_SERVER), &token)?;
 
     disks::share(dir, options, &kernel)?;

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::options::Options;
 use super::supervisor::{STATE_FILE, State};
-use crate::shell::as_root;
+use crate::shell::{Run, as_root, command};
 use crate::{cache, http};
 
 pub(super) const OPTIONS_FILE: &str = "options.json";
@@ -48,6 +48,12 @@ impl Lab {
     /// The admin's kubeconfig. It works from the host.
     pub fn kubeconfig(&self) -> PathBuf {
         self.dir.join("kubeconfig")
+    }
+
+    /// A client certificate and its key, in one PEM text, for a subject such as `/CN=USER/O=GROUP`.
+    pub fn client_certificate(&self, subject: &str) -> Result<String> {
+        let issue = "req -x509 -newkey rsa:2048 -nodes -CA users.crt -CAkey users.key -keyout - -subj";
+        command("openssl").current_dir(&self.dir).args(issue.split(' ')).arg(subject).read()
     }
 
     /// kubectl, as the admin.

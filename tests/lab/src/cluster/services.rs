@@ -53,7 +53,8 @@ pub(super) fn api_server() -> [Service; 2] {
     let api_server = format!(
         "bin/kube-apiserver --etcd-servers http://127.0.0.1:2379 --cert-dir certs
          --bind-address {HOST} --advertise-address {HOST} --service-cluster-ip-range 10.79.0.0/24
-         --token-auth-file tokens.csv --authorization-mode RBAC --service-account-issuer https://lab.invalid
+         --token-auth-file tokens.csv --client-ca-file users.crt
+         --authorization-mode RBAC --service-account-issuer https://lab.invalid
          --service-account-key-file accounts.key --service-account-signing-key-file accounts.key
          --audit-policy-file audit.yaml --audit-log-path log/audit.log
          --allow-privileged --kubelet-preferred-address-types InternalIP"

@@ -1,0 +1,175 @@
+//! Redeems [tickets](podvitals_api::ticket), and removes those that nobody came for.
+
+use std::time::Duration;
+
+use axum::http::{Method, Request, StatusCode, header};
+use kube::Client;
+use podvitals_api::http::Problem;
+use podvitals_api::ticket::{self, Identity, Ticket};
+use podvitals_cluster::now;
+use podvitals_model::{Span, Time};
+use serde::Deserialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde_json::{Value, json};
+
+/// A ticket is redeemed at once. This allows for clocks that differ.
+const LIFETIME: Span = Span::secs(60);
+/// Each API server takes up a policy within a second or two of its change.
+const POLICY_DELAY: Span = Span::secs(10);
+const SWEEP_INTERVAL: Duration = Duration::from_secs(30);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Refusal {
+    Unknown,
+    Expired,
+    /// Anyone could have written it.
+    NoPolicy,
+    NewPolicy,
+}
+
+impl From<Refusal> for Problem {
+    fn from(refusal: Refusal) -> Self {
+        let (status, why) = match refusal {
+            Refusal::Unknown => (StatusCode::UNAUTHORIZED, "the ticket is not known, or has been used"),
+            Refusal::Expired => (StatusCode::UNAUTHORIZED, "the ticket is over a minute old by the hub's clock"),
+            Refusal::NoPolicy => (
+                StatusCode::FORBIDDEN,
+                "it takes no ticket, since the admission policy podvitals-tickets is not in force",
+            ),
+            Refusal::NewPolicy => (
+                StatusCode::SERVICE_UNAVAILABLE,
+                "the admission policy podvitals-tickets has only just changed: try again in ten seconds",
+            ),
+        };
+        Self::new(status, why)
+    }
+}
+
+/// The policy or its binding.
+#[derive(Deserialize)]
+struct Guard {
+    metadata: Writes,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Writes {
+    creation_timestamp: Time,
+    #[serde(default)]
+    managed_fields: Vec<Write>,
+}
+
+#[derive(Deserialize)]
+struct Write {
+    time: Option<Time>,
+    subresource: Option<String>,
+}
+
+impl Guard {
+    fn changed(&self) -> Time {
+        let writes = self.metadata.managed_fields.iter().filter(|write| write.subresource.is_none());
+        writes.filter_map(|write| write.time).fold(self.metadata.creation_timestamp, Time::max)
+    }
+}
+
+#[derive(Deserialize)]
+struct List {
+    items: Vec<Ticket>,
+}
+
+pub(super) struct Tickets {
+    client: Client,
+    collection: String,
+}
+
+impl Tickets {
+    pub(super) fn new(client: Client, namespace: &str) -> Self {
+        Self { client, collection: ticket::collection(namespace) }
+    }
+
+    /// Who wrote the ticket that `shown` opens. It works once.
+    pub(super) async fn redeem(&self, shown: &str) -> kube::Result<Result<Identity, Refusal>> {
+        let Some((name, secret)) = shown.split_once('.').filter(|(name, _)| ticket::is_name(name)) else {
+            return Ok(Err(Refusal::Unknown));
+        };
+        let found = self.get::<Ticket>(&format!("{}/{name}", self.collection)).await?;
+        // The policy lets a ticket be changed once it is being deleted.
+        let found = found.filter(|ticket| ticket.metadata.deletion_timestamp.is_none());
+        let Some((holder, ticket)) = found.and_then(|ticket| Some((ticket.holder(secret)?, ticket))) else {
+            return Ok(Err(Refusal::Unknown));
+        };
+        let written = ticket.metadata.creation_timestamp;
+        Ok(if !self.delete(&ticket).await? {
+            Err(Refusal::Unknown)
+        } else if now() - written > LIFETIME {
+            Err(Refusal::Expired)
+        } else {
+            self.policy_held_at(written).await?.map(|()| holder)
+        })
+    }
+
+    /// The policy held then if it refuses a false ticket now, and had last changed well before.
+    async fn policy_held_at(&self, written: Time) -> kube::Result<Result<(), Refusal>> {
+        let forged = Identity { username: "podvitals:nobody".into(), ..Identity::default() }.ticket(ticket::PROBE, "");
+        let path = format!("{}/{}?dryRun=All", self.collection, ticket::PROBE);
+        match self.send::<IgnoredAny>(Method::PUT, &path, Some(forged)).await {
+            Err(kube::Error::Api(status)) if status.message.contains(ticket::REFUSAL) => {}
+            Ok(_) => return Ok(Err(Refusal::NoPolicy)),
+            Err(error) => return Err(error),
+        }
+        // After the trial, so that these also show a change that came between the ticket and the trial.
+        for path in [ticket::POLICY, ticket::BINDING] {
+            match self.get::<Guard>(path).await? {
+                None => return Ok(Err(Refusal::NoPolicy)),
+                Some(guard) if written - guard.changed() < POLICY_DELAY => return Ok(Err(Refusal::NewPolicy)),
+                Some(_) => {}
+            }
+        }
+        Ok(Ok(()))
+    }
+
+    /// Removes expired tickets until it is dropped.
+    pub(super) async fn expire(&self) {
+        let mut was_failing = false;
+        loop {
+            let swept = self.sweep().await;
+            if let (false, Err(error)) = (std::mem::replace(&mut was_failing, swept.is_err()), swept) {
+                tracing::warn!(%error, "cannot remove expired tickets");
+            }
+            tokio::time::sleep(SWEEP_INTERVAL).await;
+        }
+    }
+
+    pub(super) async fn sweep(&self) -> kube::Result<()> {
+        let leases = self.get::<List>(&self.collection).await?;
+        for lease in leases.into_iter().flat_map(|list| list.items) {
+            if ticket::is_name(&lease.metadata.name) && now() - lease.metadata.creation_timestamp > LIFETIME {
+                self.delete(&lease).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Says whether it was still there.
+    async fn delete(&self, Ticket { metadata, .. }: &Ticket) -> kube::Result<bool> {
+        let options = json!({"preconditions": {"uid": metadata.uid}});
+        let path = format!("{}/{}", self.collection, metadata.name);
+        match self.send::<IgnoredAny>(Method::DELETE, &path, Some(options)).await {
+            Err(kube::Error::Api(status)) if matches!(status.code, 404 | 409) => Ok(false),
+            other => other.map(|_| true),
+        }
+    }
+
+    async fn get<T: DeserializeOwned>(&self, path: &str) -> kube::Result<Option<T>> {
+        match self.send(Method::GET, path, None).await {
+            Err(kube::Error::Api(status)) if status.code == 404 => Ok(None),
+            other => other.map(Some),
+        }
+    }
+
+    async fn send<T: DeserializeOwned>(&self, method: Method, path: &str, body: Option<Value>) -> kube::Result<T> {
+        let request = Request::builder().method(method).uri(path).header(header::CONTENT_TYPE, "application/json");
+        let body = body.map(|body| body.to_string().into_bytes()).unwrap_or_default();
+        self.client.request(request.body(body).map_err(kube::Error::HttpError)?).await
+    }
+}
