@@ -9,6 +9,7 @@ use std::time::SystemTime;
 
 use axum::extract::State;
 use axum::http::{HeaderMap, Method, StatusCode, Uri};
+use axum::routing::any;
 use axum::{Json, Router};
 use podvitals_api::{http, ticket};
 use serde_json::{Value, json};
@@ -42,7 +43,7 @@ impl Developer {
         let (cluster, home) = (Arc::new(Mutex::new(cluster)), tempfile::tempdir().expect("a directory"));
         let listener = runtime.block_on(async { http::bind(([127, 0, 0, 1], 0).into()) }).expect("loopback");
         let server = format!("http://{}", listener.local_addr().expect("it is bound"));
-        runtime.spawn(http::serve(listener, Router::new().fallback(answer).with_state(cluster.clone())));
+        runtime.spawn(http::serve(listener, Router::new().route("/{*path}", any(answer)).with_state(cluster.clone())));
         let kubeconfig = json!({
             "current-context": "c",
             "contexts": [{"name": "c", "context": {"cluster": "c", "namespace": "shop"}}],

@@ -126,7 +126,8 @@ mod tests {
 
         let presented = std::thread::spawn(move || {
             let key = PrivateKeyDer::try_from(server.signing_key.serialize_der()).unwrap();
-            let tls = ServerConfig::builder().with_client_cert_verifier(Arc::new(Lenient));
+            let tls = ServerConfig::builder_with_provider(podvitals_api::crypto::provider());
+            let tls = tls.with_safe_default_protocol_versions().unwrap().with_client_cert_verifier(Arc::new(Lenient));
             let tls = tls.with_single_cert(vec![server.cert.der().clone()], key).unwrap();
             let mut stream =
                 rustls::StreamOwned::new(ServerConnection::new(tls.into()).unwrap(), listener.accept().unwrap().0);
