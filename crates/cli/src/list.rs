@@ -46,7 +46,10 @@ pub(super) async fn run(source: &Source, args: &Args) -> Result<Exit> {
     }
     printed?;
     ensure!(is_whole || args.fail_on.is_none(), "too many pods to vouch for: narrow it with -n or -l");
-    if page.items.is_empty() {
+    ensure!(!source.is_behind() || args.fail_on.is_none(), "cannot vouch for pods while answers are incomplete");
+    if page.items.is_empty() && source.is_behind() {
+        screen::note(format!("no trouble is seen so far {}", lookup.place()));
+    } else if page.items.is_empty() {
         let is_unknown = source.list(&lookup.filter(&subject), 1).await?.is_empty();
         // A mistyped namespace or selector must not pass for a healthy one.
         if is_unknown && args.fail_on.is_some() {

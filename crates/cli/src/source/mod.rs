@@ -122,12 +122,17 @@ impl Source {
         behind.into_iter().chain(history).collect()
     }
 
+    /// As of the latest [`Self::behind`].
+    pub(super) fn is_behind(&self) -> bool {
+        self.latest_notices().behind.is_some()
+    }
+
     /// The error for something that was not found. While the source is behind, that is no answer.
     pub(super) fn not_found(&self, what: &str, message: String) -> anyhow::Error {
-        match self.latest_notices().behind {
-            Some(_) => anyhow::anyhow!("cannot tell about {what} while answers are incomplete: try again shortly"),
-            None => Refusal(Exit::NotFound, message).into(),
+        if self.is_behind() {
+            return anyhow::anyhow!("cannot tell about {what} while answers are incomplete: try again shortly");
         }
+        Refusal(Exit::NotFound, message).into()
     }
 
     /// Goes back to the hub, or takes in more agents, if some were missing. For a command that keeps asking.

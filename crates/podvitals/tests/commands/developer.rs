@@ -138,6 +138,8 @@ fn a_hub_that_is_behind_is_named_by_every_command_and_none_says_that_nothing_is_
     let listed = developer.asks("list -o json");
     in_order(&listed.stderr, &notices);
     listed.json();
+    developer.asks("list").says(0, "no trouble is seen so far");
+    developer.asks("list --fail-on warning").says(1, "cannot vouch");
     for words in ["why web", "why uid/1", "timeline web", "rollout deploy/web", "advise deploy/web", "export web"] {
         developer.cluster().leases.clear();
         let outcome = developer.asks(words);
