@@ -116,12 +116,6 @@ impl Source {
         Ok(latest.behind)
     }
 
-    /// What its answers lack, as of the latest [`Self::behind`]: the sentences that went to standard error.
-    pub(super) fn notices(&self) -> Vec<String> {
-        let Notices { behind, history } = self.latest_notices().clone();
-        behind.into_iter().chain(history).collect()
-    }
-
     /// As of the latest [`Self::behind`].
     pub(super) fn is_behind(&self) -> bool {
         self.latest_notices().behind.is_some()
