@@ -1,10 +1,13 @@
 //! The commands for the person on call. Each has a module; the rest are what they share.
 
 mod advise;
+mod changes;
+mod comparison;
 mod completions;
 mod doctor;
 mod exit;
 mod export;
+mod gate;
 mod input;
 mod invocation;
 mod list;
@@ -51,7 +54,7 @@ pub enum Command {
     Watch(Live<watch::Args>),
     /// Turn a workload's measured runs into settings, or check manifests offline
     Advise(Live<advise::Args>),
-    /// Show where a rolling update's time went, and what holds a stuck one
+    /// Show what a rollout changed, where its time went and what holds it, or gate a pipeline on it
     Rollout(Live<rollout::Args>),
     /// Open the web page
     Ui(Live<ui::Args>),
@@ -113,6 +116,9 @@ async fn dispatch(command: &Command, binary: Binary) -> Result<Exit> {
         Command::Watch(live) => watch::run(&live.connection, &live.question).await,
         Command::Advise(live) if !live.question.filename.is_empty() => advise::run_offline(&live.question),
         Command::Advise(live) => advise::run(&live.whole_source(&live.question.selection).await?, &live.question).await,
+        Command::Rollout(Live { question, connection }) if question.gate.is_on() => {
+            gate::run(connection, &question.selection, &question.gate, question.output).await
+        }
         Command::Rollout(live) => {
             rollout::run(&live.whole_source(&live.question.selection).await?, &live.question).await
         }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use podvitals_analysis::rollout::{Strategy, predecessor};
-use podvitals_model::rollout::{Rollout, RolloutPod, RolloutState, Side};
+use podvitals_model::rollout::{PodMeasures, Rollout, RolloutPod, RolloutState, Side};
 use podvitals_model::workload::WorkloadReport;
 use podvitals_model::{Span, Stage};
 use serde::Serialize;
@@ -14,6 +14,7 @@ use super::options::{Output, Selection};
 use super::screen::chart::Axis;
 use super::screen::{BOLD, DIM, GREEN, Line, RED, Screen, YELLOW, words};
 use super::source::Source;
+use super::{changes, comparison, gate};
 
 /// How many pods of each side are drawn.
 const PODS: usize = 8;
@@ -25,9 +26,11 @@ pub struct Args {
     /// Compare with this earlier one: a template's hash, a number from `kubectl rollout history`, or `previous`
     #[arg(long)]
     revision: Option<String>,
+    #[command(flatten)]
+    pub(super) gate: gate::Options,
     /// `wide` shows every pod
     #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
-    output: Output,
+    pub(super) output: Output,
 }
 
 #[derive(Serialize)]
@@ -35,6 +38,8 @@ pub struct Args {
 struct Answer<'a> {
     rollout: &'a Rollout,
     compared: Option<&'a Rollout>,
+    /// The usual pod of that one, or else of the revision that this one replaced.
+    compared_per_pod: Option<&'a PodMeasures>,
     /// What the workload's strategy allows now, if the cluster told.
     least_available_allowed: Option<u32>,
     most_pods_allowed: Option<u32>,
@@ -46,12 +51,14 @@ pub(super) async fn run(source: &Source, args: &Args) -> Result<Exit> {
     if args.selection.since.is_some() || args.selection.selector.is_some() {
         report = source.whole_report(&report.namespace, &report.workload).await?;
     }
+    changes::complete(source, &mut report).await;
+    let exit = args.gate.judge_recorded(&report)?;
     let name = words::workload(&report.workload);
     let Some((rollout, earlier)) = report.rollouts.split_first() else {
         return Err(Refusal(Exit::NotFound, format!("{name} has no pods with a revision, and so no rollout")).into());
     };
     let compared = match &args.revision {
-        Some(revision) => Some(find(source, &report, rollout, earlier, revision).await?),
+        Some(revision) => Some(find(rollout, earlier, revision)?),
         None => None,
     };
     let bounds = match source.cluster() {
@@ -60,7 +67,10 @@ pub(super) async fn run(source: &Source, args: &Args) -> Result<Exit> {
     };
     let (least_available_allowed, most_pods_allowed) =
         bounds.map(|bounds| (bounds.least_available(), bounds.most_pods())).unzip();
-    args.output.print(&Answer { rollout, compared, least_available_allowed, most_pods_allowed }, |screen| {
+    let before = compared.or_else(|| predecessor(rollout, earlier));
+    let compared_per_pod = before.map(|before| &before.per_pod);
+    let answer = Answer { rollout, compared, compared_per_pod, least_available_allowed, most_pods_allowed };
+    let printed = args.output.print(&answer, |screen| {
         let from = rollout.previous.as_ref().map(|previous| format!("{previous} → ")).unwrap_or_default();
         screen.indented(
             0,
@@ -68,8 +78,15 @@ pub(super) async fn run(source: &Source, args: &Args) -> Result<Exit> {
         );
         screen.gap();
         verdict(screen, &report, rollout, bounds);
+        match report.regression.as_ref().and_then(|regression| regression.revision.as_ref()) {
+            Some(failing) if failing.hash == rollout.revision => changes::draw_regression(screen, &report, args.output),
+            _ => changes::draw_rollout(screen, rollout, args.output),
+        }
         screen.gap();
         waits(screen, rollout, compared);
+        if let Some(before) = before {
+            comparison::draw(screen, rollout, before);
+        }
         screen.gap();
         chart(screen, &report.workload.name, rollout, args.output);
         if report.partial {
@@ -78,24 +95,19 @@ pub(super) async fn run(source: &Source, args: &Args) -> Result<Exit> {
                 Line::of(YELLOW, "It has more pods than one answer holds, so how many were available is not known."),
             );
         }
-    })?;
-    Ok(Exit::Answered)
+    });
+    // A closed pipe must not open the gate.
+    if exit == Exit::Unhealthy {
+        Ok(exit)
+    } else {
+        printed.and_then(|()| args.output.print_time(report.as_of)).map(|()| exit)
+    }
 }
 
-async fn find<'a>(
-    source: &Source,
-    report: &WorkloadReport,
-    rollout: &Rollout,
-    earlier: &'a [Rollout],
-    wanted: &str,
-) -> Result<&'a Rollout> {
-    let hash = match wanted.parse::<u16>() {
-        Ok(number) => hash_of(source, report, number).await,
-        Err(_) => Some(wanted.to_owned()),
-    };
-    let is_it = |rollout: &&Rollout| {
-        let is_named = |hash: &String| rollout.revision.ends_with(hash) || rollout.revision.starts_with(hash);
-        hash.as_ref().is_some_and(is_named)
+fn find<'a>(rollout: &Rollout, earlier: &'a [Rollout], wanted: &str) -> Result<&'a Rollout> {
+    let is_it = |rollout: &&Rollout| match wanted.parse::<u16>() {
+        Ok(number) => rollout.number == Some(number.into()),
+        Err(_) => rollout.revision.ends_with(wanted) || rollout.revision.starts_with(wanted),
     };
     let found = if wanted == "previous" { predecessor(rollout, earlier) } else { earlier.iter().find(is_it) };
     found.ok_or_else(|| {
@@ -104,19 +116,6 @@ async fn find<'a>(
         Refusal(Exit::NotFound, format!("no earlier rollout of revision {wanted} was seen; those that were: {known}"))
             .into()
     })
-}
-
-/// Only the cluster knows the numbers of revisions.
-async fn hash_of(source: &Source, report: &WorkloadReport, number: u16) -> Option<String> {
-    let kept_in = if report.workload.kind == "Deployment" { "replicasets" } else { "controllerrevisions" };
-    let list = source.cluster()?.get(&format!("/apis/apps/v1/namespaces/{}/{kept_in}", report.namespace)).await.ok()?;
-    let revision = list["items"].as_array()?.iter().find(|item| {
-        let metadata = &item["metadata"];
-        metadata["ownerReferences"][0]["name"] == report.workload.name.as_str()
-            && (item["revision"] == number
-                || metadata["annotations"]["deployment.kubernetes.io/revision"] == number.to_string().as_str())
-    })?;
-    Some(revision["metadata"]["name"].as_str()?.rsplit('-').next()?.to_owned())
 }
 
 fn verdict(screen: &mut Screen, report: &WorkloadReport, rollout: &Rollout, bounds: Option<Strategy>) {

@@ -79,12 +79,15 @@ const BASIC_CHECKS: &[LabCheck] = &[
     ("kubectl describe shows the cause and the fix", commands::describe::shows_the_cause_and_the_fix),
     ("a developer gets one namespace, by certificate, token or exec plugin", commands::developer::sees_one_namespace),
     ("kubectl vitals answers through the kubeconfig", commands::plugin::answers_through_the_kubeconfig),
+    ("the gate judges only the new revision, and says what changed", commands::gate::judges_only_the_new_revision),
 ];
 
 /// `--full` adds these.
 const SLOW_CHECKS: &[LabCheck] = &[
     ("advice cures a slow starter, a slow drainer and an OOM victim", commands::advice::cures_three_workloads),
     ("the advised preStop delay saves the requests of a rollout", commands::rollout::loses_no_request_as_advised),
+    ("the gate times out, and blames a ConfigMap", commands::gate::times_out_and_blames_a_config_map),
+    ("the gate follows StatefulSets, DaemonSets and Jobs", commands::gate::follows_the_other_kinds),
     ("cargo install gives a binary that works", deploy::binaries::cargo_install),
     ("fault: the API server away", faults::outage::api_server_away),
     ("fault: a noisy neighbour", faults::node::noisy_neighbour),

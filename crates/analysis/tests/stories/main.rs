@@ -7,6 +7,7 @@ mod ageing;
 mod blaming;
 mod blind;
 mod bounds;
+mod changes;
 mod clusters;
 mod converging;
 mod counting;

@@ -11,6 +11,7 @@ use serde::Serialize;
 
 use super::logs::Logs;
 use super::patch;
+use crate::changes;
 use crate::options::Output;
 use crate::recency::{self, Standing};
 use crate::screen::{BOLD, DIM, Line, RED, Screen, YELLOW, words};
@@ -86,6 +87,7 @@ pub(super) fn draw_workload(screen: &mut Screen, report: &WorkloadReport, logs: 
     screen.gap();
     Trouble { pods, findings: &report.findings, causes, incidents, now: *now, output, is_mixed: false }
         .draw(screen, logs);
+    changes::draw_regression(screen, report, output);
     if report.partial {
         screen.gap();
         screen.indented(0, Line::of(DIM, format!("Cut short: {}.", words::cut_short(pods.len()))));

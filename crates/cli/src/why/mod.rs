@@ -22,7 +22,7 @@ use super::options::{Format, Output, Selection};
 use super::screen::{BOLD, Line};
 use super::source::Source;
 use super::target::Target;
-use super::{list, recency};
+use super::{changes, list, recency};
 
 /// How long a pod's siblings get to add to the answer.
 const CONTEXT_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(5);
@@ -107,6 +107,9 @@ async fn of_workload(lookup: &Lookup<'_>, args: &Args, mut report: WorkloadRepor
         report.causes.push(cause);
     }
     group::sort(&mut report.causes, &report.pods);
+    if report.regression.is_some() {
+        changes::complete(lookup.source, &mut report).await;
+    }
     let logs = logs_of(lookup.source, &mut report.causes, args).await;
     args.output().print(&report, |screen| group::draw_workload(screen, &report, &logs, args.output()))
 }
@@ -121,6 +124,7 @@ async fn of_pod(lookup: &Lookup<'_>, args: &Args, pod: &Pod, earlier: Vec<Pod>) 
         if let Some(finding) = current.into_iter().chain(over).find(|finding| finding.code.traits().wants_logs) {
             context.logs.fetch_unless_kept(lookup.source, &name, finding, args.tail).await;
         }
+        context.workload = changes::of_pod(lookup.source, &timeline).await;
         if pod.deleted.is_some() || timeline.runs.iter().any(|run| run.end.is_some()) {
             // The answer stands without these, so a failure to get them is not one of the command.
             _ = tokio::time::timeout(CONTEXT_TIMEOUT, add_siblings(lookup.source, pod, &mut context)).await;

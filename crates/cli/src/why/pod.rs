@@ -2,14 +2,14 @@
 
 use podvitals_model::incident::Incident;
 use podvitals_model::timeline::{Finding, Pod, Run};
-use podvitals_model::workload::Deletion;
+use podvitals_model::workload::{Deletion, WorkloadReport};
 use podvitals_model::{Span, Stage, Time, Timeline};
 
 use super::logs::Logs;
 use super::patch;
 use crate::options::Output;
 use crate::screen::{BOLD, DIM, Line, Screen, YELLOW, words};
-use crate::{recency, verdict};
+use crate::{changes, recency, verdict};
 
 /// What is known beside the timeline.
 #[derive(Default)]
@@ -18,6 +18,8 @@ pub(super) struct Context {
     pub(super) deletion: Option<Deletion>,
     pub(super) incident: Option<Incident>,
     pub(super) logs: Logs,
+    /// If the pod fails, for what changed.
+    pub(super) workload: Option<WorkloadReport>,
 }
 
 /// How many findings are shown with their evidence and fix.
@@ -58,6 +60,9 @@ pub(super) fn draw(screen: &mut Screen, timeline: &Timeline, context: &Context, 
         }
         if let Some(wait) = timeline.waiting.as_ref().filter(|_| is_troubled && !is_over) {
             screen.hanging(Line::of(YELLOW.bold(), "… "), words::wait_beside(wait, &timeline.findings));
+        }
+        if let Some(report) = context.workload.as_ref().filter(|_| !is_over) {
+            changes::draw_regression(screen, report, output);
         }
     }
     screen.gap();

@@ -3,6 +3,7 @@
 pub mod advice;
 pub mod describe;
 pub mod developer;
+pub mod gate;
 mod namespace;
 pub mod plugin;
 pub mod requests;

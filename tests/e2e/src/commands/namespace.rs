@@ -85,6 +85,8 @@ impl Drop for Namespace<'_> {
         let paths = [
             format!("/apis/apps/v1/{namespace}/deployments"),
             format!("/apis/apps/v1/{namespace}/replicasets"),
+            format!("/apis/apps/v1/{namespace}/statefulsets"),
+            format!("/apis/apps/v1/{namespace}/daemonsets"),
             format!("/api/v1/{namespace}/pods?gracePeriodSeconds=1"),
             format!("/api/v1/{namespace}"),
         ];

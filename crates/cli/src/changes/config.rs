@@ -1,0 +1,89 @@
+//! When the failing pods' ConfigMaps and Secrets were last written. Only their metadata is asked for.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use futures::future::join_all;
+use kube::core::Request;
+use kube::core::params::GetParams;
+use podvitals_analysis::change::ConfigRead;
+use podvitals_cluster::template;
+use podvitals_model::change::{ConfigKind, ConfigState, Regression};
+use podvitals_model::observation::Workload;
+use podvitals_model::template::History;
+use podvitals_model::{Name, Time};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use tokio::time::timeout;
+
+use crate::source::cluster::Cluster;
+
+/// The most that are asked about.
+const MOST: usize = 32;
+
+/// It leaves out the annotations, one of which may hold a copy of the data.
+#[derive(Deserialize)]
+struct Object {
+    metadata: Metadata,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Metadata {
+    creation_timestamp: Time,
+    #[serde(default)]
+    managed_fields: Vec<Write>,
+}
+
+/// A client's latest write, and the fields that it owns.
+#[derive(Deserialize)]
+struct Write {
+    time: Option<Time>,
+    #[serde(default, rename = "fieldsV1")]
+    fields: BTreeMap<String, IgnoredAny>,
+}
+
+/// None if it is not known which they are.
+pub(super) async fn read(
+    cluster: &Cluster,
+    namespace: &str,
+    regression: &Regression,
+    history: Option<&History>,
+    limit: Duration,
+) -> Option<Vec<ConfigRead>> {
+    let named_by = |hash: &Name| Some(&history?.get(hash)?.template.configs);
+    let configs = match regression.revision.as_ref().and_then(|revision| named_by(&revision.hash)) {
+        Some(configs) => configs.clone(),
+        None => {
+            let pod = Workload { kind: "Pod".into(), name: regression.pod.clone()? };
+            template::read(&timeout(limit, cluster.workload(namespace, &pod)).await.ok()?.ok()?).configs
+        }
+    };
+    let before = regression.baseline.as_ref().and_then(|baseline| named_by(&baseline.revision.hash));
+    let reads = configs.into_iter().enumerate().map(|(place, (key, is_needed))| async move {
+        let is_shared = before.is_none_or(|before| before.contains_key(&key));
+        let (kind, name) = key;
+        let times = match place {
+            0..MOST => timeout(limit, times(cluster, namespace, kind, &name)).await.unwrap_or(Err(ConfigState::Unread)),
+            _ => Err(ConfigState::Unread),
+        };
+        (is_needed || times != Err(ConfigState::Missing)).then_some(ConfigRead { kind, name, is_shared, times })
+    });
+    Some(join_all(reads).await.into_iter().flatten().collect())
+}
+
+/// When it was created, and when its data was last written.
+async fn times(cluster: &Cluster, namespace: &str, kind: ConfigKind, name: &str) -> Result<(Time, Time), ConfigState> {
+    let collection = Request::new(format!("/api/v1/namespaces/{namespace}/{}s", kind.to_string().to_lowercase()));
+    let request = collection.get_metadata(name, &GetParams::default()).or(Err(ConfigState::Unread))?;
+    let client = cluster.client().await.or(Err(ConfigState::Unread))?;
+    let Object { metadata } = client.request(request).await.map_err(|error| match error {
+        kube::Error::Api(status) if status.code == 404 => ConfigState::Missing,
+        kube::Error::Api(status) if matches!(status.code, 401 | 403) => ConfigState::Refused,
+        _ => ConfigState::Unread,
+    })?;
+    let is_of_data =
+        |write: &&Write| ["f:data", "f:binaryData", "f:stringData"].iter().any(|key| write.fields.contains_key(*key));
+    let writes = metadata.managed_fields.iter().filter(is_of_data).filter_map(|write| write.time);
+    Ok((metadata.creation_timestamp, writes.fold(metadata.creation_timestamp, Time::max)))
+}

@@ -1,0 +1,219 @@
+//! `rollout --wait` and `--fail-on`, and what `why` adds with the caller's rights.
+
+use axum::http::StatusCode;
+use serde_json::{Value, json};
+
+use crate::release::Life::*;
+use crate::release::*;
+use crate::run::*;
+
+const WAIT: &str = "rollout deploy/web --wait --fail-on warning --stable-for 1s --timeout 60s";
+const HURRY: &str = "rollout deploy/web --wait --fail-on warning --stable-for 0s --timeout 1s";
+
+fn counts(present: u32, updated: u32, available: u32) -> Value {
+    json!({"observedGeneration": 2, "replicas": present, "updatedReplicas": updated, "availableReplicas": available})
+}
+
+fn deploy(servers: &Servers, spec: Value, status: Value) {
+    servers.set(&format!("{APPS}/deployments/web"), object("Deployment", spec, status));
+}
+
+/// A Deployment that goes from `aaa` to `bbb`, which has another password.
+fn rolling(status: Value, pods: &[Pod]) -> Servers {
+    let servers = Servers::start();
+    let both = [("aaa", template("hunter1")), ("bbb", template("hunter2"))];
+    servers.set(&format!("{APPS}/replicasets"), revisions("Deployment", &both));
+    deploy(&servers, json!({}), status);
+    servers.hub("Deployment", pods);
+    servers.live(&[("new", 0)]);
+    servers
+}
+
+fn config(servers: &Servers, written: &str) {
+    let write = |time: &str, field: &str| json!({"time": time, "fieldsV1": {field: {}}});
+    let writes = [write(written, "f:data"), write(&at(19, 0), "f:metadata")];
+    let metadata = json!({"creationTimestamp": at(0, 0), "managedFields": writes});
+    servers.set(&format!("{CORE}/configmaps/settings"), json!({"metadata": metadata}));
+    servers.fail(&format!("{CORE}/secrets/keys"), StatusCode::FORBIDDEN);
+}
+
+#[track_caller]
+fn ends(outcome: Outcome, status: i32, parts: &[&str]) {
+    assert_eq!(outcome.status, status, "{outcome:#?}");
+    in_order(&outcome.stdout, parts);
+    assert!(!format!("{outcome:?}").contains("hunter"), "{outcome:#?}");
+}
+
+#[test]
+fn it_follows_a_good_release_from_the_apply_and_never_judges_the_old_revision() {
+    let old = ("old", "aaa", 1, Crashes);
+    let servers =
+        rolling(json!({"observedGeneration": 1, "replicas": 1, "updatedReplicas": 1, "availableReplicas": 1}), &[old]);
+    let mut gate = servers.spawn(WAIT);
+    gate.says("has not taken up the new spec");
+    deploy(&servers, json!({}), counts(2, 1, 1));
+    gate.says("1 of 1 pod updated, 1 old");
+    deploy(&servers, json!({}), counts(1, 1, 1));
+    gate.says("podvitals is not up to date on new");
+    servers.hub("Deployment", &[old, ("new", "bbb", 20, Well)]);
+    gate.says("watching 1 new pod for 1s");
+    ends(gate.end(), 0, &["revision 2 (bbb)", "✓ Passed", "app: variable PASSWORD changed", "MEDIAN POD", "start"]);
+}
+
+#[test]
+fn a_bad_release_fails_with_its_cause_and_the_way_back() {
+    let servers = rolling(counts(2, 1, 1), &[("old", "aaa", 1, Well), ("new", "bbb", 20, Crashes)]);
+    config(&servers, &at(0, 30));
+    let undo = "kubectl rollout undo deployment/web -n shop --to-revision=1";
+    let parts = [
+        "exited_with_error",
+        "revision 2",
+        "variable PASSWORD changed",
+        "may not get Secret keys",
+        "should help",
+        undo,
+    ];
+    for question in [WAIT, "rollout deploy/web --fail-on critical"] {
+        ends(servers.run(question), 3, &parts);
+    }
+    ends(servers.run("why deploy/web"), 0, &parts);
+    ends(servers.run(&format!("{WAIT} -o json")), 3, &[r#""verdict": "failed""#, r#""rollback": "helps""#]);
+}
+
+#[test]
+fn why_says_that_a_rollback_leaves_a_config_map_as_it_is() {
+    let servers = rolling(counts(2, 2, 1), &[("first", "bbb", 1, Well), ("new", "bbb", 20, Crashes)]);
+    config(&servers, &at(18, 0));
+    for question in ["why deploy/web", "why new"] {
+        ends(servers.run(question), 0, &["ConfigMap settings changed 12m0s ago", "A rollback will not help"]);
+    }
+    // Its labels were written later, and its data before the first pod started.
+    config(&servers, &at(0, 30));
+    assert!(!servers.run("why deploy/web").answer().contains("ConfigMap settings"));
+}
+
+#[test]
+fn a_pod_that_never_gets_ready_fails_only_by_the_timeout_or_the_deadline() {
+    let servers = rolling(counts(2, 1, 1), &[("old", "aaa", 1, Well), ("new", "bbb", 20, NeverReady)]);
+    ends(servers.run(HURRY), 3, &["Timed out after 1s", "new waits for", "not_ready"]);
+    ends(servers.run("rollout deploy/web --fail-on warning"), 1, &["Too early to tell"]);
+    for (set, ending) in [("web-aaa", "Timed out"), ("web-bbb", "progressDeadlineSeconds ran out")] {
+        let mut status = counts(2, 1, 1);
+        status["conditions"] = json!([{"type": "Progressing", "reason": "ProgressDeadlineExceeded", "message": set}]);
+        deploy(&servers, json!({}), status);
+        ends(servers.run(HURRY), 3, &[ending]);
+    }
+}
+
+#[test]
+fn a_refusal_fails_a_rollout_that_it_holds_and_not_one_that_is_complete() {
+    let servers = rolling(counts(1, 0, 1), &[("old", "aaa", 1, Well)]);
+    let refused = |pods: &[Pod]| {
+        let mut report = servers.hub("Deployment", pods);
+        report["findings"] = json!([{
+            "id": "q", "code": "quota_exceeded", "severity": "critical", "confidence": "observed", "time": at(20, 0),
+            "active": true, "settled": true, "fromHub": true, "summary": "A quota refuses", "evidence": [], "fix": "",
+        }]);
+        servers.set("/api/v1/workloads/shop/Deployment/web", report);
+    };
+    refused(&[("old", "aaa", 1, Well)]);
+    ends(servers.run(WAIT), 3, &["Failed: it has the finding quota_exceeded", "A quota refuses"]);
+    refused(&[("new", "bbb", 20, Well)]);
+    deploy(&servers, json!({}), counts(1, 1, 1));
+    ends(servers.run(HURRY), 0, &["Passed"]);
+}
+
+#[test]
+fn it_never_passes_what_it_cannot_see() {
+    let servers = rolling(counts(1, 1, 1), &[("new", "bbb", 20, Well)]);
+    ends(servers.run(HURRY), 0, &["Passed"]);
+    servers.live(&[("new", 1)]);
+    ends(servers.run(HURRY), 1, &["Not judged", "not up to date on new"]);
+
+    let mut gate = servers.spawn(WAIT);
+    gate.says("not up to date");
+    servers.fail("/api/v1/status", StatusCode::SERVICE_UNAVAILABLE);
+    gate.says("503");
+    let status = json!({
+        "asOf": at(30, 0), "unwatched": [], "agentsAwaited": 1, "agentsResending": 0, "storeSince": at(0, 0),
+        "retentionSeconds": 600.0, "ephemeralStore": false,
+    });
+    servers.set("/api/v1/status", status);
+    servers.live(&[("new", 0)]);
+    gate.says("cannot judge it yet: the hub is still catching up");
+    ends(servers.run(HURRY), 1, &["Not judged", "catching up"]);
+    servers.fail("/api/v1/status", StatusCode::NOT_FOUND);
+    ends(gate.end(), 0, &["Passed"]);
+}
+
+#[test]
+fn a_crash_while_it_must_stay_well_fails_it() {
+    let servers = rolling(counts(1, 1, 1), &[("new", "bbb", 29, Well)]);
+    let mut gate = servers.spawn("rollout deploy/web --wait --stable-for 60s");
+    gate.says("watching");
+    servers.hub("Deployment", &[("new", "bbb", 29, Crashes)]);
+    ends(gate.end(), 3, &["Failed: pod new", "exited_with_error"]);
+}
+
+#[test]
+fn a_paused_a_superseded_and_an_empty_rollout_each_get_their_answer() {
+    let servers = rolling(counts(2, 1, 1), &[("new", "bbb", 20, Well)]);
+    let mut gate = servers.spawn(WAIT);
+    gate.says("1 old");
+    deploy(&servers, json!({"paused": true, "template": template("hunter3")}), counts(1, 0, 1));
+    ends(gate.end(), 1, &["Not judged: another release"]);
+    ends(servers.run(HURRY), 3, &["Timed out", "paused before the new revision"]);
+
+    deploy(&servers, json!({"replicas": 0}), json!({"observedGeneration": 2}));
+    servers.live(&[]);
+    ends(servers.run(WAIT), 0, &["none was judged"]);
+}
+
+#[test]
+fn a_stateful_set_and_a_daemon_set_are_complete_by_their_own_strategies() {
+    let servers = Servers::start();
+    let both = [("aaa", template("hunter1")), ("bbb", template("hunter2"))];
+    let check = |kind: &str, spec: Value, mut status: Value, (exit, text)| {
+        (status["updateRevision"], status["observedGeneration"]) = (json!("bbb"), json!(2));
+        servers.set(&format!("{APPS}/controllerrevisions"), revisions(kind, &both));
+        servers.set(&format!("{APPS}/{}s/web", kind.to_lowercase()), object(kind, spec, status));
+        servers.hub(kind, &[("old", "aaa", 1, Crashes), ("new", "bbb", 20, Well)]);
+        ends(servers.run(&HURRY.replace("deploy", kind)), exit, &[text]);
+    };
+    servers.live(&[("new", 0)]);
+    let partitioned =
+        json!({"replicas": 2, "minReadySeconds": 2, "updateStrategy": {"rollingUpdate": {"partition": 1}}});
+    check("StatefulSet", partitioned, counts(2, 1, 1), (0, "1 new pod stayed well for 2s"));
+    check("StatefulSet", json!({"replicas": 2}), counts(2, 1, 2), (3, "1 of 2 pods updated"));
+    check("StatefulSet", json!({"updateStrategy": {"type": "OnDelete"}}), counts(1, 0, 1), (3, "someone deletes it"));
+    let nodes =
+        |available| json!({"desiredNumberScheduled": 1, "updatedNumberScheduled": 1, "numberAvailable": available});
+    check("DaemonSet", json!({"minReadySeconds": 9}), nodes(0), (3, "0 available (minReadySeconds 9s)"));
+    check("DaemonSet", json!({}), nodes(1), (0, "variable PASSWORD changed"));
+}
+
+#[test]
+fn a_job_is_judged_by_its_own_pods_and_not_by_an_earlier_run() {
+    let servers = Servers::start();
+    let check = |condition: &str, life, (exit, text)| {
+        let status = json!({"conditions": [{"type": condition, "status": "True", "reason": "DeadlineExceeded"}]});
+        let job = object("Job", json!({"selector": {"matchLabels": {"run": "second"}}}), status);
+        servers.set("/apis/batch/v1/namespaces/shop/jobs/web", job);
+        servers.hub("Job", &[("old", "first", 1, Crashes), ("new", "second", 20, life)]);
+        ends(servers.run(&HURRY.replace("deploy", "job")), exit, &[text]);
+    };
+    check("Complete", Succeeds, (0, "the Job is complete"));
+    check("Failed", Well, (3, "it gave up (DeadlineExceeded)"));
+    check("None", Crashes, (3, "pod new has the finding exited_with_error"));
+}
+
+#[test]
+fn what_it_cannot_follow_is_refused_at_once() {
+    let servers = Servers::start();
+    servers.run(WAIT).says(4, "there is no Deployment/web in shop");
+    servers.fail(&format!("{APPS}/deployments/web"), StatusCode::FORBIDDEN);
+    servers.run(WAIT).says(1, "Forbidden");
+    servers.run("rollout cj/web --wait").says(2, "name a Deployment");
+    servers.run("rollout deploy/web --timeout 5m").says(2, "--wait");
+    replay(rollout(), "rollout --wait").says(2, "no recording");
+}
