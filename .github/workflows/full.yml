@@ -21,5 +21,7 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
+          # The upgrade tests build the previous release.
+          fetch-depth: 0
       - uses: ./.github/actions/tools
       - run: cargo xtask test ${{ matrix.options }}

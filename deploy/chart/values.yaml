@@ -35,8 +35,10 @@ agent:
   tolerations:
     - operator: Exists
   maxUnavailable: 10%
-  # Hosts that enforce SELinux need {type: spc_t}.
+  # OpenShift, RHEL and their like need {type: spc_t}. Bottlerocket needs nothing.
   seLinuxOptions: {}
+  # CRI-O's default profile refused bpf() until 2024. There, give one that allows it, or {type: Unconfined}.
+  seccompProfile: {type: RuntimeDefault}
   podLabels: {}
   podAnnotations: {}
 
@@ -57,17 +59,22 @@ hub:
   retention: 7d
   storeSize: 8Gi
   storage:
-    # claim, emptyDir, or auto: a claim if there is one already, or a class to make it from.
+    # claim, emptyDir, or auto: a claim, and an emptyDir if that gets no volume. Naming a class or a claim means claim.
     type: auto
+    # How long auto waits for the default StorageClass to give a volume.
+    wait: 2m
     # Leave room over storeSize for the write-ahead log.
     size: 10Gi
     storageClassName: ""
     existingClaim: ""
-  # With all of these empty, the chart makes a certificate and keeps it across upgrades.
-  # Yours must name podvitals-hub.NAMESPACE.svc. Give `ca`, and either `existingSecret` or `certificate` and `key`.
+  # With all of these empty, the hub makes and renews its own certificate. Yours must name podvitals-hub.NAMESPACE.svc.
   tls:
-    ca: ""
+    # Has cert-manager issue it, as in {kind: ClusterIssuer, name: internal}.
+    issuerRef: {}
+    # Or a Secret with tls.crt, tls.key and ca.crt.
     existingSecret: ""
+    # The authority in PEM form, if the Secret has no ca.crt. Or these three together, with no Secret of yours.
+    ca: ""
     certificate: ""
     key: ""
   env: []
@@ -98,6 +105,8 @@ access:
     - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}
 
 metrics:
+  # Whose Prometheus reads podMonitor, prometheusRule and dashboards: operator, openshift, azure or google.
+  platform: operator
   # How often Prometheus scrapes. A new series is shown at 0 before its first count, and this sets for how long.
   scrapeInterval: 30s
   # Each of these two multiplies the number of series.
@@ -108,7 +117,8 @@ metrics:
   # prometheus.io/* annotations, for a Prometheus without the operator. Left out when there is a PodMonitor.
   scrapeAnnotations: true
 
-# These two need the Prometheus operator. kube-prometheus-stack selects them by labels: {release: ITS_RELEASE}.
+# These two need the Prometheus operator, or metrics.platform.
+# kube-prometheus-stack selects them by labels: {release: ITS_RELEASE}.
 podMonitor:
   enabled: false
   labels: {}
@@ -130,8 +140,33 @@ dashboards:
 
 networkPolicy:
   enabled: true
-  # Who may read the metrics, and who besides the agents may reach the hub's TLS port. Empty means anyone.
-  metricsFrom: []
+  # Who may read the metrics, which name every namespace's workloads and failures. Empty means anyone.
+  metricsFrom:
+    - namespaceSelector:
+        matchExpressions:
+          - key: kubernetes.io/metadata.name
+            operator: In
+            values:
+              - alloy
+              - amazon-cloudwatch
+              - cattle-monitoring-system
+              - datadog
+              - gke-gmp-system
+              - gmp-system
+              - grafana
+              - kube-prometheus-stack
+              - kube-system
+              - monitoring
+              - newrelic
+              - observability
+              - openshift-monitoring
+              - openshift-user-workload-monitoring
+              - opentelemetry
+              - prometheus
+              - victoria-metrics
+    # And any namespace that you label.
+    - namespaceSelector: {matchLabels: {podvitals/metrics: "true"}}
+  # Who besides the agents may reach the hub's TLS port, which asks for a token. Empty means anyone.
   hubFrom: []
   # If set, all that may be reached besides the hub. It must cover DNS, the API server, and any collector or webhook.
   egress: []

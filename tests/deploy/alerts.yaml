@@ -232,6 +232,42 @@ tests:
           - exp_labels: *warning
             exp_annotations: {summary: "The podvitals hub runs, but the agents on 1 node(s) cannot send to it.", why: *doctor}
 
+  - name: a store that will be full too soon fires beforehand, and one that has only caught up or grows slowly does not
+    input_series:
+      - {series: 'podvitals_store_limit_bytes{cluster="filling"}', values: 7200x120}
+      - {series: 'podvitals_store_retention_seconds{cluster="filling"}', values: 86400x120}
+      - {series: 'podvitals_store_bytes{cluster="filling"}', values: 0+60x120}
+      - {series: 'podvitals_store_history_seconds{cluster="filling"}', values: 0+60x120}
+      - {series: 'podvitals_store_evicted_pods_total{cluster="filling"}', values: 0x120}
+      - {series: 'podvitals_store_limit_bytes{cluster="full"}', values: 7200x120}
+      - {series: 'podvitals_store_retention_seconds{cluster="full"}', values: 86400x120}
+      - {series: 'podvitals_store_bytes{cluster="full"}', values: 7200x120}
+      - {series: 'podvitals_store_history_seconds{cluster="full"}', values: 3600x120}
+      - {series: 'podvitals_store_evicted_pods_total{cluster="full"}', values: 0+5x120}
+      - {series: 'podvitals_store_limit_bytes{cluster="caught-up"}', values: 7200x120}
+      - {series: 'podvitals_store_retention_seconds{cluster="caught-up"}', values: 86400x120}
+      - {series: 'podvitals_store_bytes{cluster="caught-up"}', values: 0+300x10 3000+1x110}
+      - {series: 'podvitals_store_history_seconds{cluster="caught-up"}', values: 0+60x120}
+      - {series: 'podvitals_store_evicted_pods_total{cluster="caught-up"}', values: 0x120}
+      - {series: 'podvitals_store_limit_bytes{cluster="roomy"}', values: 7200x120}
+      - {series: 'podvitals_store_retention_seconds{cluster="roomy"}', values: 86400x120}
+      - {series: 'podvitals_store_bytes{cluster="roomy"}', values: 0+1x120}
+      - {series: 'podvitals_store_history_seconds{cluster="roomy"}', values: 0+60x120}
+      - {series: 'podvitals_store_evicted_pods_total{cluster="roomy"}', values: 0x120}
+      - {series: 'podvitals_store_limit_bytes{cluster="nearly-expiring"}', values: 7200x120}
+      - {series: 'podvitals_store_retention_seconds{cluster="nearly-expiring"}', values: 86400x120}
+      - {series: 'podvitals_store_bytes{cluster="nearly-expiring"}', values: 0+60x120}
+      - {series: 'podvitals_store_history_seconds{cluster="nearly-expiring"}', values: 86000x120}
+      - {series: 'podvitals_store_evicted_pods_total{cluster="nearly-expiring"}', values: 0x120}
+    alert_rule_test:
+      - alertname: PodvitalsRetentionShort
+        eval_time: 1h
+        exp_alerts:
+          - exp_labels: {severity: warning, cluster: filling}
+            exp_annotations: {summary: "The podvitals hub has room for only about 2h 0m 0s of history, which is less than its retention.", why: *doctor}
+          - exp_labels: {severity: warning, cluster: full}
+            exp_annotations: {summary: "The podvitals hub has room for only about 1h 0m 0s of history, which is less than its retention.", why: *doctor}
+
   - name: a cluster with no hub, one sick agent and one well
     input_series:
       - {series: 'podvitals_build_info{role="agent"}', values: 1x20}

@@ -13,6 +13,7 @@ agent:
   nodeSelector: {canary: "yes"}
   maxUnavailable: 1
   seLinuxOptions: {type: spc_t}
+  seccompProfile: {type: Unconfined}
   podLabels: {team: platform}
   podAnnotations: {owner: platform}
 hub:

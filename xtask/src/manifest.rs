@@ -11,15 +11,10 @@ use podvitals_lab::{checkout, image};
 const FILE: &str = "deploy/podvitals.yaml";
 const HEADER: &str = "\
 # Generated from deploy/chart by `cargo xtask manifest`.
-# `podvitals manifest --image REF` prints it with your image and a new certificate for the hub.
+# `podvitals manifest --image REF` prints it with your image.
 ";
-const OLDEST_KUBERNETES: &str = "1.29.0";
-const VALUES: &[&str] = &[
-    "createNamespace=true",
-    "hub.tls.ca=PLACEHOLDER_CA",
-    "hub.tls.certificate=PLACEHOLDER_CERTIFICATE",
-    "hub.tls.key=PLACEHOLDER_KEY",
-];
+/// The oldest with admission policies. `podvitals manifest --no-developer-access` suits 1.29.
+const OLDEST_KUBERNETES: &str = "1.30.0";
 
 pub(crate) fn write() -> Result<()> {
     Ok(fs::write(path(), render()?)?)
@@ -37,7 +32,7 @@ fn path() -> PathBuf {
 fn render() -> Result<String> {
     let objects = helm_chart("template")?
         .args(["--kube-version", OLDEST_KUBERNETES, "--set", &format!("image={}", image::NAME)])
-        .args(["--set", &VALUES.join(",")])
+        .arg("--set=createNamespace=true")
         .read()?;
     let lines = objects.lines().filter(|line| !line.is_empty() && !line.starts_with("# Source:"));
     Ok(lines.fold(HEADER.to_owned(), |text, line| text + line + "\n"))

@@ -1,8 +1,6 @@
-//! `manifest`: the plain manifest, with the caller's image and a new certificate for the hub.
+//! `manifest`: the plain manifest, with the caller's image. It is the same each time, and holds no secret.
 
-use anyhow::{Context, Result};
-use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa, KeyPair};
-use ring::digest::{SHA256, digest};
+use anyhow::Result;
 
 use super::exit::Exit;
 use super::screen;
@@ -10,8 +8,7 @@ use super::screen;
 /// The chart, as `cargo xtask manifest` renders it.
 const TEMPLATE: &str = include_str!("../../../deploy/podvitals.yaml");
 const TEMPLATE_IMAGE: &str = "localhost/podvitals:dev";
-const TEMPLATE_CA: &str = "PLACEHOLDER_CA";
-const HUB_NAMES: [&str; 2] = ["podvitals-hub.podvitals.svc", "localhost"];
+const DEVELOPER_ACCESS: &str = "app.kubernetes.io/component: access";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,11 +18,16 @@ pub struct Args {
     /// Also give the agent CAP_SYS_RESOURCE, which nodes older than Linux 5.11 need
     #[arg(long)]
     sys_resource: bool,
+    /// The agent's SELinux type. OpenShift, RHEL and their like need `spc_t`
+    #[arg(long, value_name = "TYPE", value_parser = selinux_type)]
+    selinux_type: Option<String>,
+    /// Leave out what lets developers ask with their own kubeconfig, which Kubernetes 1.29 refuses
+    #[arg(long)]
+    no_developer_access: bool,
 }
 
 pub(super) fn run(args: &Args) -> Result<Exit> {
-    let tls = Tls::generate().context("cannot make the hub's certificate")?;
-    screen::print(&render(args, &tls)).map(|()| Exit::Answered)
+    screen::print(&render(args)).map(|()| Exit::Answered)
 }
 
 fn image_reference(text: &str) -> Result<String, String> {
@@ -36,59 +38,38 @@ fn image_reference(text: &str) -> Result<String, String> {
     Ok(text.to_owned())
 }
 
-fn render(args: &Args, tls: &Tls) -> String {
-    let objects = TEMPLATE.find("---").map_or(TEMPLATE, |start| &TEMPLATE[start..]);
-    let quoted = |pem: &str| pem.replace('\r', "").replace('\n', "\\n");
+fn selinux_type(text: &str) -> Result<String, &'static str> {
+    let is_valid = !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte));
+    is_valid.then(|| text.into()).ok_or("expected a type such as spc_t")
+}
+
+fn render(args: &Args) -> String {
+    let is_wanted = |object: &&str| !(args.no_developer_access && object.contains(DEVELOPER_ACCESS));
+    let objects: String = TEMPLATE.split("---").skip(1).filter(is_wanted).flat_map(|object| ["---", object]).collect();
+    let selinux = args.selinux_type.as_ref().map(|name| format!("\n        seLinuxOptions: {{type: {name:?}}}"));
     objects
         .replace("PERFMON]", if args.sys_resource { "PERFMON, SYS_RESOURCE]" } else { "PERFMON]" })
-        // Pods carry this checksum, so that they all restart with the new certificate.
-        .replace(&checksum(TEMPLATE_CA), &checksum(&tls.ca))
-        .replace("PLACEHOLDER_CERTIFICATE", &quoted(&tls.certificate))
-        .replace("PLACEHOLDER_KEY", &quoted(&tls.key))
-        .replace(TEMPLATE_CA, &quoted(&tls.ca))
+        .replace("runAsUser: 0", &format!("runAsUser: 0{}", selinux.unwrap_or_default()))
         .replace(TEMPLATE_IMAGE, &args.image)
-}
-
-fn checksum(text: &str) -> String {
-    digest(&SHA256, text.as_bytes()).as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
-}
-
-/// PEM texts. The authority's key is thrown away, so it vouches for this one certificate.
-struct Tls {
-    ca: String,
-    certificate: String,
-    key: String,
-}
-
-impl Tls {
-    fn generate() -> Result<Self, rcgen::Error> {
-        // After a restart the hub signs for every agent, which takes seconds with the default, P-384.
-        let new_key = || KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256);
-        let mut ca = CertificateParams::default();
-        ca.distinguished_name.push(DnType::CommonName, "podvitals");
-        ca.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
-        ca.key_usages = vec![rcgen::KeyUsagePurpose::KeyCertSign];
-        let ca = CertifiedIssuer::self_signed(ca, new_key()?)?;
-
-        let mut hub = CertificateParams::new(HUB_NAMES.map(String::from))?;
-        hub.distinguished_name.push(DnType::CommonName, "podvitals-hub");
-        hub.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
-        hub.use_authority_key_identifier_extension = true;
-        let key = new_key()?;
-        Ok(Self { ca: ca.pem(), certificate: hub.signed_by(&key, &ca)?.pem(), key: key.serialize_pem() })
-    }
 }
 
 #[cfg(test)]
 mod tests {
+    use clap::Parser;
     use serde_json::Value;
 
     use super::*;
 
-    fn objects(sys_resource: bool) -> Vec<Value> {
-        let args = Args { image: "registry.test/podvitals:1".into(), sys_resource };
-        let text = render(&args, &Tls::generate().unwrap());
-        assert!(!text.contains("PLACEHOLDER") && !text.contains(TEMPLATE_IMAGE), "{text}");
+    #[derive(Parser)]
+    struct Flags {
+        #[command(flatten)]
+        args: Args,
+    }
+
+    fn objects(flag: Option<&str>) -> Vec<Value> {
+        let text =
+            render(&Flags::parse_from(["manifest", "--image=registry.test/podvitals:1"].into_iter().chain(flag)).args);
+        assert!(!text.contains("PRIVATE KEY") && !text.contains(TEMPLATE_IMAGE), "{text}");
         serde_saphyr::from_multiple(&text).unwrap()
     }
 
@@ -100,11 +81,33 @@ mod tests {
     fn the_agent_gets_the_image_and_only_the_capabilities_asked_for() {
         for (sys_resource, expected) in [(false, r#"["BPF","PERFMON"]"#), (true, r#"["BPF","PERFMON","SYS_RESOURCE"]"#)]
         {
-            let objects = objects(sys_resource);
+            let objects = objects(sys_resource.then_some("--sys-resource"));
             let agent = &one(&objects, "DaemonSet")["spec"]["template"]["spec"]["containers"][0];
             assert_eq!(agent["image"], "registry.test/podvitals:1");
             assert_eq!(agent["securityContext"]["capabilities"]["add"].to_string(), expected);
         }
+    }
+
+    #[test]
+    fn only_the_agent_gets_the_selinux_type() {
+        for wanted in [None, Some("spc_t")] {
+            let objects = objects(wanted.map(|_| "--selinux-type=spc_t"));
+            let types = objects.iter().filter_map(|object| {
+                let name = object["spec"]["template"]["spec"]["securityContext"]["seLinuxOptions"]["type"].as_str()?;
+                Some((object["kind"].as_str()?, name))
+            });
+            assert_eq!(types.collect::<Vec<_>>(), Vec::from_iter(wanted.map(|name| ("DaemonSet", name))));
+        }
+        assert!(selinux_type("spc_t}\nx: {y").is_err());
+    }
+
+    #[test]
+    fn the_admission_policy_and_the_rights_that_rest_on_it_go_together() {
+        let (all, rest) = (objects(None), objects(Some("--no-developer-access")));
+        one(&all, "ValidatingAdmissionPolicy");
+        let text = Value::from(rest.clone()).to_string();
+        assert!(!text.contains("admissionregistration") && !text.contains("system:authenticated"), "{text}");
+        assert_eq!(one(&rest, "DaemonSet"), one(&all, "DaemonSet"));
     }
 
     #[test]

@@ -4,6 +4,8 @@ mod access;
 mod agents;
 mod cache;
 mod facts;
+mod flags;
+pub mod import;
 mod intake;
 mod lookup;
 mod lookup_queue;
@@ -20,9 +22,9 @@ pub mod testing;
 mod tests;
 mod tickets;
 mod tls;
+pub mod volume;
 
 use std::net::SocketAddr;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -60,21 +62,14 @@ const UPKEEP: Duration = Duration::from_secs(5);
 #[derive(clap::Args)]
 #[command(about = None, long_about = None)]
 pub struct Args {
-    /// Where the store is kept
-    #[arg(long, default_value = "/var/lib/podvitals", value_name = "DIR")]
-    state_dir: PathBuf,
-    /// That directory is lost with the pod. Answers then say from when there is history
+    #[command(flatten)]
+    directories: flags::Directories,
+    /// The store is lost with the pod. Answers then say from when there is history
     #[arg(long)]
     ephemeral_store: bool,
     /// Where to serve agents, and readers with a token
     #[arg(long, default_value = "[::]:9443", value_name = "IP:PORT")]
     tls_address: SocketAddr,
-    /// The certificate chain for that address, in PEM form. It is read again when it changes
-    #[arg(long, value_name = "FILE")]
-    tls_cert: PathBuf,
-    /// Its private key, likewise
-    #[arg(long, value_name = "FILE")]
-    tls_key: PathBuf,
     /// The only service account that may send observations
     #[arg(long, default_value = "podvitals/podvitals-agent", value_name = "NAMESPACE/NAME")]
     agent_service_account: ServiceAccount,
@@ -93,6 +88,8 @@ pub struct Args {
     metrics: metrics::Options,
     #[command(flatten)]
     notify: notify::Options,
+    #[command(flatten)]
+    tls: tls::Options,
 }
 
 /// The name goes into field selectors.
@@ -128,9 +125,10 @@ pub fn run(args: Args) -> Result<()> {
 
 impl Hub {
     fn new(args: &Args, client: kube::Client) -> Result<Arc<Self>> {
-        let certificate = Certificate::load(args.tls_cert.clone(), args.tls_key.clone())?;
+        let directory = args.directories.chosen();
         let retention = Span::from(args.retention.as_secs_f64());
-        let store = Store::open(&args.state_dir, Limits { age: retention, bytes: args.store_size, ..Limits::HUB })?;
+        let store = Store::open(directory, Limits { age: retention, bytes: args.store_size, ..Limits::HUB })?;
+        let certificate = Certificate::load(&args.tls, client.clone(), directory, now())?;
         // Every pod that is in a gauge is among these.
         store.review_early(now(), review::LATEST)?;
         let key = ring::rand::generate(&ring::rand::SystemRandom::new()).map_err(|_| anyhow!("no random numbers"))?;
@@ -140,16 +138,18 @@ impl Hub {
         ["answered", "failed", "dropped"]
             .into_iter()
             .for_each(|result| metrics.set(Metric::HubLookups, &[result], 0.0));
+        metrics.set(Metric::StoreLimit, &[], args.store_size as f64);
+        metrics.set(Metric::StoreRetention, &[], retention.as_secs());
         metrics.set(Metric::EventsDropped, &[metrics::INTERNAL_ERROR], 0.0);
         let cluster = Cluster::new(client.clone(), CommandKey(key.expose()), &args.exclude_namespace);
         Ok(Arc::new(Self {
-            notifier: Notifier::new(&args.notify, (&store, &args.state_dir), (&client, &cluster.objects), &metrics)?,
+            notifier: Notifier::new(&args.notify, (&store, directory), (&client, &cluster.objects), &metrics)?,
             exporter: Exporter::from_env(&metrics)?,
             cluster,
             access: Arc::new(Access::new(client, args.agent_service_account.clone())),
             agents: Agents::new(store.busy_nodes()?, now()),
             outages: Outages::load(&store)?,
-            ephemeral_store: args.ephemeral_store,
+            ephemeral_store: args.ephemeral_store || args.directories.has_no_volume(),
             // An API time may be rounded down to the second.
             counting_since: store.first_used(now())? - Span::secs(1),
             turns: Semaphore::new(intake::BATCHES_AT_ONCE).into(),
@@ -176,6 +176,7 @@ impl Hub {
         tokio::join!(
             plain,
             http::serve_over(tls, secured, TLS_CONNECTIONS, |stream| acceptor.accept(stream)),
+            self.certificate.publish(),
             self.cluster.watch(updates.0),
             self.follow(updates.1),
             review::run(self, missing.0),
@@ -237,7 +238,7 @@ impl Hub {
     async fn keep_up(self: &Arc<Self>) {
         loop {
             let chores = |hub: &Hub| {
-                hub.certificate.reload();
+                hub.certificate.reload(now());
                 hub.access.sweep();
                 hub.cluster.objects.sweep();
                 if Cluster::RESOURCES.iter().all(|resource| hub.cluster.is_watching(resource)) {
@@ -249,6 +250,9 @@ impl Hub {
                 }
                 logged(hub.notifier.maintain(&hub.store));
                 logged(hub.store.maintain(now()));
+                if let Some(oldest) = logged(hub.store.oldest_finished()) {
+                    hub.metrics.set(Metric::StoreHistory, &[], oldest.map_or(0.0, |oldest| (now() - oldest).as_secs()));
+                }
                 hub.metrics.maintain(&hub.store);
             };
             logged(self.blocking(chores).await);

@@ -31,6 +31,12 @@ enum Command {
     /// Gather all nodes' observations, and add what belongs to no node (runs as a Deployment)
     #[cfg(target_os = "linux")]
     Hub(Box<podvitals_hub::Args>),
+    /// Add recordings from standard input to the hub's store (run it in the hub's pod)
+    #[cfg(target_os = "linux")]
+    Import(podvitals_hub::import::Args),
+    /// Let the hub start if its claim gets no volume (runs as a Deployment)
+    #[cfg(target_os = "linux")]
+    Volume(podvitals_hub::volume::Args),
 }
 
 fn main() -> anyhow::Result<ExitCode> {
@@ -46,5 +52,9 @@ fn main() -> anyhow::Result<ExitCode> {
             podvitals_kernel::keep_heap_small(4);
             podvitals_hub::run(*args).map(|()| ExitCode::SUCCESS)
         }
+        #[cfg(target_os = "linux")]
+        Command::Import(args) => podvitals_hub::import::run(&args).map(|()| ExitCode::SUCCESS),
+        #[cfg(target_os = "linux")]
+        Command::Volume(args) => podvitals_hub::volume::run(&args).map(|()| ExitCode::SUCCESS),
     }
 }

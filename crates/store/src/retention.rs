@@ -30,6 +30,15 @@ impl Store {
             Ok(())
         })
     }
+
+    /// The last change of the finished pod that is next to expire.
+    pub fn oldest_finished(&self) -> Result<Option<Time>> {
+        // One look into the index for each priority.
+        let sql = "SELECT min(oldest) FROM (SELECT min(updated) AS oldest FROM pods WHERE worth = ?
+                                            UNION ALL SELECT min(updated) FROM pods WHERE worth = ?)";
+        let priorities = [Priority::Healthy as i64, Priority::Troubled as i64];
+        self.read(|db| Ok(db.query_row(sql, priorities, |row| row.get::<_, Option<i64>>(0))?.map(Time::from_nanos)))
+    }
 }
 
 fn expire(db: &Connection, oldest: i64) -> Result<usize> {

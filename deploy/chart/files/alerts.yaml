@@ -192,6 +192,25 @@ groups:
           summary: podvitals' store is damaged or cannot be written on {{ $value }} node(s), so history is being lost.
           why: *doctor
 
+      # The store grows until its oldest pod expires. Growth must hold both now and over the day, so that neither a
+      # new hub's catching up nor one busy hour is taken for the trend.
+      - alert: PodvitalsRetentionShort
+        expr: |
+          sum by (cluster) (
+            (
+              (podvitals_store_limit_bytes - podvitals_store_bytes) / (deriv(podvitals_store_bytes[1d]) > 0)
+              < podvitals_store_retention_seconds - podvitals_store_history_seconds
+              and (podvitals_store_limit_bytes - podvitals_store_bytes) / (deriv(podvitals_store_bytes[15m]) > 0)
+              < podvitals_store_retention_seconds - podvitals_store_history_seconds
+            ) + podvitals_store_history_seconds
+            or podvitals_store_history_seconds and increase(podvitals_store_evicted_pods_total[1h]) > 0
+          )
+        for: 45m
+        labels: {severity: warning}
+        annotations:
+          summary: The podvitals hub has room for only about {{ $value | humanizeDuration }} of history, which is less than its retention.
+          why: *doctor
+
       - alert: PodvitalsEventsDropped
         expr: count by (reason) (rate(podvitals_events_dropped_total{reason!~"over_budget|unknown_pod"}[5m]) > 0)
         for: 15m

@@ -1,4 +1,4 @@
-{{/* Names are fixed, because a cluster has one podvitals. Each of these takes the component: agent or hub. */}}
+{{/* Names are fixed, because a cluster has one podvitals. Each of these takes the component: agent, hub or volume. */}}
 
 {{- define "podvitals.selector" -}}
 app.kubernetes.io/name: podvitals
@@ -16,7 +16,7 @@ labels:
 
 {{- define "podvitals.podMetadata" -}}
 {{- $values := (first .).Values -}}
-{{- $own := get $values (last .) -}}
+{{- $own := get $values (last .) | default $values.hub -}}
 labels:
   {{- include "podvitals.selector" (last .) | nindent 2 }}
   # A mesh proxy would forward other pods' requests to the loopback listener, which asks for no token.
@@ -25,10 +25,7 @@ labels:
   {{- with $own.podLabels }}{{ toYaml . | nindent 2 }}{{ end }}
 annotations:
   linkerd.io/inject: disabled
-  {{- if $values.hub.enabled }}
-  checksum/ca: {{ (include "podvitals.tls" (first .) | fromYaml).ca | sha256sum | quote }}
-  {{- end }}
-  {{- if and $values.metrics.scrapeAnnotations (not $values.podMonitor.enabled) }}
+  {{- if and $values.metrics.scrapeAnnotations (not $values.podMonitor.enabled) (ne (last .) "volume") }}
   prometheus.io/scrape: "true"
   prometheus.io/port: "9440"
   {{- end }}
@@ -37,7 +34,7 @@ annotations:
 
 {{- define "podvitals.podSpec" -}}
 {{- $values := (first .).Values -}}
-{{- $own := get $values (last .) -}}
+{{- $own := get $values (last .) | default $values.hub -}}
 serviceAccountName: podvitals-{{ last . }}
 enableServiceLinks: false
 {{- with $own.priorityClassName }}
@@ -55,11 +52,16 @@ imagePullSecrets:
 {{- end }}
 {{- end }}
 
-{{- define "podvitals.container" -}}
+{{- define "podvitals.image" -}}
 {{- $values := (first .).Values -}}
 image: {{ required "set `image`: publish one with `cargo xtask image --push REF`" $values.image | quote }}
 imagePullPolicy: {{ $values.imagePullPolicy }}
 terminationMessagePolicy: FallbackToLogsOnError
+{{- end }}
+
+{{- define "podvitals.container" -}}
+{{- $values := (first .).Values -}}
+{{ include "podvitals.image" . }}
 resources:
   {{- (get $values (last .)).resources | toYaml | nindent 2 }}
 startupProbe:
@@ -122,4 +124,42 @@ metadata:
   name: podvitals-{{ last . }}
   labels:
     {{- include "podvitals.selector" (last .) | nindent 4 }}
+{{- end }}
+
+{{/* The same account's rules in its own namespace. Takes (list $ component SCC), and may be followed by more rules. */}}
+{{- define "podvitals.role" -}}
+{{- $own := initial . -}}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  {{- include "podvitals.metadata" $own | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: podvitals-{{ last $own }}}
+subjects:
+  - {kind: ServiceAccount, name: podvitals-{{ last $own }}, namespace: {{ (first .).Release.Namespace }}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "podvitals.metadata" $own | nindent 2 }}
+rules:
+  # Lets OpenShift admit the pod, and means nothing elsewhere.
+  - {apiGroups: [security.openshift.io], resources: [securitycontextconstraints], resourceNames: [{{ last . }}], verbs: [use]}
+{{- end }}
+
+{{/* Takes a text of alerts or dashboards, after $. OpenShift keeps `namespace` for the pod that is scraped. */}}
+{{- define "podvitals.forPlatform" -}}
+{{- if eq (first .).Values.metrics.platform "openshift" -}}
+{{ regexReplaceAll `\bnamespace\b` (last .) "exported_namespace" }}
+{{- else -}}
+{{ last . }}
+{{- end -}}
+{{- end }}
+
+{{/* The end of an object's metadata, from its last label on, so that an uninstall leaves it. */}}
+{{- define "podvitals.keep" }}
+    podvitals/keep: "true"
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
 {{- end }}

@@ -3,6 +3,8 @@
 rules:
   - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
 ---
+{{ include "podvitals.role" (append $agent "privileged") }}
+---
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -30,7 +32,7 @@ spec:
       securityContext:
         # Added capabilities take effect only for uid 0.
         runAsUser: 0
-        seccompProfile: {type: RuntimeDefault}
+        seccompProfile: {{ toJson .Values.agent.seccompProfile }}
         {{- with .Values.agent.seLinuxOptions }}
         seLinuxOptions: {{ toJson . }}
         {{- end }}
@@ -54,7 +56,7 @@ spec:
             - --hub-token-file=/etc/podvitals/token
             {{- end }}
           env:
-            - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
+            - {name: NODE_NAME, valueFrom: {fieldRef: {apiVersion: v1, fieldPath: spec.nodeName}}}
             - {name: SQLITE_TMPDIR, value: /var/lib/podvitals}
             {{- with include "podvitals.otlpEnv" . }}{{ trim . | nindent 12 }}{{ end }}
             {{- with .Values.agent.env }}{{ toYaml . | nindent 12 }}{{ end }}
@@ -95,7 +97,8 @@ spec:
         - name: hub
           projected:
             sources:
-              - configMap: {name: podvitals-hub}
-              - serviceAccountToken: {audience: podvitals, path: token}
+              # Optional, since the hub may not have published it yet.
+              - configMap: {name: podvitals-hub, items: [{key: ca.crt, path: ca.crt}], optional: true}
+              - serviceAccountToken: {audience: podvitals, path: token, expirationSeconds: 3600}
         {{- end }}
         {{- with include "podvitals.exportVolumes" $agent }}{{ trim . | nindent 8 }}{{ end }}

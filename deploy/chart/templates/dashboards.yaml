@@ -14,6 +14,6 @@ metadata:
     {{- toYaml . | nindent 4 }}
   {{- end }}
 data:
-  podvitals-{{ base $path }}: {{ $.Files.Get $path | toJson }}
+  podvitals-{{ base $path }}: {{ include "podvitals.forPlatform" (list $ ($.Files.Get $path)) | toJson }}
 {{- end }}
 {{- end }}

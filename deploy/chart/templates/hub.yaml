@@ -1,7 +1,8 @@
 {{- if .Values.hub.enabled }}
 {{- $hub := list . "hub" }}
 {{- $storage := .Values.hub.storage }}
-{{- $claim := include "podvitals.claim" . -}}
+{{- $tls := .Values.hub.tls }}
+{{- $secret := $tls.existingSecret | default (ternary "podvitals-hub" "" (or $tls.certificate $tls.issuerRef | empty | not)) -}}
 {{ include "podvitals.account" $hub }}
 rules:
   - {apiGroups: [""], resources: [events, nodes, services], verbs: [list, watch]}
@@ -20,6 +21,11 @@ rules:
   - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
   - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
 ---
+{{ include "podvitals.role" (append $hub "nonroot-v2") }}
+  {{- if not $tls.ca }}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [podvitals-hub], verbs: [patch]}
+  {{- end }}
+---
 apiVersion: v1
 kind: Service
 metadata:
@@ -29,21 +35,6 @@ spec:
     {{- include "podvitals.selector" "hub" | nindent 4 }}
   ports:
     - {name: https, port: 9443, targetPort: https}
-{{- if and $claim (not $storage.existingClaim) }}
----
-apiVersion: v1
-kind: PersistentVolumeClaim
-metadata:
-  {{- include "podvitals.metadata" $hub | nindent 2 }}
-spec:
-  accessModes: [ReadWriteOnce]
-  {{- with $storage.storageClassName }}
-  storageClassName: {{ quote . }}
-  {{- end }}
-  resources:
-    requests:
-      storage: {{ $storage.size }}
-{{- end }}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -73,12 +64,25 @@ spec:
           args:
             {{- include "podvitals.args" $hub | nindent 12 }}
             - --state-dir=/var/lib/podvitals
+            {{- if eq $storage.type "emptyDir" }}
+            - --ephemeral-store
+            {{- end }}
+            {{- if $secret }}
             - --tls-cert=/etc/podvitals/tls.crt
             - --tls-key=/etc/podvitals/tls.key
+            {{- if not $tls.ca }}
+            - --tls-ca=/etc/podvitals/ca.crt
+            {{- end }}
+            {{- else }}
+            - --tls-name=podvitals-hub.{{ .Release.Namespace }}.svc
+            {{- end }}
+            {{- if not $tls.ca }}
+            - --ca-config-map=podvitals-hub
+            {{- end }}
             - --agent-service-account={{ .Release.Namespace }}/podvitals-agent
             {{- with include "podvitals.notifyArgs" . }}{{ trim . | nindent 12 }}{{ end }}
           env:
-            - {name: SQLITE_TMPDIR, value: /var/lib/podvitals}
+            - {name: SQLITE_TMPDIR, value: /var/cache/podvitals}
             {{- with include "podvitals.otlpEnv" . }}{{ trim . | nindent 12 }}{{ end }}
             {{- with .Values.hub.env }}{{ toYaml . | nindent 12 }}{{ end }}
           ports:
@@ -91,14 +95,21 @@ spec:
               drop: [ALL]
           volumeMounts:
             - {name: state, mountPath: /var/lib/podvitals}
+            - {name: fallback, mountPath: /var/cache/podvitals}
+            {{- if $secret }}
             - {name: tls, mountPath: /etc/podvitals, readOnly: true}
+            {{- end }}
             {{- with include "podvitals.exportMounts" $hub }}{{ trim . | nindent 12 }}{{ end }}
       volumes:
-        {{- if $claim }}
-        - {name: state, persistentVolumeClaim: {claimName: {{ quote $claim }}}}
+        {{- if ne $storage.type "emptyDir" }}
+        - {name: state, persistentVolumeClaim: {claimName: {{ $storage.existingClaim | default "podvitals-hub" | quote }}}}
         {{- else }}
         - {name: state, emptyDir: {sizeLimit: {{ $storage.size }}}}
         {{- end }}
-        - {name: tls, secret: {secretName: {{ .Values.hub.tls.existingSecret | default "podvitals-hub" | quote }}}}
+        # Holds the store if the claim has got only the placeholder.
+        - {name: fallback, emptyDir: {sizeLimit: {{ $storage.size }}}}
+        {{- with $secret }}
+        - {name: tls, secret: {secretName: {{ quote . }}}}
+        {{- end }}
         {{- with include "podvitals.exportVolumes" $hub }}{{ trim . | nindent 8 }}{{ end }}
 {{- end }}

@@ -8,6 +8,7 @@ metadata:
     pod-security.kubernetes.io/enforce: privileged
     pod-security.kubernetes.io/audit: privileged
     pod-security.kubernetes.io/warn: privileged
+    {{- include "podvitals.keep" . }}
 ---
 {{- end }}
 # GKE admits the system priority classes outside kube-system only where a quota names them.

@@ -12,13 +12,13 @@ spec:
     matchLabels: {app.kubernetes.io/name: podvitals}
   policyTypes: [Ingress{{ if $policy.egress }}, Egress{{ end }}]
   ingress:
-    - ports: [{port: 9440}]
+    - ports: [{port: 9440, protocol: TCP}]
       {{- with $policy.metricsFrom }}
       from:
         {{- toYaml . | nindent 8 }}
       {{- end }}
     {{- if .Values.hub.enabled }}
-    - ports: [{port: 9443}]
+    - ports: [{port: 9443, protocol: TCP}]
       {{- with $policy.hubFrom }}
       from:
         - podSelector:
@@ -29,7 +29,7 @@ spec:
     {{- end }}
   {{- with $policy.egress }}
   egress:
-    - ports: [{port: 9443}]
+    - ports: [{port: 9443, protocol: TCP}]
       to:
         - podSelector:
             matchLabels:

@@ -1,5 +1,22 @@
-{{- if .Values.podMonitor.enabled }}
-apiVersion: monitoring.coreos.com/v1
+{{- $platform := .Values.metrics.platform }}
+{{- if and .Values.podMonitor.enabled (eq $platform "google") }}
+# A PodMonitoring would put its own namespace on every series.
+apiVersion: monitoring.googleapis.com/v1
+kind: ClusterPodMonitoring
+metadata:
+  name: podvitals
+  labels:
+    {{- merge (dict "app.kubernetes.io/name" "podvitals") .Values.podMonitor.labels | toYaml | nindent 4 }}
+spec:
+  selector:
+    matchLabels: {app.kubernetes.io/name: podvitals}
+  endpoints:
+    - {port: metrics, interval: {{ .Values.metrics.scrapeInterval }}}
+  targetLabels:
+    metadata: [node]
+    fromPod: [{from: app.kubernetes.io/component, to: component}]
+{{- else if .Values.podMonitor.enabled }}
+apiVersion: {{ if eq $platform "azure" }}az{{ end }}monitoring.coreos.com/v1
 kind: PodMonitor
 metadata:
   name: podvitals
@@ -9,6 +26,11 @@ metadata:
 spec:
   selector:
     matchLabels: {app.kubernetes.io/name: podvitals}
+  {{- if eq $platform "azure" }}
+  labelLimit: 63
+  labelNameLengthLimit: 511
+  labelValueLengthLimit: 1023
+  {{- end }}
   podMetricsEndpoints:
     - port: metrics
       interval: {{ .Values.metrics.scrapeInterval }}

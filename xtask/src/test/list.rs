@@ -97,6 +97,9 @@ const SLOW_CHECKS: &[LabCheck] = &[
     ("fault: a clock stepped both ways", faults::node::stepped_clock),
     ("fault: a node reboot", faults::restart::reboot),
     ("hub: answers outlive the hub, the agent and the Node", hub::outage::answers_are_unchanged),
+    ("install: the hub starts although its StorageClass gives no volume", deploy::lifecycle::broken_provisioner),
+    ("install: an upgrade by Helm keeps all history", deploy::upgrade::by_helm),
+    ("install: an upgrade by manifest keeps all history", deploy::upgrade::by_manifest),
 ];
 
 /// Builds, downloads and linters go side by side. Tests that wait for something then have the machine to themselves.

@@ -4,6 +4,7 @@ use std::fs;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use axum::http::{Request, Uri, header};
@@ -21,6 +22,7 @@ use tokio_rustls::TlsConnector;
 use podvitals_api::protocol::{Acknowledgement, Header, PATH};
 
 const MAX_ANSWER_BYTES: usize = 16 << 10;
+const CA_POLL: Duration = Duration::from_secs(1);
 
 /// How to reach the hub. Both files are read for each connection, since kubelet replaces them.
 pub(super) struct Link {
@@ -64,8 +66,16 @@ impl Link {
         Ok(Connection { sender, host: authority.to_string(), authorization, _driver: JoinSet::from_iter([driver]) })
     }
 
+    /// Returns when the CA's file changes, as it does soon after a hub has made a new key.
+    pub(super) async fn ca_changed(&self) {
+        let before = fs::read(&self.ca_file).ok();
+        while fs::read(&self.ca_file).ok() == before {
+            tokio::time::sleep(CA_POLL).await;
+        }
+    }
+
     fn tls(&mut self) -> Result<TlsConnector> {
-        let pem = fs::read(&self.ca_file)?;
+        let pem = fs::read(&self.ca_file).context("kubelet brings it within two minutes of a new hub's start")?;
         if let Some((_, tls)) = self.tls.as_ref().filter(|(known, _)| *known == pem) {
             return Ok(tls.clone());
         }

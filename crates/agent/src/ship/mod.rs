@@ -94,7 +94,7 @@ impl Shipper {
                 retries = delays.build();
                 shipping.wait_for_changes(shipped).await;
             } else {
-                sleep(retry).await;
+                timeout(retry, shipping.link.ca_changed()).await.ok();
             }
         }
     }

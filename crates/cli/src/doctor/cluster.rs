@@ -8,9 +8,9 @@ use kube::api::ListParams;
 use kube::{Api, ResourceExt};
 use serde_json::{Value, json};
 
-use super::agent;
 use super::check::Check;
 use super::check::Outcome::{Fail, Pass, Warn};
+use super::{agent, reach, storage};
 use crate::exit::{Exit, Refusal, describe};
 use crate::options::{Connection, Selection};
 use crate::screen::words;
@@ -62,6 +62,9 @@ pub(super) async fn check(connection: &Connection, only: Option<&str>) -> Result
         Some(hub) if !hubs.iter().any(is_ready) => Fail.of("hub", why_not_ready(hub)),
         Some(_) => Pass.of("hub", "ready"),
     });
+    if let Some(hub) = hubs.first() {
+        checks.push(storage::check(&cluster, hub).await);
+    }
     if connection.server.is_none() && hubs.iter().any(is_ready) {
         checks.push(answers(connection).await);
     }
@@ -150,6 +153,7 @@ async fn nodes(cluster: &Cluster, agents: &[Pod], only: Option<&str>) -> Result<
     }
     // Without a node named, one stands for all.
     if let Some((_, pod)) = kernels.values().next() {
+        checks.extend(reach::check(&Endpoint::forwarded(cluster.client().await?, pod), pod).await);
         let node = node_of(pod).unwrap_or_default();
         let inside = agent::inside(cluster, pod).await.unwrap_or_else(|error| vec![Warn.of("node", describe(&error))]);
         checks.extend(inside.into_iter().map(|check| Check { detail: format!("{node}: {}", check.detail), ..check }));

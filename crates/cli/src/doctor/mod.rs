@@ -3,6 +3,8 @@
 mod agent;
 mod check;
 mod cluster;
+mod reach;
+mod storage;
 
 use std::process::{Command, Stdio};
 

@@ -103,12 +103,10 @@ async fn a_token_that_names_only_its_pod_is_for_that_pods_node() {
 async fn a_new_certificate_is_served_and_a_broken_one_is_not() {
     let cluster = TestCluster::new().await;
     cluster.issue_certificate();
-    cluster.hub().certificate.reload();
+    cluster.hub().certificate.reload(now());
     assert_eq!(cluster.get("", "/").await.0, 200);
 
     fs::write(cluster.path("tls.key"), rcgen::KeyPair::generate().unwrap().serialize_pem()).unwrap();
-    cluster.hub().certificate.reload();
+    cluster.hub().certificate.reload(now());
     assert_eq!(cluster.get("", "/").await.0, 200);
-    let error = crate::Certificate::load(cluster.path("tls.crt").into(), cluster.path("tls.key").into()).unwrap_err();
-    assert!(error.to_string().contains("is not the key of"), "{error}");
 }

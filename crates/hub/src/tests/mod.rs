@@ -3,6 +3,7 @@
 mod access;
 mod facts;
 mod fuzz;
+mod import;
 mod last_words;
 mod notify;
 mod shipping;

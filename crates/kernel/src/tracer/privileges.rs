@@ -18,21 +18,23 @@ pub(crate) fn check_capabilities() -> Result<(), ProbeError> {
 /// The likeliest reason for an error in loading.
 pub(super) fn explain(error: &(dyn Error + 'static)) -> ProbeError {
     let causes = || iter::successors(Some(error), |error| (*error).source());
-    let is_denied = causes().any(|cause| cause.downcast_ref::<io::Error>().is_some_and(is_denial));
+    let code = causes().find_map(|cause| cause.downcast_ref::<io::Error>()?.raw_os_error());
+    let is_denied = matches!(code, Some(libc::EPERM | libc::ENOSYS));
     let text = causes().map(ToString::to_string).collect::<Vec<_>>().join(": ");
     if is_locked_down(&text) {
         ProbeError::Lockdown
     } else if is_denied && counts_maps_as_locked_memory() && lacks(SYS_RESOURCE) {
         ProbeError::Capabilities("CAP_SYS_RESOURCE, which Linux before 5.11 needs".to_owned())
-    } else if is_denied {
+    } else if is_denied || (code == Some(libc::EACCES) && !was_verified(&text)) {
         ProbeError::Refused(last_lines(&text))
     } else {
         ProbeError::Rejected(last_lines(&text))
     }
 }
 
-fn is_denial(error: &io::Error) -> bool {
-    matches!(error.raw_os_error(), Some(libc::EPERM | libc::ENOSYS))
+/// SELinux refuses with EACCES, and so does the verifier, but only the verifier ends with a count of instructions.
+fn was_verified(verifier_log: &str) -> bool {
+    verifier_log.contains(" insns (limit ")
 }
 
 /// A pod cannot read the lockdown mode, but it shows in the verifier's not knowing the helpers that read memory.
@@ -54,4 +56,21 @@ fn lacks(capability: u32) -> bool {
 fn last_lines(text: &str) -> String {
     let lines: Vec<_> = text.lines().collect();
     lines[lines.len().saturating_sub(6)..].join("; ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[derive(Debug, thiserror::Error)]
+    #[error("{0}")]
+    struct Failure(&'static str, #[source] io::Error);
+
+    #[test]
+    fn eacces_is_a_policy_unless_the_verifier_gave_it() {
+        let explained = |text| explain(&Failure(text, io::Error::from_raw_os_error(libc::EACCES)));
+        assert!(matches!(explained("failed to create map `RECORDS`"), ProbeError::Refused(_)));
+        let log = "R1 invalid mem access 'scalar'\nprocessed 12 insns (limit 1000000) max_states_per_insn 0";
+        assert!(matches!(explained(log), ProbeError::Rejected(_)));
+    }
 }

@@ -14,10 +14,11 @@ fn finished_pods_go_at_their_age_and_running_ones_stay() {
     let kept = || ["old-0", "old-249", "troubled", "running", "recent"].map(|name| has(&store, name));
 
     store.maintain(START + Limits::AGENT.age - Span::secs(1)).unwrap();
-    assert_eq!(kept(), [true; 5]);
+    assert_eq!((kept(), store.oldest_finished().unwrap()), ([true; 5], Some(START)));
     store.maintain(START + Limits::AGENT.age + Span::secs(1)).unwrap();
     assert_eq!(kept(), [false, false, false, true, true]);
     assert_eq!(store.health().pods_evicted, 0);
+    assert_eq!(store.oldest_finished().unwrap(), Some(START + Span::secs(3600)));
 }
 
 #[test]

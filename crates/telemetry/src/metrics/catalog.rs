@@ -100,6 +100,12 @@ catalog! {
         "Updates that were folded into an overflow series.";
     StoreBytes = "podvitals_store_bytes" [] Gauge,
         "The size of what the store holds.";
+    StoreLimit = "podvitals_store_limit_bytes" [] Gauge,
+        "The hub's --store-size.";
+    StoreRetention = "podvitals_store_retention_seconds" [] Gauge,
+        "The hub's --retention.";
+    StoreHistory = "podvitals_store_history_seconds" [] Gauge,
+        "The age of the oldest finished pod that the hub holds. Nothing expires until it reaches the retention.";
     StoreDurable = "podvitals_store_durable" [] Gauge,
         "1 while the store is on disk, 0 while it has fallen back to memory.";
     StoreFaults = "podvitals_store_faults_total" [] Counter,

@@ -58,6 +58,8 @@ pub fn answers_through_the_kubeconfig(fixture: &Fixture) -> Result<()> {
 
 fn doctor(namespace: &Namespace) -> Result<()> {
     let passed = ["✓ your RBAC", "✓ agent's RBAC", "✓ hub", "✓ answers", "✓ agents", "✓ hooks", "✓ BTF"];
+    // The lab has no StorageClass.
+    let passed = [&passed[..], &["✓ metrics", "✓ shipping", "! storage"]].concat();
     wait_for("doctor to pass", 90, || expect(&mut namespace.anywhere("vitals doctor"), 0, &passed).map(Some))?;
     let elsewhere = format!("vitals doctor --podvitals-namespace {}", namespace.name);
     expect(&mut namespace.anywhere(&elsewhere), UNHEALTHY, &["✗ install", "✗ agents", "none on "]).map(drop)

@@ -1,93 +1,99 @@
 //! The way that a platform team goes: release archive, registry, `helm install`, upgrade, uninstall.
 
 use std::path::Path;
-use std::process::Command;
 
 use anyhow::{Result, ensure};
 use podvitals_lab::cluster::Lab;
-use podvitals_lab::cluster::prometheus::SCRAPE_INTERVAL;
-use podvitals_lab::helm::{helm, helm_chart};
+use podvitals_lab::image;
 use podvitals_lab::progress::{step, wait_for};
 use podvitals_lab::shell::Run;
-use podvitals_lab::{checkout, http, image};
 use serde_json::{Value, json};
 
+use super::installation::{
+    PLACEHOLDER, VOLUME, add_default_class, add_storage, authority, check_claim, check_remembered,
+    check_restarts_nothing, check_volume, delete_storage, pod_only_the_hub_knows, roll_out, uninstall,
+};
 use super::registry::Registry;
 use super::{binaries, chart};
-use crate::agent::{check_loaded, loaded};
+use crate::agent::check_loaded;
 use crate::faults::restart::across_restarts;
 use crate::fixture::Fixture;
-use crate::pod::TestPod;
-
-const OURS: &str = "--selector=app.kubernetes.io/name=podvitals";
-/// The lab has no provisioner, so the hub's claim gets a volume that is made here.
-const VOLUME: &str = "chart-test";
+use crate::pod::own_pod;
 
 /// Takes the place of the lab's podvitals, so it must be the last check. A lab that is kept gets the binary back.
 ///
 /// `release` holds what `cargo xtask release` writes, with `file://` addresses.
-pub fn release_and_chart(Fixture { lab, binary, .. }: &Fixture, release: &Path) -> Result<()> {
-    let outcome = walk_through(lab, release);
-    if !lab.is_kept() {
-        return outcome;
-    }
-    on(lab, helm()?).args(["uninstall", "podvitals", "--ignore-not-found"]).read()?;
-    lab.api("DELETE", &format!("/api/v1/persistentvolumes/{VOLUME}"), None)?;
-    outcome.and(lab.deploy(binary))
+pub fn release_and_chart(fixture: &Fixture, release: &Path) -> Result<()> {
+    let outcome = walk_through(fixture, release);
+    if fixture.lab.is_kept() { outcome.and(restore(fixture)) } else { outcome }
 }
 
-fn walk_through(lab: &Lab, release: &Path) -> Result<()> {
-    let delete = ["delete", "--ignore-not-found", "--wait=false", OURS, "--filename"];
-    lab.kubectl().args(delete).arg(checkout::root().join("deploy/podvitals.yaml")).read()?;
+/// With a default StorageClass that gives no volume, the hub starts all the same, and says what it lacks.
+pub fn broken_provisioner(fixture: &Fixture) -> Result<()> {
+    let lab = &fixture.lab;
+    let install = || {
+        uninstall(lab)?;
+        delete_storage(lab)?;
+        add_default_class(lab)?;
+        roll_out(lab, "install", &format!("image={},hub.storage.wait=20s", image::NAME))?;
+        check_volume(lab, PLACEHOLDER)
+    };
+    install().and(restore(fixture))
+}
+
+/// Puts the plain manifest back, on a cluster with no storage.
+pub(super) fn restore(Fixture { lab, binary, .. }: &Fixture) -> Result<()> {
+    uninstall(lab)?;
+    delete_storage(lab)?;
+    lab.deploy(binary)
+}
+
+fn walk_through(Fixture { lab, binary, .. }: &Fixture, release: &Path) -> Result<()> {
+    step("With no StorageClass the hub runs, and says that it has no volume", || check_volume(lab, PLACEHOLDER))?;
+    step("Applying the plain manifest again restarts nothing", || {
+        let manifest = lab.manifest(binary)?;
+        ensure!(manifest == lab.manifest(binary)? && !manifest.contains("PRIVATE KEY"), "it differs, or has a key");
+        check_restarts_nothing(lab, || lab.kubectl().args(["apply", "-f-"]).feed(manifest.as_bytes()).map(drop))
+    })?;
     let released = step("The release archive replays a recording", || binaries::unpack_release(release))?;
-    step("Deleting the plain manifest leaves nothing loaded", || check_gone(lab))?;
+    step("Deleting the plain manifest leaves the claim, and nothing loaded", || {
+        uninstall(lab)?;
+        check_claim(lab, PLACEHOLDER)?;
+        delete_storage(lab)
+    })?;
     step("The API server accepts every option", || check_every_option(lab))?;
 
     let registry = Registry::start(lab)?;
     let image = step("Pushing the released binary's image", || registry.publish(&image::archive(&released)?))?;
-    add_volume(lab)?;
-    let values = format!(
-        "image={image},agent.requireProbe=true,metrics.scrapeInterval={SCRAPE_INTERVAL},\
-         hub.storage.storageClassName={VOLUME}"
-    );
-    let roll_out = |action, values: &str| {
-        on(lab, helm_chart(action)?).args(["--set", values]).read()?;
-        lab.wait_for_podvitals()?;
-        check_loaded(lab)
-    };
-    step("helm install pulls it and loads the probe", || roll_out("install", &values).and(registry.check_pulled()))?;
-
-    step("History and the certificate survive helm upgrade", || {
-        let certificate = || Ok::<_, anyhow::Error>(get(lab, "secrets/podvitals-hub")?["data"].take());
-        let (before, old_pods, hub) = (certificate()?, pod_names(lab)?, lab.url()?);
-        // No agent could give the hub this one again.
-        let unscheduled = TestPod::unschedulable(lab)?;
-        unscheduled.wait_at(&hub, "the hub to see a pod", |timeline| timeline["pod"]["stage"] == "scheduling")?;
-        unscheduled.delete()?;
-        across_restarts(lab, 1, || {
-            roll_out("upgrade", &format!("{values},agent.retention=48h,hub.retention=8d"))?;
-            wait_for("every pod to be replaced", 120, || {
-                Ok(pod_names(lab)?.iter().all(|name| !old_pods.contains(name)).then_some(()))
-            })
-        })?;
-        ensure!(certificate()? == before, "the upgrade changed the hub's certificate");
-        unscheduled.wait_at(&hub, "the hub to remember it", |timeline| timeline["pod"]["removed"].is_string())
+    add_storage(lab)?;
+    let values = format!("image={image},agent.requireProbe=true");
+    step("helm install pulls it, loads the probe and takes a volume", || {
+        roll_out(lab, "install", &values).and(registry.check_pulled())?;
+        check_loaded(lab).and(check_volume(lab, VOLUME))
+    })?;
+    step("helm upgrade with the same values restarts nothing", || {
+        check_restarts_nothing(lab, || roll_out(lab, "upgrade", &values))
     })?;
 
-    on(lab, helm()?).args(["uninstall", "podvitals"]).read()?;
-    step("helm uninstall leaves nothing loaded", || check_gone(lab))
-}
+    let unscheduled = pod_only_the_hub_knows(lab)?;
+    step("History and the authority survive helm upgrade", || {
+        let (before, old_pods) = (authority(lab)?, pod_uids(lab)?);
+        across_restarts(lab, 1, || {
+            roll_out(lab, "upgrade", &format!("{values},agent.retention=48h,hub.retention=8d"))?;
+            wait_for("agent and hub to be replaced", 120, || {
+                Ok(pod_uids(lab)?.iter().all(|uid| !old_pods.contains(uid)).then_some(()))
+            })?;
+            check_loaded(lab)
+        })?;
+        ensure!(authority(lab)? == before, "the upgrade changed the hub's authority");
+        check_remembered(lab, &unscheduled)
+    })?;
 
-fn add_volume(lab: &Lab) -> Result<()> {
-    let path = format!("/var/lib/{VOLUME}");
-    lab.node(&format!("rm -rf {path} && mkdir {path}"))?;
-    let any_node = json!([{"matchExpressions": [{"key": "kubernetes.io/hostname", "operator": "Exists"}]}]);
-    let spec = json!({
-        "storageClassName": VOLUME, "capacity": {"storage": "10Gi"}, "accessModes": ["ReadWriteOnce"],
-        "local": {"path": path}, "nodeAffinity": {"required": {"nodeSelectorTerms": any_node}},
-    });
-    let volume = json!({"metadata": {"name": VOLUME}, "spec": spec});
-    lab.api("POST", "/api/v1/persistentvolumes", Some(&volume))?.text().map(drop)
+    step("helm uninstall keeps the history, and leaves nothing loaded", || {
+        uninstall(lab)?;
+        check_claim(lab, VOLUME)?;
+        lab.node(&format!("grep --quiet {} /var/lib/{VOLUME}/podvitals.db*", unscheduled.uid)).map(drop)
+    })
 }
 
 fn check_every_option(lab: &Lab) -> Result<()> {
@@ -99,28 +105,6 @@ fn check_every_option(lab: &Lab) -> Result<()> {
     lab.kubectl().args(apply).feed(list.as_bytes()).map(drop)
 }
 
-fn check_gone(lab: &Lab) -> Result<()> {
-    let kinds = "all,secrets,configmaps,serviceaccounts,resourcequotas,networkpolicies,persistentvolumeclaims,\
-                 clusterroles,clusterrolebindings";
-    wait_for("podvitals to be gone", 180, || {
-        ensure!(pod_names(lab)?.is_empty(), "its pods are still there");
-        let left = lab.kubectl().args(["get", kinds, "--all-namespaces", OURS, "--output=name"]).read()?;
-        let left = left + &loaded(lab)?.join("\n");
-        ensure!(left.is_empty(), "these are left:\n{left}");
-        Ok(Some(()))
-    })
-}
-
-fn pod_names(lab: &Lab) -> Result<Vec<Value>> {
-    let pods = get(lab, "pods")?;
-    Ok(http::items(&pods["items"]).map(|pod| pod["metadata"]["name"].clone()).collect())
-}
-
-fn get(lab: &Lab, path: &str) -> Result<Value> {
-    lab.api("GET", &format!("/api/v1/namespaces/podvitals/{path}"), None)?.json()
-}
-
-fn on(lab: &Lab, mut helm: Command) -> Command {
-    helm.env("KUBECONFIG", lab.kubeconfig());
-    helm
+fn pod_uids(lab: &Lab) -> Result<Vec<Value>> {
+    ["agent", "hub"].into_iter().map(|component| Ok(own_pod(lab, component)?["metadata"]["uid"].take())).collect()
 }

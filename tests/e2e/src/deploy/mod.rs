@@ -2,9 +2,11 @@
 
 pub mod binaries;
 pub mod chart;
+mod installation;
 pub mod lifecycle;
 pub mod monitoring;
 pub mod prometheus;
 mod registry;
+pub mod upgrade;
 
 pub use self::registry::download as download_registry;
