@@ -319,3 +319,120 @@ tests:
         exp_alerts:
           - exp_labels: {severity: info}
             exp_annotations: {summary: "podvitals is at its cap on series on 1 node(s), and counts some workloads as _overflow.", why: *doctor}
+
+  - name: what a workload itself suffers fires once it lasts
+    input_series:
+      - series: podvitals_findings_active{namespace="shop", workload_kind="Deployment", workload="web", code="create_refused", severity="critical", cause="service_account_missing"}
+        values: 1x20
+      - series: podvitals_findings_active{namespace="shop", workload_kind="Deployment", workload="brief", code="create_refused", severity="critical"}
+        values: 1x3 stale
+      - series: podvitals_findings_active{namespace="shop", workload_kind="Deployment", workload="web", code="rollout_blocked", severity="critical"}
+        values: 1x20
+      - series: podvitals_findings_active{namespace="shop", workload_kind="Deployment", workload="web", code="drain_blocked", severity="warning"}
+        values: 1x20
+      - series: podvitals_findings_active{namespace="shop", workload_kind="Deployment", workload="drained", code="drain_blocked", severity="warning"}
+        values: 1x9 stale
+      - series: podvitals_findings_active{namespace="shop", workload_kind="Job", workload="web", container="proxy", code="sidecar_holds_job", severity="warning"}
+        values: 1x20
+    alert_rule_test:
+      - alertname: PodvitalsCreateRefused
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: *web
+            exp_annotations: {summary: "shop/web has been unable to create pods for 5 minutes. Cause: service_account_missing.", why: *why}
+      - alertname: PodvitalsRolloutBlocked
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: *web
+            exp_annotations: {summary: "The rollout of shop/web has waited on its own old pod for 5 minutes.", why: *why}
+      - {alertname: PodvitalsDrainBlocked, eval_time: 9m}
+      - alertname: PodvitalsDrainBlocked
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: *web
+            exp_annotations: {summary: "A PodDisruptionBudget has kept a pod of shop/web on a cordoned node for 15 minutes.", why: *why}
+      - alertname: PodvitalsJobHeldOpen
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {namespace: shop, workload: web, severity: warning, workload_kind: Job, container: proxy}
+            exp_annotations: {summary: "The work of shop/web has ended, and its container proxy has kept it running for 10 minutes.", why: kubectl vitals why -n shop Job/web}
+
+  - name: a Job fires for one failure, and a CronJob only when it keeps failing
+    input_series:
+      - series: podvitals_findings_total{namespace="shop", workload_kind="Job", workload="web", code="job_failed", severity="critical"}
+        values: 0 1x9
+      - series: podvitals_findings_total{namespace="shop", workload_kind="CronJob", workload="once", code="job_failed", severity="critical"}
+        values: 0 1x9
+      - series: podvitals_findings_active{namespace="shop", workload_kind="CronJob", workload="web", code="cronjob_failing", severity="critical"}
+        values: 1x9
+    alert_rule_test:
+      - alertname: PodvitalsJobFailed
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {namespace: shop, workload: web, severity: warning, workload_kind: Job}
+            exp_annotations: {summary: "The Job shop/web has given up.", why: kubectl vitals why -n shop Job/web}
+      - alertname: PodvitalsCronJobFailing
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {namespace: shop, workload: web, severity: warning, workload_kind: CronJob}
+            exp_annotations: {summary: "The CronJob shop/web has failed two or more runs in a row.", why: kubectl vitals why -n shop CronJob/web}
+
+  - name: no ready pod is an alert with pods or without, but not for a Job, a scale to zero or one ready pod elsewhere
+    input_series:
+      - series: podvitals_pods{namespace="shop", workload_kind="Deployment", workload="web", stage="starting"}
+        values: 1x4 stale
+      - series: podvitals_pods{namespace="shop", workload_kind="Deployment", workload="web", stage="back_off"}
+        values: _x5 1x10
+      - series: podvitals_findings_active{namespace="shop", workload_kind="Deployment", workload="refused", code="create_refused", severity="critical"}
+        values: 1x15
+      - series: podvitals_pods{namespace="shop", workload_kind="Deployment", workload="half", stage="back_off", node="a"}
+        values: 1x15
+      - series: podvitals_pods{namespace="shop", workload_kind="Deployment", workload="half", stage="ready", node="b"}
+        values: 1x15
+      - series: podvitals_pods{namespace="shop", workload_kind="Deployment", workload="zero", stage="terminating"}
+        values: 1x15
+      - series: podvitals_pods{namespace="shop", workload_kind="Job", workload="batch", stage="starting"}
+        values: 1x15
+    alert_rule_test:
+      - {alertname: PodvitalsNoReadyPod, eval_time: 9m}
+      - alertname: PodvitalsNoReadyPod
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: *web
+            exp_annotations: {summary: "shop/web has had no ready pod for 10 minutes.", why: *why}
+          - exp_labels: {namespace: shop, workload: refused, severity: warning, workload_kind: Deployment}
+            exp_annotations: {summary: "shop/refused has had no ready pod for 10 minutes.", why: kubectl vitals why -n shop Deployment/refused}
+
+  - name: clusters that share a Prometheus neither add up nor hide each other
+    input_series:
+      - series: podvitals_findings_active{namespace="shop", workload_kind="Deployment", workload="web", code="create_refused", severity="critical", cause="pod_security", cluster="east"}
+        values: 1x30
+      - series: podvitals_findings_active{namespace="shop", workload_kind="Deployment", workload="web", code="create_refused", severity="critical", cause="limit_range", cluster="west"}
+        values: 1x30
+      - series: podvitals_pods{namespace="shop", workload_kind="Deployment", workload="web", stage="ready", cluster="west"}
+        values: 1x30
+      - {series: 'podvitals_build_info{role="hub", cluster="east"}', values: 1x2 stale}
+      - {series: 'podvitals_build_info{role="hub", cluster="west"}', values: 1x30}
+    alert_rule_test:
+      - alertname: PodvitalsCreateRefused
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {<<: *web, cluster: east}
+            exp_annotations: {summary: "shop/web has been unable to create pods for 5 minutes. Cause: pod_security.", why: *why}
+          - exp_labels: {<<: *web, cluster: west}
+            exp_annotations: {summary: "shop/web has been unable to create pods for 5 minutes. Cause: limit_range.", why: *why}
+      - alertname: PodvitalsNoReadyPod
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {<<: *web, cluster: east}
+            exp_annotations: {summary: "shop/web has had no ready pod for 10 minutes.", why: *why}
+      - alertname: PodvitalsHubDown
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, cluster: east}
+            exp_annotations: {summary: "The podvitals hub is gone, so Events and unscheduled pods go unrecorded.", why: *doctor}
+      - alertname: PodvitalsAbsent
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: warning, cluster: east}
+            exp_annotations: {summary: "Prometheus scrapes no podvitals at all, so its other alerts cannot fire.", why: *doctor}

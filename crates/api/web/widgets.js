@@ -45,7 +45,7 @@ export const waitingFor = (wait) => `Waiting ${seconds(wait.seconds)} for ${wait
  * A pod's name, or what stands for it while it has none.
  * @param {Pod} pod
  */
-export const podName = (pod) => pod.name || (pod.workload.name ? `${pod.workload.name} (not created)` : pod.uid);
+export const podName = (pod) => pod.name || (pod.workload.name ? `${pod.workload.kind}/${pod.workload.name}` : pod.uid);
 
 /**
  * The stage that a pod is in, or how it ended.

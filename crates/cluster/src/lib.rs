@@ -5,6 +5,7 @@
 
 mod changes;
 mod clock;
+pub mod controllers;
 pub mod convert;
 mod hub;
 mod list;

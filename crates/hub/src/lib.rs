@@ -3,6 +3,7 @@
 mod access;
 mod agents;
 mod cache;
+mod drains;
 mod facts;
 mod flags;
 pub mod import;
@@ -33,7 +34,7 @@ use axum::routing::post;
 use axum::{Router, middleware};
 use podvitals_cluster::{Cluster, ClusterUpdate, HANDOVER, now};
 use podvitals_model::observation::NodeChange;
-use podvitals_model::{CommandKey, Span};
+use podvitals_model::{CommandKey, Name, Span};
 use podvitals_store::{Limits, Store};
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
@@ -153,6 +154,7 @@ impl Hub {
             // An API time may be rounded down to the second.
             counting_since: store.first_used(now())? - Span::secs(1),
             turns: Semaphore::new(intake::BATCHES_AT_ONCE).into(),
+            drains: drains::Drains::default(),
             lookups: lookup_queue::Queue::default(),
             wake: Notify::new(),
             store,
@@ -185,6 +187,7 @@ impl Hub {
             self.notifier.run(),
             self.exporter.run(),
             self.access.tickets.expire(),
+            self.drains.follow(&self.cluster, |node| self.review_node(node)),
             self.keep_up(),
         );
         Ok(())
@@ -233,6 +236,11 @@ impl Hub {
         ownership::record(&self.store, &seen, now)?;
         ownership::review_unshipped(&self.store, &left, now + HANDOVER)?;
         nodes.iter().try_for_each(|node| self.store.review_node(node, now))
+    }
+
+    async fn review_node(self: &Arc<Self>, node: Name) {
+        logged(self.blocking(move |hub| logged(hub.store.review_node(&node, now()))).await);
+        self.wake.notify_one();
     }
 
     async fn keep_up(self: &Arc<Self>) {

@@ -110,8 +110,8 @@ pub(crate) fn record(store: &Store, seen: &[(Name, Observation)], due: Time) -> 
             let (pod, fact) = (writes.entry(&observation.pod, observation.time)?, &observation.fact);
             let is_ours_to_say = pod.owner.is_none()
                 || match fact.policy().producer {
-                    // A refusal is about a controller, which no agent ships.
-                    Producer::Hub => !matches!(fact, Fact::Refused(_)),
+                    // No agent ships a controller.
+                    Producer::Hub => fact.of_controller().is_none(),
                     Producer::Either | Producer::Agent => pod.is_orphan && matches!(fact, Fact::Removed(_)),
                 };
             let fits = pod.namespace.is_empty() || pod.namespace == *namespace;

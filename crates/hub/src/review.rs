@@ -119,7 +119,8 @@ fn review(hub: &Hub, taken: &mut Review, now: Time) -> (Timeline, Effects) {
         Some(node) => Some(hub.agents.contact(node)),
         None => bound_without_agent.map(Contact::Silent),
     };
-    let is_amended = facts::add(&mut pod.history, &timeline, &hub.cluster, contact);
+    let is_amended =
+        hub.drains.note(&mut pod.history, &timeline) | facts::add(&mut pod.history, &timeline, &hub.cluster, contact);
     taken.is_amended |= is_amended;
     if is_amended | note_silence(&mut note, &timeline, contact) | note_usual_start(&mut note, pod, &timeline, hub) {
         (timeline, inquiries) = overlaid(pod, &note).outline_with_inquiries(now);

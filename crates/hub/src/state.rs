@@ -13,6 +13,7 @@ use tokio::sync::{Notify, Semaphore};
 
 use crate::access::Access;
 use crate::agents::Agents;
+use crate::drains::Drains;
 use crate::lookup_queue::Queue;
 use crate::note::Note;
 use crate::notify::Notifier;
@@ -41,6 +42,7 @@ pub(crate) struct Hub {
     pub(crate) counting_since: Time,
     /// Each lets one batch into memory.
     pub(crate) turns: Arc<Semaphore>,
+    pub(crate) drains: Drains,
     pub(crate) lookups: Queue,
     /// Tells the reviewer that a pod may be due.
     pub(crate) wake: Notify,

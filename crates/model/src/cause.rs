@@ -67,6 +67,24 @@ words! {
         ServiceVariable,
         /// Its runtime caught a fault, such as SIGSEGV, and exited because of it.
         CaughtFault,
+        /// The pod's ServiceAccount does not exist.
+        ServiceAccountMissing,
+        /// The pod's PriorityClass does not exist.
+        PriorityClassMissing,
+        /// The pod's RuntimeClass does not exist.
+        RuntimeClassMissing,
+        /// The pod breaks its namespace's Pod Security level.
+        PodSecurity,
+        /// A ValidatingAdmissionPolicy denies the pod.
+        AdmissionPolicy,
+        /// An admission webhook denies the pod.
+        WebhookDenied,
+        /// An admission webhook cannot be called.
+        WebhookUnreachable,
+        /// The pod's resources are outside a LimitRange.
+        LimitRange,
+        /// The pod that the template gives is not valid.
+        InvalidSpec,
         /// The probe asks for a port that it does not listen on, while it listens on another.
         ProbeWrongPort,
         /// It listens on the probe's port on loopback only.

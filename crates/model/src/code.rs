@@ -43,6 +43,10 @@ codes! {
     FinalizerBlocking = Stop.alert(StuckStopping),
     /// SIGKILL was sent and the container did not end.
     KillStuck = Stop.alert(StuckStopping).wants_recorder(),
+    /// The pod's node is cordoned, and a PodDisruptionBudget allows no eviction of it. Needs the hub.
+    DrainBlocked = Stop.alert(Alert::DrainBlocked),
+    /// A Job's work has ended, and a plain container that only serves it keeps the pod running.
+    SidecarHoldsJob = Stop.alert(Alert::JobHeldOpen),
     /// The container's or the pod's memory limit was reached, and the run ended.
     OomLimit = Memory.alert(OomKill).ends_run().death(OfPod).timeless().wants_recorder(),
     /// The same, with most of the limit taken by a memory-backed volume.
@@ -79,6 +83,10 @@ codes! {
     WorkerCrashing = Crash.plain().wants_recorder(),
     /// Unreaped processes pile up.
     Zombies = Crash.plain(),
+    /// A Job gave up at its `backoffLimit`, its `activeDeadlineSeconds` or its `podFailurePolicy`. Needs the hub.
+    JobFailed = Crash.alert(Alert::JobFailed).timeless(),
+    /// A CronJob's last two runs or more have failed. Needs the hub.
+    CronjobFailing = Crash.alert(Alert::CronJobFailing),
     /// Kubelet stopped the container because its liveness probe failed.
     LivenessFailed = Probe.alert(ProbeKill).ends_run().death(OfPod).wants_recorder(),
     /// Kubelet stopped the container because its startup probe never passed.
@@ -99,12 +107,16 @@ codes! {
     CpuThrottled = Cpu.alert(ThrottlingHurts),
     /// Throttling took much of the container's start.
     StartThrottled = Cpu.alert(ThrottlingHurts),
+    /// A rollout waits on its own old pod, and will not go on by itself. Needs the hub.
+    RolloutBlocked = Wait.alert(Alert::RolloutBlocked),
     /// The scheduler found no node for the pod. Needs the hub.
     Unschedulable = Wait.alert(StuckStarting),
     /// A scheduling gate holds the pod. Needs the hub.
     SchedulingGated = Wait.alert(StuckStarting),
     /// A quota keeps the workload from creating a pod. Needs the hub.
     QuotaExceeded = Wait.alert(StuckStarting),
+    /// Something other than a quota keeps the workload from creating a pod. Needs the hub.
+    CreateRefused = Wait.alert(Alert::CreateRefused),
     /// An image cannot be pulled.
     ImagePullFailed = Wait.alert(StuckStarting),
     /// A volume cannot be attached or mounted. Needs the hub.
@@ -171,6 +183,12 @@ pub enum Alert {
     StuckStarting,
     StuckStopping,
     ThrottlingHurts,
+    CreateRefused,
+    RolloutBlocked,
+    DrainBlocked,
+    JobHeldOpen,
+    JobFailed,
+    CronJobFailing,
 }
 
 /// Whose trouble a death shows.

@@ -137,6 +137,7 @@ impl Fact {
                 policy(Hub, Prompt, Plain).kept(Retention::Ends(Group::Lookup(discriminant(&lookup.question))))
             }
             Self::Serves(_) | Self::Node(_) | Self::Refused(_) => policy(Hub, Prompt, Plain),
+            Self::Controller(_) | Self::Drain(_) => policy(Hub, Prompt, Plain),
             Self::ClockOffset(_) => policy(Hub, Prompt, Plain).replaces(ReplacementKey::ClockOffset),
             Self::UsualStart(_) => policy(Either, Prompt, Plain).replaces(ReplacementKey::UsualStart),
             Self::Gap(gap) => {

@@ -46,6 +46,16 @@ fn metrics_are_those_of_the_reference_page() {
     }
 }
 
+#[test]
+fn every_aggregation_of_an_alert_keeps_the_cluster() {
+    // What a summary looks up is in quotes, and has the cluster as a matcher.
+    for line in QUERIES[0].lines().filter(|line| !line.contains("{cluster=%q,") && !line.trim().starts_with('#')) {
+        let mut groups = [" by (", " on ("].into_iter().flat_map(|word| line.split(word).skip(1));
+        let is_bare = ["sum(", "max(", "count("].iter().any(|word| line.contains(word));
+        assert!(!is_bare && groups.all(|labels| labels.starts_with("cluster")), "{line}");
+    }
+}
+
 /// The codes of the findings that an alert is about.
 fn codes_of(alert: Alert) -> String {
     let selects = |code: &Code| match alert {

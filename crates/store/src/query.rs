@@ -166,11 +166,9 @@ impl Query {
     }
 
     fn conditions(&self) -> Result<Conditions> {
-        let mut all = Conditions { clauses: vec!["namespace != ''"], values: Vec::new() };
-        if self.workload.is_none() && self.finding.is_none() {
-            // A quota's refusal is no pod.
-            all.clauses.push("name != ''");
-        }
+        // A controller has no name here, and is listed for its findings.
+        let clauses = vec!["namespace != ''", "(name != '' OR codes != '')"];
+        let mut all = Conditions { clauses, values: Vec::new() };
         match self.namespaces.as_deref() {
             Some([only]) => all.add("namespace = ?", Some(only.clone())),
             many => {

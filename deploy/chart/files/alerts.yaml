@@ -1,33 +1,34 @@
 # A Prometheus rules file. The chart wraps it in a PrometheusRule, and docs/alerts.md is its runbook.
 # The lists after `code=~` are written by `INSTA_UPDATE=always cargo test --test monitoring`.
 # A summary looks its causes up. As a label, a cause that appears or changes would make a new alert and reset `for`.
+# Every alert keeps a `cluster` label, for a Prometheus that holds several clusters.
 # No alert is `critical`, so none pages until you route it.
 groups:
   - name: podvitals.workloads
     rules:
       - alert: PodvitalsOomKill
         expr: |
-          sum by (namespace, workload_kind, workload, container, scope) (increase(podvitals_oom_kills_total[15m])) > 0
+          sum by (cluster, namespace, workload_kind, workload, container, scope) (increase(podvitals_oom_kills_total[15m])) > 0
         labels: {severity: warning}
         annotations:
           summary: >-
             The OOM killer struck in {{ $labels.namespace }}/{{ $labels.workload }}, container {{ $labels.container }}, at the {{ $labels.scope }} limit.
-            {{- range printf "sum by (cause) (increase(podvitals_findings_total{namespace=%q, workload_kind=%q, workload=%q, container=%q, code=~'oom_limit|oom_tmpfs|oom_node|oom_child', cause!=''}[15m])) > 0"
-            $labels.namespace $labels.workload_kind $labels.workload $labels.container | query | sortByLabel "cause" }}
+            {{- range printf "sum by (cause) (increase(podvitals_findings_total{cluster=%q, namespace=%q, workload_kind=%q, workload=%q, container=%q, code=~'oom_limit|oom_tmpfs|oom_node|oom_child', cause!=''}[15m])) > 0"
+            $labels.cluster $labels.namespace $labels.workload_kind $labels.workload $labels.container | query | sortByLabel "cause" }}
             Cause: {{ .Labels.cause }}.{{ end }}
           why: &why kubectl vitals why -n {{ $labels.namespace }} {{ $labels.workload_kind }}/{{ $labels.workload }}
 
       - alert: PodvitalsForcedStop
         expr: |
-          sum by (namespace, workload_kind, workload, container, trigger) (
+          sum by (cluster, namespace, workload_kind, workload, container, trigger) (
             increase(podvitals_container_ends_total{ending="grace_expired"}[15m])
           ) > 0
         labels: {severity: warning}
         annotations:
           summary: >-
             {{ $labels.namespace }}/{{ $labels.workload }}, container {{ $labels.container }}, was killed when its grace period ran out ({{ $labels.trigger }}).
-            {{- range printf "sum by (cause) (increase(podvitals_findings_total{namespace=%q, workload_kind=%q, workload=%q, container=%q, code=~'stop_signal_ignored|stop_too_slow', cause!=''}[15m])) > 0"
-            $labels.namespace $labels.workload_kind $labels.workload $labels.container | query | sortByLabel "cause" }}
+            {{- range printf "sum by (cause) (increase(podvitals_findings_total{cluster=%q, namespace=%q, workload_kind=%q, workload=%q, container=%q, code=~'stop_signal_ignored|stop_too_slow', cause!=''}[15m])) > 0"
+            $labels.cluster $labels.namespace $labels.workload_kind $labels.workload $labels.container | query | sortByLabel "cause" }}
             Cause: {{ .Labels.cause }}.{{ end }}
           why: *why
 
@@ -37,50 +38,50 @@ groups:
       - alert: PodvitalsCrashLoop
         expr: |
           (
-            sum by (namespace, workload_kind, workload, container, code) (increase(podvitals_findings_total{
+            sum by (cluster, namespace, workload_kind, workload, container, code) (increase(podvitals_findings_total{
               code=~"oom_limit|oom_tmpfs|oom_node|crashed|killed_by_process|exited_with_error|start_failed|liveness_failed|startup_failed|killed_while_starting|poststart_failed"
             }[15m])) > 0
-            or on (namespace, workload_kind, workload, container)
-            sum by (namespace, workload_kind, workload, container, code) (
+            or on (cluster, namespace, workload_kind, workload, container)
+            sum by (cluster, namespace, workload_kind, workload, container, code) (
               max_over_time(podvitals_findings_active{code="crash_loop"}[2m])
             )
           )
-          and on (namespace, workload_kind, workload, container)
+          and on (cluster, namespace, workload_kind, workload, container)
           max_over_time(podvitals_findings_active{code="crash_loop"}[2m]) > 0
-          and on (namespace, workload_kind, workload, container)
+          and on (cluster, namespace, workload_kind, workload, container)
           max_over_time((
             podvitals_findings_active{code="crash_loop"} > 0
-            and on (namespace, workload_kind, workload, container)
+            and on (cluster, namespace, workload_kind, workload, container)
             max_over_time(podvitals_findings_active{code="crash_loop"}[2m] offset 5m) > 0
-            and on (namespace, workload_kind, workload)
+            and on (cluster, namespace, workload_kind, workload)
             podvitals_pods{stage!="ready"} > 0
           )[10m:15s])
         labels: {severity: warning}
         annotations:
           summary: >-
             {{ $labels.namespace }}/{{ $labels.workload }}, container {{ $labels.container }}, keeps restarting ({{ $labels.code }}).
-            {{- range printf "sum by (cause) (increase(podvitals_findings_total{namespace=%q, workload_kind=%q, workload=%q, container=%q, code=%q, cause!=''}[15m])) > 0"
-            $labels.namespace $labels.workload_kind $labels.workload $labels.container $labels.code | query | sortByLabel "cause" }}
+            {{- range printf "sum by (cause) (increase(podvitals_findings_total{cluster=%q, namespace=%q, workload_kind=%q, workload=%q, container=%q, code=%q, cause!=''}[15m])) > 0"
+            $labels.cluster $labels.namespace $labels.workload_kind $labels.workload $labels.container $labels.code | query | sortByLabel "cause" }}
             Cause: {{ .Labels.cause }}.{{ end }}
           why: *why
 
       - alert: PodvitalsProbeKill
         expr: |
-          sum by (namespace, workload_kind, workload, container, trigger) (
+          sum by (cluster, namespace, workload_kind, workload, container, trigger) (
             increase(podvitals_container_ends_total{trigger=~"liveness|startup"}[15m])
           ) > 0
         labels: {severity: warning}
         annotations:
           summary: >-
             {{ $labels.namespace }}/{{ $labels.workload }}, container {{ $labels.container }}, was stopped by its {{ $labels.trigger }} probe.
-            {{- range printf "sum by (cause) (increase(podvitals_findings_total{namespace=%q, workload_kind=%q, workload=%q, container=%q, code=~'liveness_failed|startup_failed|killed_while_starting', cause!=''}[15m])) > 0"
-            $labels.namespace $labels.workload_kind $labels.workload $labels.container | query | sortByLabel "cause" }}
+            {{- range printf "sum by (cause) (increase(podvitals_findings_total{cluster=%q, namespace=%q, workload_kind=%q, workload=%q, container=%q, code=~'liveness_failed|startup_failed|killed_while_starting', cause!=''}[15m])) > 0"
+            $labels.cluster $labels.namespace $labels.workload_kind $labels.workload $labels.container | query | sortByLabel "cause" }}
             Cause: {{ .Labels.cause }}.{{ end }}
           why: *why
 
       - alert: PodvitalsStuckStarting
         expr: |
-          sum by (namespace, workload_kind, workload, code) (podvitals_findings_active{
+          sum by (cluster, namespace, workload_kind, workload, code) (podvitals_findings_active{
             code=~"not_ready|readiness_gate|unschedulable|scheduling_gated|quota_exceeded|image_pull_failed|volume_blocked|config_missing|sandbox_failed|init_blocked|poststart_blocked",
             severity!="info"
           }) > 0
@@ -89,14 +90,14 @@ groups:
         annotations:
           summary: >-
             {{ $labels.namespace }}/{{ $labels.workload }} has had pods waiting for 10 minutes ({{ $labels.code }}).
-            {{- range printf "sum by (cause) (podvitals_findings_active{namespace=%q, workload_kind=%q, workload=%q, code=%q, cause!=''}) > 0"
-            $labels.namespace $labels.workload_kind $labels.workload $labels.code | query | sortByLabel "cause" }}
+            {{- range printf "sum by (cause) (podvitals_findings_active{cluster=%q, namespace=%q, workload_kind=%q, workload=%q, code=%q, cause!=''}) > 0"
+            $labels.cluster $labels.namespace $labels.workload_kind $labels.workload $labels.code | query | sortByLabel "cause" }}
             Cause: {{ .Labels.cause }}.{{ end }}
           why: *why
 
       - alert: PodvitalsStuckStopping
         expr: |
-          sum by (namespace, workload_kind, workload, code) (
+          sum by (cluster, namespace, workload_kind, workload, code) (
             podvitals_findings_active{code=~"force_deleted|finalizer_blocking|kill_stuck", severity!="info"}
           ) > 0
         for: 10m
@@ -104,15 +105,15 @@ groups:
         annotations:
           summary: >-
             {{ $labels.namespace }}/{{ $labels.workload }} has had pods that do not go away for 10 minutes ({{ $labels.code }}).
-            {{- range printf "sum by (cause) (podvitals_findings_active{namespace=%q, workload_kind=%q, workload=%q, code=%q, cause!=''}) > 0"
-            $labels.namespace $labels.workload_kind $labels.workload $labels.code | query | sortByLabel "cause" }}
+            {{- range printf "sum by (cause) (podvitals_findings_active{cluster=%q, namespace=%q, workload_kind=%q, workload=%q, code=%q, cause!=''}) > 0"
+            $labels.cluster $labels.namespace $labels.workload_kind $labels.workload $labels.code | query | sortByLabel "cause" }}
             Cause: {{ .Labels.cause }}.{{ end }}
           why: *why
 
       # Throttling that only shows in the statistics is `info`, and stays out of this.
       - alert: PodvitalsThrottlingHurts
         expr: |
-          sum by (namespace, workload_kind, workload, container, code) (
+          sum by (cluster, namespace, workload_kind, workload, container, code) (
             podvitals_findings_active{code="cpu_throttled", severity!="info"}
             or increase(podvitals_findings_total{
               code=~"probe_throttled|cpu_throttled|start_throttled", code!="cpu_throttled", severity!="info"
@@ -124,10 +125,89 @@ groups:
           summary: "{{ $labels.namespace }}/{{ $labels.workload }}, container {{ $labels.container }}, is held back by its CPU limit ({{ $labels.code }})."
           why: *why
 
+      - alert: PodvitalsCreateRefused
+        expr: |
+          sum by (cluster, namespace, workload_kind, workload) (podvitals_findings_active{code=~"create_refused", severity!="info"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            {{ $labels.namespace }}/{{ $labels.workload }} has been unable to create pods for 5 minutes.
+            {{- range printf "sum by (cause) (podvitals_findings_active{cluster=%q, namespace=%q, workload_kind=%q, workload=%q, code='create_refused', cause!=''}) > 0"
+            $labels.cluster $labels.namespace $labels.workload_kind $labels.workload | query | sortByLabel "cause" }}
+            Cause: {{ .Labels.cause }}.{{ end }}
+          why: *why
+
+      - alert: PodvitalsRolloutBlocked
+        expr: |
+          sum by (cluster, namespace, workload_kind, workload) (podvitals_findings_active{code=~"rollout_blocked", severity!="info"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The rollout of {{ $labels.namespace }}/{{ $labels.workload }} has waited on its own old pod for 5 minutes.
+          why: *why
+
+      - alert: PodvitalsDrainBlocked
+        expr: |
+          sum by (cluster, namespace, workload_kind, workload) (podvitals_findings_active{code=~"drain_blocked", severity!="info"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: A PodDisruptionBudget has kept a pod of {{ $labels.namespace }}/{{ $labels.workload }} on a cordoned node for 15 minutes.
+          why: *why
+
+      - alert: PodvitalsJobHeldOpen
+        expr: |
+          sum by (cluster, namespace, workload_kind, workload, container) (podvitals_findings_active{code=~"sidecar_holds_job", severity!="info"}) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The work of {{ $labels.namespace }}/{{ $labels.workload }} has ended, and its container {{ $labels.container }} has kept it running for 10 minutes.
+          why: *why
+
+      # One failed run of a CronJob is left to the next alert.
+      - alert: PodvitalsJobFailed
+        expr: |
+          sum by (cluster, namespace, workload_kind, workload) (
+            increase(podvitals_findings_total{code=~"job_failed", workload_kind!="CronJob"}[15m])
+          ) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: The Job {{ $labels.namespace }}/{{ $labels.workload }} has given up.
+          why: *why
+
+      - alert: PodvitalsCronJobFailing
+        expr: |
+          sum by (cluster, namespace, workload_kind, workload) (podvitals_findings_active{code=~"cronjob_failing", severity!="info"}) > 0
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: The CronJob {{ $labels.namespace }}/{{ $labels.workload }} has failed two or more runs in a row.
+          why: *why
+
+      # A workload that is scaled to zero has no pod and no refusal. A pod on a lost node is in no stage.
+      - alert: PodvitalsNoReadyPod
+        expr: |
+          sum by (cluster, namespace, workload_kind, workload) (
+            podvitals_pods{workload_kind=~"Deployment|StatefulSet|DaemonSet|ReplicaSet|ReplicationController|Rollout", stage!="terminating"}
+            or podvitals_findings_active{
+              workload_kind=~"Deployment|StatefulSet|DaemonSet|ReplicaSet|ReplicationController|Rollout",
+              code=~"create_refused|quota_exceeded|node_lost", severity!="info"
+            }
+          ) > 0
+          unless sum by (cluster, namespace, workload_kind, workload) (podvitals_pods{stage="ready"}) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.workload }} has had no ready pod for 10 minutes."
+          why: *why
+
   - name: podvitals.self
     rules:
       - alert: PodvitalsAbsent
-        expr: absent(podvitals_build_info)
+        expr: |
+          absent(podvitals_build_info)
+          or (max by (cluster) (max_over_time(podvitals_build_info{cluster!=""}[1d])) unless max by (cluster) (podvitals_build_info))
         for: 15m
         labels: {severity: warning}
         annotations:
@@ -144,7 +224,9 @@ groups:
           why: *doctor
 
       - alert: PodvitalsHubDown
-        expr: max(max_over_time(podvitals_build_info{role="hub"}[1d])) unless max(podvitals_build_info{role="hub"})
+        expr: |
+          max by (cluster) (max_over_time(podvitals_build_info{role="hub"}[1d]))
+          unless max by (cluster) (podvitals_build_info{role="hub"})
         for: 10m
         labels: {severity: warning}
         annotations:
@@ -152,7 +234,7 @@ groups:
           why: *doctor
 
       - alert: PodvitalsHubBehind
-        expr: max(podvitals_hub_lag_seconds) > 60
+        expr: max by (cluster) (podvitals_hub_lag_seconds) > 60
         for: 10m
         labels: {severity: warning}
         annotations:
@@ -161,7 +243,7 @@ groups:
 
       # These count nodes, so that a fault of the whole fleet is one alert.
       - alert: PodvitalsHubUnreachable
-        expr: count(podvitals_hub_connected == 0) and count(podvitals_build_info{role="hub"})
+        expr: count by (cluster) (podvitals_hub_connected == 0) and count by (cluster) (podvitals_build_info{role="hub"})
         for: 10m
         labels: {severity: warning}
         annotations:
@@ -169,7 +251,7 @@ groups:
           why: *doctor
 
       - alert: PodvitalsHookMissing
-        expr: count by (hook) (max by (job, instance, hook) (podvitals_hook_attached{method!="fentry"}) == 0)
+        expr: count by (cluster, hook) (max by (cluster, job, instance, hook) (podvitals_hook_attached{method!="fentry"}) == 0)
         for: 10m
         labels: {severity: warning}
         annotations:
@@ -177,7 +259,7 @@ groups:
           why: *doctor
 
       - alert: PodvitalsWatchDown
-        expr: count by (resource) (podvitals_watch_up == 0)
+        expr: count by (cluster, resource) (podvitals_watch_up == 0)
         for: 10m
         labels: {severity: warning}
         annotations:
@@ -185,7 +267,7 @@ groups:
           why: *doctor
 
       - alert: PodvitalsStoreFailing
-        expr: count(podvitals_store_durable == 0 or increase(podvitals_store_faults_total[30m]) > 0)
+        expr: count by (cluster) (podvitals_store_durable == 0 or increase(podvitals_store_faults_total[30m]) > 0)
         for: 10m
         labels: {severity: warning}
         annotations:
@@ -212,7 +294,7 @@ groups:
           why: *doctor
 
       - alert: PodvitalsEventsDropped
-        expr: count by (reason) (rate(podvitals_events_dropped_total{reason!~"over_budget|unknown_pod"}[5m]) > 0)
+        expr: count by (cluster, reason) (rate(podvitals_events_dropped_total{reason!~"over_budget|unknown_pod"}[5m]) > 0)
         for: 15m
         labels: {severity: info}
         annotations:
@@ -220,7 +302,7 @@ groups:
           why: *doctor
 
       - alert: PodvitalsSeriesOverflow
-        expr: count(increase(podvitals_series_overflow_total[15m]) > 0)
+        expr: count by (cluster) (increase(podvitals_series_overflow_total[15m]) > 0)
         labels: {severity: info}
         annotations:
           summary: podvitals is at its cap on series on {{ $value }} node(s), and counts some workloads as _overflow.

@@ -78,6 +78,7 @@ const BASIC_CHECKS: &[LabCheck] = &[
     ("hub: a token sees its own namespace alone, and last words only with pods/log", hub::access::tenants_are_apart),
     ("kubectl describe shows the cause and the fix", commands::describe::shows_the_cause_and_the_fix),
     ("a developer gets one namespace, by certificate, token or exec plugin", commands::developer::sees_one_namespace),
+    ("why names what refuses a workload its pods, until it has them", commands::workloads::refusals_are_named_and_end),
     ("kubectl vitals answers through the kubeconfig", commands::plugin::answers_through_the_kubeconfig),
     ("the gate judges only the new revision, and says what changed", commands::gate::judges_only_the_new_revision),
 ];
@@ -88,6 +89,8 @@ const SLOW_CHECKS: &[LabCheck] = &[
     ("the advised preStop delay saves the requests of a rollout", commands::rollout::loses_no_request_as_advised),
     ("the gate times out, and blames a ConfigMap", commands::gate::times_out_and_blames_a_config_map),
     ("the gate follows StatefulSets, DaemonSets and Jobs", commands::gate::follows_the_other_kinds),
+    ("why tells a Job that a sidecar holds from one at work or failed", commands::workloads::jobs_are_told_apart),
+    ("why names the budget that blocks a drain", commands::workloads::a_blocked_drain_names_its_budget),
     ("cargo install gives a binary that works", deploy::binaries::cargo_install),
     ("fault: the API server away", faults::outage::api_server_away),
     ("fault: a noisy neighbour", faults::node::noisy_neighbour),

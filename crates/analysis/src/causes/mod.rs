@@ -17,6 +17,7 @@ pub(crate) mod obstacle;
 pub(crate) mod placement;
 pub(crate) mod ports;
 pub(crate) mod probe;
+pub(crate) mod refusal;
 pub(crate) mod start;
 pub(crate) mod starting;
 pub(crate) mod stop;

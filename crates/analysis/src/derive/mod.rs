@@ -64,9 +64,11 @@ fn over(pod: &Pod, gap: &Gap) -> Option<Time> {
 fn identity(history: &PodHistory, pod: &Pod) -> timeline::Pod {
     let spec = pod.spec;
     let uid = spec.mirror_uid.as_ref().unwrap_or(history.uid()).clone();
-    if let (Some(first), Some(last)) = (pod.facts.refusals.first(), pod.facts.refusals.last()) {
-        let (namespace, workload) = (last.namespace.clone(), last.workload.clone());
-        return timeline::Pod { uid, namespace, workload, created: first.time, ..timeline::Pod::default() };
+    let of_controller = || history.observations().iter().find_map(|seen| Some((seen.time, seen.fact.of_controller()?)));
+    if let Some((created, (namespace, workload))) = pod.facts.specs.is_empty().then(of_controller).flatten() {
+        let (namespace, workload) = (namespace.clone(), workload.clone());
+        let revision = pod.facts.refusals.last().and_then(|refusal| refusal.fact.revision()).map(Into::into);
+        return timeline::Pod { uid, namespace, workload, revision, created, ..timeline::Pod::default() };
     }
     timeline::Pod {
         uid,

@@ -3,9 +3,9 @@
 use std::ops::Deref;
 
 use podvitals_model::observation::{
-    Activity, CaughtFault, ContainerState, ContainerStatus, Delivery, Elided, Exec, Exit, FailedCalls, Gap, GapReason,
-    KubeEvent, LastWords, Listener, Lookup, NodeChange, OomKill, PastFindings, PodSpec, PodStatus, Refusal, SignalSent,
-    Terminated, Throttled, Totals,
+    Activity, CaughtFault, ContainerState, ContainerStatus, ControllerEvent, Delivery, DrainBlock, Elided, Exec, Exit,
+    FailedCalls, Gap, GapReason, KubeEvent, LastWords, Listener, Lookup, NodeChange, OomKill, PastFindings, PodSpec,
+    PodStatus, Refusal, SignalSent, Terminated, Throttled, Totals,
 };
 use podvitals_model::{ContainerId, Fact, Name, PodHistory, Span, Time};
 
@@ -43,6 +43,8 @@ pub(crate) struct PodFacts<'a> {
     pub node_changes: Vec<At<'a, NodeChange>>,
     pub clock_offset: Span,
     pub refusals: Vec<At<'a, Refusal>>,
+    pub controller_events: Vec<At<'a, ControllerEvent>>,
+    pub drains: Vec<At<'a, Option<Box<DrainBlock>>>>,
     pub lookups: Vec<At<'a, Lookup>>,
     pub usual_start: Option<Span>,
     pub gaps: Vec<Gap>,
@@ -102,6 +104,8 @@ pub(super) fn sort<'a>(history: &'a PodHistory) -> (PodFacts<'a>, FactsById<'a>)
             Fact::Node(fact) => pod.node_changes.push(At { time, fact }),
             Fact::ClockOffset(offset) => pod.clock_offset = *offset,
             Fact::Refused(fact) => pod.refusals.push(At { time, fact }),
+            Fact::Controller(fact) => pod.controller_events.push(At { time, fact }),
+            Fact::Drain(fact) => pod.drains.push(At { time, fact }),
             Fact::Lookup(fact) => pod.lookups.push(At { time, fact }),
             Fact::UsualStart(span) => pod.usual_start = Some(*span),
             Fact::Gap(gap) => pod.gaps.push(*gap),

@@ -1,5 +1,6 @@
 //! What the hub's look-ups say of a spell of trouble.
 
+use podvitals_model::Time;
 use podvitals_model::observation::{Answer, Inquiry, LookupFailure};
 
 use super::facts::At;
@@ -10,6 +11,22 @@ impl<'a> Pod<'a> {
     pub(crate) fn answer(&self, inquiry: &Inquiry) -> Option<At<'a, Answer>> {
         let answers = || self.answers(inquiry).filter(|answer| !matches!(answer.fact, Answer::Failed(_)));
         answers().rfind(|answer| inquiry.until.is_none_or(|until| answer.time <= until)).or_else(|| answers().next())
+    }
+
+    /// The last stretch of answers that `pick` takes: its last value, and when an answer said otherwise, if one has.
+    pub(crate) fn while_answered<T>(
+        &self,
+        inquiry: &Inquiry,
+        pick: impl Fn(&'a Answer) -> Option<T>,
+    ) -> Option<(T, Option<Time>)> {
+        let mut end = None;
+        for answer in self.answers(inquiry).rev().filter(|answer| !matches!(answer.fact, Answer::Failed(_))) {
+            match pick(answer.fact) {
+                Some(value) => return Some((value, end)),
+                None => end = Some(answer.time),
+            }
+        }
+        None
     }
 
     /// Why there is no answer, if the hub tried.

@@ -13,6 +13,11 @@ pub(super) fn failure(pod: &Pod, inquiry: &Inquiry) -> Option<String> {
     let what = match &inquiry.question {
         Question::Claim(name) => format!("the PersistentVolumeClaim {name}"),
         Question::Revisions { workload, .. } => format!("the revisions of {}", workload.name),
+        Question::Controller(controller) => format!("the {} {}", controller.kind, controller.name),
+        Question::Candidates(wanted) => format!("the objects of kind {}", wanted.kind),
+        Question::Update(workload) => format!("the {} {}", workload.kind, workload.name),
+        Question::Job(name) => format!("the Job {name}"),
+        Question::CronJob(name) => format!("the CronJob {name}"),
         Question::Nodes => "what runs on the nodes".into(),
     };
     Some(format!("podvitals could not look up {what}: {why}"))

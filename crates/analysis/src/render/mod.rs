@@ -36,10 +36,14 @@ mod facts;
 mod findings {
     mod cpu;
     mod crash;
+    mod drain;
+    mod job;
     mod memory;
     mod node;
     mod past;
     mod probe;
+    mod refusal;
+    mod rollout;
     mod stop;
     mod wait;
 }

@@ -8,6 +8,7 @@ pub(crate) mod crash {
     pub(crate) mod crash_loop;
     pub(crate) mod crashed;
     pub(crate) mod exited_with_error;
+    pub(crate) mod job_failed;
     pub(crate) mod killed_by_process;
     pub(crate) mod start_failed;
     pub(crate) mod unexplained_exit;
@@ -36,12 +37,14 @@ pub(crate) mod probe {
 }
 pub(crate) mod stop {
     pub(crate) mod children_killed;
+    pub(crate) mod drain_blocked;
     pub(crate) mod exit_before_drain;
     pub(crate) mod finalizer_blocking;
     pub(crate) mod force_deleted;
     pub(crate) mod kill_stuck;
     pub(crate) mod prestop_failed;
     pub(crate) mod prestop_overran;
+    pub(crate) mod sidecar_holds_job;
     pub(crate) mod sidecar_stopped_first;
     pub(crate) mod signal_ignored;
     pub(crate) mod too_slow;
@@ -52,7 +55,8 @@ pub(crate) mod wait {
     pub(crate) mod init_blocked;
     pub(crate) mod poststart_blocked;
     pub(crate) mod poststart_failed;
-    pub(crate) mod quota;
+    pub(crate) mod refused;
+    pub(crate) mod rollout_blocked;
     pub(crate) mod sandbox;
     pub(crate) mod scheduling;
 }
@@ -79,10 +83,12 @@ enum Rule {
     InPod(for<'a> fn(&'a Pod<'a>) -> Vec<Draft<'a>>),
     /// The rule above it chooses between their codes.
     Shared,
+    /// It rests on other findings, so it runs after all these.
+    OnOthers,
 }
 
 fn rule(code: Code) -> Rule {
-    use Rule::{InContainer, InPod, InRun, OnceInPod, OnceInRun, Shared};
+    use Rule::{InContainer, InPod, InRun, OnOthers, OnceInPod, OnceInRun, Shared};
 
     match code {
         Code::StopSignalIgnored => OnceInRun(stop::signal_ignored::check),
@@ -95,6 +101,8 @@ fn rule(code: Code) -> Rule {
         Code::ForceDeleted => OnceInPod(stop::force_deleted::check),
         Code::FinalizerBlocking => OnceInPod(stop::finalizer_blocking::check),
         Code::KillStuck => OnceInRun(stop::kill_stuck::check),
+        Code::DrainBlocked => InPod(stop::drain_blocked::check),
+        Code::SidecarHoldsJob => InPod(stop::sidecar_holds_job::check),
         Code::OomLimit => OnceInRun(memory::oom::check),
         Code::OomTmpfs | Code::OomNode => Shared,
         Code::OomChild => InRun(memory::oom_child::check),
@@ -112,6 +120,8 @@ fn rule(code: Code) -> Rule {
         Code::CrashLoop => InContainer(crash::crash_loop::check),
         Code::WorkerCrashing => InRun(crash::worker_crashing::check),
         Code::Zombies => InRun(crash::zombies::check),
+        Code::JobFailed => InPod(crash::job_failed::check),
+        Code::CronjobFailing => Shared,
         Code::LivenessFailed => OnceInRun(probe::killed::check),
         Code::StartupFailed | Code::KilledWhileStarting => Shared,
         Code::ProbeFailing => InRun(probe::failing::check),
@@ -121,9 +131,11 @@ fn rule(code: Code) -> Rule {
         Code::ReadinessGate => InPod(probe::readiness_gate::check),
         Code::CpuThrottled => InRun(cpu::throttled::check),
         Code::StartThrottled => OnceInRun(cpu::start_throttled::check),
+        Code::RolloutBlocked => OnOthers,
         Code::Unschedulable => OnceInPod(wait::scheduling::check),
         Code::SchedulingGated => OnceInPod(wait::scheduling::check_gates),
-        Code::QuotaExceeded => InPod(wait::quota::check),
+        Code::QuotaExceeded => InPod(wait::refused::check),
+        Code::CreateRefused => Shared,
         Code::ImagePullFailed => InContainer(wait::image::check),
         Code::VolumeBlocked => InPod(wait::sandbox::check),
         Code::SandboxFailed => Shared,
@@ -167,9 +179,11 @@ pub(crate) fn find<'a>(pod: &'a Pod<'a>) -> Vec<Draft<'a>> {
             Rule::InContainer(check) => containers().for_each(|spec| drafts.append(&mut check(pod, spec))),
             Rule::OnceInPod(check) => drafts.extend(check(pod)),
             Rule::InPod(check) => drafts.append(&mut check(pod)),
-            Rule::Shared => {}
+            Rule::Shared | Rule::OnOthers => {}
         }
     }
+    let blocked = wait::rollout_blocked::check(pod, &mut drafts);
+    drafts.extend(blocked);
     drafts.retain(|draft| !draft.is_spoilt_by_the_clock(pod));
     past::restore(pod, &mut drafts);
     drafts

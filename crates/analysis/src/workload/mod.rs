@@ -6,6 +6,7 @@ use std::cmp::Reverse;
 
 use crate::{Analyze, advice, change, incident, render, rollout};
 use podvitals_model::rollout::Rollout;
+use podvitals_model::timeline::Finding;
 use podvitals_model::workload::WorkloadReport;
 use podvitals_model::{Name, PodHistory, Time, Timeline};
 
@@ -34,7 +35,7 @@ pub fn report(histories: &[PodHistory], now: Time) -> WorkloadReport {
         as_of: now,
         pods,
         partial: false,
-        findings: refused.into_iter().flat_map(|(_, timeline)| timeline.findings).collect(),
+        findings: own_findings(refused.into_iter().map(|(_, timeline)| timeline)),
         causes: incident::causes(findings()),
         incidents: incident::find(findings()),
         deletions: deletion::explain(&timelines, &rollouts, now).into_iter().map(render::deletion::deletion).collect(),
@@ -43,6 +44,13 @@ pub fn report(histories: &[PodHistory], now: Time) -> WorkloadReport {
         regression,
         revision,
     }
+}
+
+/// The findings of the workload's controllers: what is so now, then what is over, the latest first.
+fn own_findings(controllers: impl Iterator<Item = Timeline>) -> Vec<Finding> {
+    let mut findings: Vec<_> = controllers.flat_map(|timeline| timeline.findings).collect();
+    findings.sort_by_key(|finding| Reverse((finding.active, finding.severity, finding.end, finding.time)));
+    findings
 }
 
 /// The latest revision that still has a pod: one that was rolled back has none.

@@ -151,8 +151,7 @@ fn a_limit_in_thousandths_of_a_byte_is_not_the_networks_fault() {
 #[test]
 fn a_quota_that_wants_a_limit_set_need_not_be_raised() {
     let fix = |message: &str| {
-        let refusal =
-            Refusal { namespace: "shop".into(), workload: Workload::default(), message: message.into(), count: 9 };
+        let refusal = Refusal { message: message.into(), count: 9, ..Refusal::default() };
         let mut history = PodHistory::new(PodUid::new("replica-set"));
         history.insert(Observation::of_pod(time(0.0), PodUid::default(), Fact::Refused(Box::new(refusal))));
         history.timeline(time(1.0)).findings.remove(0).fix

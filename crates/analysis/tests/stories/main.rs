@@ -9,6 +9,7 @@ mod blind;
 mod bounds;
 mod changes;
 mod clusters;
+mod controllers;
 mod converging;
 mod counting;
 mod dying;

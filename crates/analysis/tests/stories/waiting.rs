@@ -114,12 +114,11 @@ fn a_pod_that_no_scheduler_answers_is_a_finding_only_if_the_hub_saw_it_wait() {
 fn a_quota_refusal_is_an_alarm_if_it_lasts_and_is_over_when_the_next_try_brings_none() {
     let refused = |times: &[f64], now: f64| {
         let mut history = PodHistory::new(PodUid::new("replica-set"));
-        let refusal =
-            Refusal { namespace: "shop".into(), workload: Workload::default(), message: "full".into(), count: 1 };
+        let refusal = Refusal { message: "exceeded quota: small".into(), count: 1, ..Refusal::default() };
         let fact = Fact::Refused(Box::new(refusal));
         history.extend(times.iter().map(|at| Observation::of_pod(time(*at), PodUid::default(), fact.clone())));
         let finding = history.timeline(time(now)).findings.remove(0);
-        assert!(finding.summary.ends_with(&format!("{} times", times.len())), "{}", finding.summary);
+        assert!(finding.evidence[1].ends_with(&format!("{} times", times.len())), "{:?}", finding.evidence);
         (finding.severity, finding.active)
     };
     assert_eq!(refused(&[0.0, 0.1, 0.3], 100.0), (Severity::Info, false));

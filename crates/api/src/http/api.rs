@@ -10,7 +10,7 @@ use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Extension, Json, Router};
-use podvitals_model::{Fact, PodHistory, PodUid, Time, recording};
+use podvitals_model::{PodHistory, PodUid, Time, recording};
 use podvitals_store::{Query, Store};
 use tokio::sync::Semaphore;
 
@@ -119,11 +119,8 @@ impl FromRequestParts<Self> for Api {
 }
 
 fn namespace_of(history: &PodHistory) -> &str {
-    let refused = || {
-        let mut facts = history.observations().iter().map(|observation| &observation.fact);
-        facts.find_map(|fact| if let Fact::Refused(refusal) = fact { Some(refusal.namespace.as_str()) } else { None })
-    };
-    history.spec().map(|spec| spec.namespace.as_str()).or_else(refused).unwrap_or_default()
+    let of_controller = || Some(history.observations().iter().find_map(|seen| seen.fact.of_controller())?.0);
+    history.spec().map(|spec| &spec.namespace).or_else(of_controller).map_or("", |namespace| namespace.as_str())
 }
 
 /// The API server is asked only about a pod that has any.

@@ -20,11 +20,11 @@ pub(super) struct Filters {
     namespace: String,
     /// Pods of exactly this name. There are several if the name was used again.
     name: String,
-    /// Pods of this workload, as `name` or `Kind/name`, and its quota refusals.
+    /// Pods of this workload, as `name` or `Kind/name`, and its controllers that have a finding.
     workload: String,
     /// Pods on this node.
     node: String,
-    /// Pods, or quota refusals, with a finding of this code.
+    /// Pods, or controllers, with a finding of this code.
     finding: String,
     /// Pods with a finding at least this severe: `info`, `warning` or `critical`.
     severity: String,

@@ -166,6 +166,7 @@ pub(crate) fn stage_style(stage: Stage) -> Style {
 pub(crate) fn state(pod: &Pod) -> Line {
     match pod.stage {
         Some(stage) => Line::of(stage_style(stage), stage),
+        None if pod.name.is_empty() => Line::of(DIM, "-"),
         None if pod.removed.or(pod.deleted).is_some() => Line::of(DIM, "deleted"),
         None => Line::of(DIM, pod.phase.to_string().to_lowercase()),
     }

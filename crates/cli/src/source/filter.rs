@@ -18,12 +18,6 @@ pub(crate) struct Filter {
 }
 
 impl Filter {
-    /// The filter for the pods that a quota kept from being created, if this one leaves them out only for that.
-    pub(super) fn refusals(&self) -> Option<Self> {
-        let is_broad = self.name.is_none() && self.workload.is_none() && self.node.is_none() && self.finding.is_none();
-        is_broad.then(|| Self { finding: Some(Code::QuotaExceeded), ..self.clone() })
-    }
-
     pub(super) fn path(&self, limit: usize, next: Option<String>) -> String {
         let page = [("limit", limit.to_string())].into_iter().chain(next.map(|next| ("continue", next)));
         format!("/api/v1/pods?{}", self.query().extend_pairs(page).finish())

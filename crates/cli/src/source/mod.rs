@@ -185,10 +185,7 @@ impl Source {
 
     /// Up to `most` pods, the most recently updated first.
     pub(super) async fn list(&self, filter: &Filter, most: usize) -> Result<Vec<PodSummary>> {
-        let mut lists = Vec::new();
-        for filter in [Some(filter), filter.refusals().as_ref()].into_iter().flatten() {
-            lists.extend(try_join_all(self.endpoints.iter().map(|endpoint| pages(endpoint, filter, most))).await?);
-        }
+        let lists = try_join_all(self.endpoints.iter().map(|endpoint| pages(endpoint, filter, most))).await?;
         let mut pods: Vec<_> = lists.into_iter().flatten().collect();
         pods.sort_by_key(|summary| Reverse(summary.updated));
         // A pod that changes between two pages is on both.

@@ -172,7 +172,7 @@ impl Trouble<'_> {
         room: &mut Room,
         logs: &Logs,
     ) {
-        for finding in own.iter().take(self.output.most(1)) {
+        for finding in own.iter().take(self.output.most(IN_FULL)) {
             screen.hanging(words::mark(finding.severity), words::verdict(finding));
             words::evidence(screen, &finding.evidence, self.output.most(6));
             words::remark(screen, "When", &words::how_often(finding.count, finding, self.now));

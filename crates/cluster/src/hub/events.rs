@@ -1,11 +1,12 @@
 //! From a Kubernetes Event to a typed fact without commands or output.
 
 use k8s_openapi::api::core::v1::Event;
-use podvitals_model::observation::{KubeEvent, KubeEventKind as Kind, Refusal};
+use podvitals_model::observation::{KubeEvent, KubeEventKind as Kind, ObjectName};
 use podvitals_model::{Fact, Observation, PodUid, ProbeKind, Span, Time, Trigger};
 
+use super::controller_events;
 use super::update::ClusterUpdate;
-use crate::{convert, scrub};
+use crate::scrub;
 
 /// Who the hub's own Events are from. They are never evidence.
 pub const EVENT_REPORTER: &str = "podvitals";
@@ -58,15 +59,10 @@ pub(super) fn observe(event: &Event) -> Option<ClusterUpdate> {
             let container = object.field_path.as_deref().and_then(|path| path.split_once('{')?.1.strip_suffix('}'));
             Fact::Event(KubeEvent { kind, container: container.map(scrub::name), message, count, first }.into())
         }
-        kind if reason == "FailedCreate"
-            && (message.contains("exceeded quota") || message.contains("failed quota")) =>
-        {
-            let workload = convert::owner_workload(kind, object.name.as_deref()?);
-            // What comes before names the pod, which is another at each try.
-            let message = scrub::message(message.split_once("is forbidden: ").map_or(message, |(_, why)| why));
-            Fact::Refused(Refusal { namespace: namespace.clone(), workload, message, count }.into())
+        kind => {
+            let object = ObjectName { kind: scrub::name(kind), name: scrub::name(object.name.as_deref()?) };
+            controller_events::observe(&namespace, object, (reason, message), count)?
         }
-        _ => return None,
     };
     Some(ClusterUpdate::Observed(namespace, Observation::of_pod(latest, uid, fact)))
 }
@@ -294,7 +290,7 @@ mod tests {
     }
 
     #[test]
-    fn only_a_quota_makes_a_refusal() {
+    fn a_refusal_belongs_to_the_controllers_workload() {
         let refused = |why: &str| {
             observed(json!({
                 "involvedObject": {"kind": "ReplicaSet", "name": "web-7d9f8b6c5", "uid": "set"},
@@ -307,6 +303,6 @@ mod tests {
         assert_eq!((refusal.workload.name.as_str(), refusal.message.as_str()), ("web", "exceeded quota: small"));
         let unspecified = "failed quota: small: must specify limits.cpu for: app";
         assert!(matches!(refused(unspecified).unwrap().fact, Fact::Refused(refusal) if refusal.message == unspecified));
-        assert_eq!(refused("violates PodSecurity"), None);
+        assert_eq!(refused("unable to create new content in namespace shop because it is being terminated"), None);
     }
 }

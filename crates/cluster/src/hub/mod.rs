@@ -1,6 +1,7 @@
 //! The hub's four watches, and the little that it remembers of them.
 
 mod claims;
+mod controller_events;
 mod demands;
 mod events;
 mod fit;
@@ -8,6 +9,7 @@ mod labels;
 mod node;
 mod nodes;
 mod placed;
+mod refused;
 mod services;
 mod unscheduled;
 mod update;
@@ -48,6 +50,7 @@ pub struct Cluster {
 struct State {
     unscheduled: unscheduled::Unscheduled,
     nodes: nodes::Nodes,
+    refused: refused::Refused,
     services: services::Services,
     /// For each watch that has listed, when it last failed, unless it has delivered since.
     watches: HashMap<&'static str, Option<Time>>,
@@ -62,6 +65,7 @@ impl Cluster {
         let state = State {
             unscheduled: unscheduled::Unscheduled::new(key),
             nodes: nodes::Nodes::default(),
+            refused: refused::Refused::default(),
             services: services::Services::default(),
             watches: HashMap::new(),
         };
@@ -78,8 +82,10 @@ impl Cluster {
         let (client, [events, nodes, pods, services]) = (|| self.client.clone(), Self::RESOURCES);
         let excluded = self.excluded.iter().map(|namespace| format!("metadata.namespace!={namespace}"));
         let select = |fields: &[&str]| fields.iter().map(ToString::to_string).chain(excluded.clone()).collect();
-        let on_event = |_: &mut State, change| match change {
-            watcher::Event::Apply(event) | watcher::Event::InitApply(event) => Vec::from_iter(events::observe(&event)),
+        let on_event = |state: &mut State, change| match change {
+            watcher::Event::Apply(event) | watcher::Event::InitApply(event) => {
+                Vec::from_iter(events::observe(&event).inspect(|update| state.refused.note(update, now())))
+            }
             _ => Vec::new(),
         };
         tokio::join!(
@@ -88,7 +94,9 @@ impl Cluster {
                 state.nodes.apply(change, now())
             }),
             self.follow(pods, Api::<Pod>::all(client()), select(&["spec.nodeName="]), &updates, |state, change| {
-                state.unscheduled.apply(change, now())
+                let told =
+                    if let watcher::Event::Apply(pod) = &change { state.refused.see(pod, now()) } else { Vec::new() };
+                state.unscheduled.apply(change, now()).into_iter().chain(told).collect()
             }),
             self.follow(services, Api::<Service>::all(client()), select(&[]), &updates, |state, change| {
                 state.services.apply(change);
@@ -154,6 +162,13 @@ impl Cluster {
     /// The names of the nodes that exist.
     pub fn node_names(&self) -> Vec<Name> {
         self.state().nodes.present.keys().cloned().collect()
+    }
+
+    /// The nodes that are cordoned, or that an autoscaler is emptying. `None` until the nodes are listed.
+    pub fn draining_nodes(&self) -> Option<Vec<Name>> {
+        let state = self.state();
+        let draining = state.nodes.present.values().filter(|node| node.is_draining());
+        state.watches.contains_key("nodes").then(|| draining.map(|node| node.name.clone()).collect())
     }
 
     /// The Services that select the pod, by name, each with its creation time.

@@ -22,6 +22,13 @@ pub(super) struct Node {
 pub(super) struct Requirement(pub(super) NodeSelectorRequirement);
 
 impl Node {
+    /// Cluster Autoscaler and Karpenter taint a node that they empty, and do not cordon it.
+    pub(super) fn is_draining(&self) -> bool {
+        let is_emptying =
+            |taint: &Taint| ["ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted"].contains(&&*taint.key);
+        self.is_cordoned || self.taints.iter().any(is_emptying)
+    }
+
     pub(super) fn label(&self, key: &str) -> Option<&Name> {
         let label = self.labels.iter().find(|(known, _)| known == key).map(|(_, value)| value);
         label.or((key == NAME_FIELD).then_some(&self.name))

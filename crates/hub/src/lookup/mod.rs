@@ -1,9 +1,11 @@
 //! Answers the rules' questions about the cluster, and stores each answer with its pod.
 
+mod job;
+
 use std::sync::Arc;
 
 use futures::{FutureExt, StreamExt};
-use podvitals_cluster::{Found, now, revisions};
+use podvitals_cluster::{Found, controllers, now, revisions};
 use podvitals_model::observation::{Answer, Lookup, Question};
 use podvitals_model::{Fact, Observation};
 use podvitals_telemetry::logging::logged;
@@ -43,6 +45,17 @@ async fn answer(hub: &Arc<Hub>, request: &Request) -> Found<Answer> {
             let which = (workload, revision.as_deref());
             Answer::Revisions(revisions::look_up(&hub.cluster.objects, namespace, which, *since).await?)
         }
+        Question::Controller(name) => {
+            Answer::Controller(controllers::state(&hub.cluster.objects, namespace, (name, uid), *since).await?)
+        }
+        Question::Candidates(wanted) => {
+            Answer::Candidates(controllers::candidates(&hub.cluster.objects, namespace, wanted, *since).await?)
+        }
+        Question::Update(workload) => {
+            Answer::Update(controllers::update(&hub.cluster.objects, namespace, workload, *since).await?)
+        }
+        Question::Job(name) => Answer::Job(job::outcome(hub, request, name).await?),
+        Question::CronJob(name) => Answer::CronJob(job::failed_runs(hub, request, name).await?),
         Question::Nodes => Answer::Nodes(hub.cluster.node_fit(uid, *since).await?),
     })
 }

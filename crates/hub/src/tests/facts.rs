@@ -96,23 +96,6 @@ async fn events_join_their_pod_once_and_only_from_its_namespace() {
 }
 
 #[tokio::test]
-async fn a_quota_refusal_shows_only_with_its_workload_or_its_finding() {
-    let cluster = TestCluster::new().await;
-    let set = json!({"kind": "ReplicaSet", "name": "web-7d9f8b6c5", "uid": "set"});
-    event(&cluster, "shop", set, "FailedCreate", "Error creating: pods \"x\" is forbidden: exceeded quota: small");
-    cluster.until_indexed("set").await;
-    for (query, count) in
-        [("", 0), ("namespace=shop", 0), ("workload=Deployment/web", 1), ("finding=quota_exceeded", 1)]
-    {
-        let (_, page) = cluster.get("reader.shop", &format!("/api/v1/pods?{query}")).await;
-        assert_eq!(page["items"].as_array().unwrap().len(), count, "{query}");
-    }
-    let (_, report) = cluster.get("reader.shop", "/api/v1/workloads/shop/Deployment/web").await;
-    assert_eq!(report["findings"][0]["code"], "quota_exceeded");
-    assert_eq!(cluster.get("reader.bank", "/api/v1/pods/set").await.0, 404);
-}
-
-#[tokio::test]
 async fn a_pod_serves_the_services_of_its_namespace_that_select_it() {
     let mut cluster = TestCluster::new().await;
     cluster.kill_hub().await;

@@ -1,6 +1,7 @@
 //! The real hub and the real shipper, over TLS on loopback, with a stand-in for the API server.
 
 mod access;
+mod controllers;
 mod facts;
 mod fuzz;
 mod import;

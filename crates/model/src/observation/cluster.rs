@@ -1,6 +1,5 @@
 //! What only the hub sees.
 
-use super::spec::Workload;
 use crate::{Name, ProbeKind, Span, Time, Trigger};
 
 facts! {
@@ -68,18 +67,6 @@ facts! {
         /// It is being taken away on purpose: it has a `deletionTimestamp`, or Cluster Autoscaler's taint. No `Lost`
         /// follows this, unless `Back` has called it off.
         Deleting,
-    }
-
-    /// A controller could not create a pod because of a quota.
-    pub struct Refusal {
-        /// The controller's namespace.
-        pub namespace: Name,
-        /// The workload that the pod would have belonged to.
-        pub workload: Workload,
-        /// The API server's answer, cut to a bound.
-        pub message: String,
-        /// How often it was refused.
-        pub count: u32,
     }
 }
 

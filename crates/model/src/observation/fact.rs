@@ -1,11 +1,13 @@
 //! The kinds of fact. What each means for storage and export is in [`crate::policy`].
 
-use super::cluster::{KubeEvent, NodeChange, Refusal};
+use super::cluster::{KubeEvent, NodeChange};
+use super::controller::{ControllerEvent, Refusal};
+use super::drain::DrainBlock;
 use super::gap::Gap;
 use super::kernel::{Exec, Exit, Listener, OomKill, SignalSent, Throttled, Totals};
 use super::lookup::Lookup;
 use super::recorder::{Activity, CaughtFault, FailedCalls, LastWords};
-use super::spec::PodSpec;
+use super::spec::{PodSpec, Workload};
 use super::status::{ContainerStatus, Delivery, PodStatus};
 use super::summary::{Elided, PastFindings};
 use crate::{ContainerId, Name, PodUid, Span, Time};
@@ -64,6 +66,10 @@ facts! {
         ClockOffset(Span),
         /// A controller could not create a pod. The observation's `pod` is that controller's UID (hub).
         Refused(Box<Refusal>),
+        /// Something else happened to a controller, whose UID is again the observation's `pod` (hub).
+        Controller(Box<ControllerEvent>),
+        /// What keeps a drain from evicting the pod, each time that changes (hub).
+        Drain(Option<Box<DrainBlock>>),
         /// How long earlier pods of the workload took from scheduling to ready.
         UsualStart(Span),
         /// A time when a source was blind. One with an end replaces an open one of the same start and reason.
@@ -102,6 +108,14 @@ impl Observation {
 }
 
 impl Fact {
+    /// The namespace and the workload, if it is about a controller and not about a pod.
+    pub fn of_controller(&self) -> Option<(&Name, &Workload)> {
+        if let Self::Refused(refusal) = self {
+            return Some((&refusal.namespace, &refusal.workload));
+        }
+        if let Self::Controller(event) = self { Some((&event.namespace, &event.workload)) } else { None }
+    }
+
     /// The spec, if it is one.
     pub fn as_spec(&self) -> Option<&PodSpec> {
         if let Self::Spec(spec) = self { Some(spec) } else { None }

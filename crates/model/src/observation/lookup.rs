@@ -1,6 +1,7 @@
 //! What the hub finds when it looks up the objects behind a pod's trouble.
 
 use super::claim::ClaimState;
+use super::controller::{Candidates, ControllerState, FailedRuns, JobOutcome, ObjectName, UpdateState};
 use super::node_fit::NodeFit;
 use super::revisions::Revisions;
 use super::spec::Workload;
@@ -27,6 +28,16 @@ facts! {
             /// Its hash. Without one, it is the latest.
             revision: Option<Name>,
         },
+        /// Whether this controller still has something to create.
+        Controller(ObjectName),
+        /// Which objects there are of this one's kind. Its name may be empty.
+        Candidates(ObjectName),
+        /// How this workload replaces its pods.
+        Update(Workload),
+        /// This failed Job's limits, and what its pods died of.
+        Job(Name),
+        /// How this CronJob's runs have gone.
+        CronJob(Name),
         /// Why no node fits the pod.
         Nodes,
     }
@@ -39,6 +50,16 @@ facts! {
         Claim(ClaimState),
         /// To [`Question::Revisions`], if the cluster still has the revision.
         Revisions(Option<Revisions>),
+        /// To [`Question::Controller`].
+        Controller(ControllerState),
+        /// To [`Question::Candidates`].
+        Candidates(Candidates),
+        /// To [`Question::Update`].
+        Update(UpdateState),
+        /// To [`Question::Job`].
+        Job(JobOutcome),
+        /// To [`Question::CronJob`].
+        CronJob(FailedRuns),
         /// To [`Question::Nodes`].
         Nodes(NodeFit),
     }

@@ -13,6 +13,8 @@ macro_rules! facts {
 
 mod claim;
 mod cluster;
+mod controller;
+mod drain;
 mod fact;
 mod gap;
 mod holder;
@@ -27,6 +29,8 @@ mod summary;
 
 pub use claim::*;
 pub use cluster::*;
+pub use controller::*;
+pub use drain::*;
 pub use fact::*;
 pub use gap::*;
 pub use holder::*;

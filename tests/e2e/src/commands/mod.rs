@@ -8,3 +8,4 @@ mod namespace;
 pub mod plugin;
 pub mod requests;
 pub mod rollout;
+pub mod workloads;

@@ -119,7 +119,10 @@ impl Play<'_> {
             Step::Exec(command) => {
                 self.kubectl().args(["exec", self.pod("name")?, "--"]).args(command).read().map(drop)
             }
-            Step::Kubectl(args) => self.kubectl().args(args).read().map(drop),
+            Step::Kubectl(args) => {
+                let args = args.iter().map(|word| word.replace("$NAMESPACE", &self.outcome.namespace));
+                self.kubectl().args(args).read().map(drop)
+            }
             Step::Create(object) => self.apply(object),
             Step::Node(script) => self.on_node(script),
         }
@@ -220,7 +223,9 @@ impl Play<'_> {
             Subject::Workload(name) => {
                 let page =
                     http::get(&format!("{pods}?namespace={}&workload={name}", self.outcome.namespace))?.json()?;
-                page["items"][0]["pod"]["uid"].as_str().context("the workload is not listed")?.to_owned()
+                let controllers = items(&page["items"]).map(|item| &item["pod"]).filter(|pod| pod["name"] == "");
+                let latest = controllers.max_by_key(|pod| text(&pod["created"])).context("no controller is listed")?;
+                text(&latest["uid"]).to_owned()
             }
             Subject::Pod(_) | Subject::Selector(_) => {
                 // A static pod runs under kubelet's own UID, not its mirror's.

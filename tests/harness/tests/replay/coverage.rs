@@ -7,9 +7,10 @@ use strum::IntoEnumIterator;
 
 use crate::scenarios;
 
-/// The lab has no slow disk and no registry, and no pod can starve another of CPU there without starving kubelet too.
+/// The lab has no slow disk, registry or webhook server, and no pod can starve another of CPU there without starving kubelet too.
 /// `crates/analysis/tests/stories/` has these.
-const ONLY_IN_STORIES: [CauseCode; 3] = [CauseCode::WaitingOnDisk, CauseCode::CpuStarved, CauseCode::RegistryRefused];
+const ONLY_IN_STORIES: [CauseCode; 4] =
+    [CauseCode::WaitingOnDisk, CauseCode::CpuStarved, CauseCode::RegistryRefused, CauseCode::WebhookDenied];
 
 #[test]
 fn every_scenario_has_a_recording() {

@@ -15,7 +15,6 @@ use crate::rules::wait::image::{ImagePullFailed, PullError};
 use crate::rules::wait::init_blocked::InitBlocked;
 use crate::rules::wait::poststart_blocked::PoststartBlocked;
 use crate::rules::wait::poststart_failed::PoststartFailed;
-use crate::rules::wait::quota::QuotaExceeded;
 use crate::rules::wait::sandbox::SandboxBlocked;
 use crate::rules::wait::scheduling::{SchedulingGated, Unanswered, Unschedulable};
 
@@ -75,29 +74,6 @@ fn unless_explained(finding: &Finding, message: &str) -> String {
 /// Says so if a wait ended because the pod did.
 fn outcome(pod: &Pod, finding: &Finding) -> &'static str {
     if finding.end.is_some() && finding.end == pod.deleted().or(pod.gone()) { ", until it was deleted" } else { "" }
-}
-
-impl Evidence for QuotaExceeded<'_> {
-    fn explain(&self, _: &Pod, finding: &Finding) -> Explanation {
-        let Self { first, last, count: times, unset } = *self;
-        let (workload, refused) = (&last.workload, tense(finding, "has refused", "refused"));
-        Explanation::new(format!(
-            "A quota {refused} a pod of {}/{} {}",
-            workload.kind,
-            workload.name,
-            count(times, "time")
-        ))
-        .moments([first, last].map(|refusal| (refusal.time, refusal.message.clone())))
-        .fix(match unset {
-            Some(fields) => format!(
-                "The quota takes only pods that set what it counts. Set {fields} in the containers' `resources`, \
-             or give the namespace a LimitRange with defaults."
-            ),
-            None => "Raise the ResourceQuota's spec.hard, or lower the pod's `resources`. A rolling update needs room \
-                 for maxSurge too."
-                .into(),
-        })
-    }
 }
 
 impl Evidence for SandboxBlocked<'_> {
