@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
-use podvitals_model::observation::{Inquiry, Question};
+use podvitals_model::observation::{Inquiry, Peer, Question};
 use podvitals_model::timeline::Finding;
-use podvitals_model::{CauseCode, Code, Confidence, FindingCause, Name, Severity, Span, Time};
+use podvitals_model::{Category, CauseCode, Code, Confidence, FindingCause, Name, Severity, Span, Time};
 
 use crate::lifecycle::{Episode, FOLLOW_UP, LEAST_WAIT, Pod, QUIET, Run, Stop};
 
@@ -34,11 +34,22 @@ pub(crate) struct Cause<'a> {
     pub code: CauseCode,
     pub confidence: Confidence,
     pub evidence: Rc<dyn Evidence + 'a>,
+    pub peer: Option<FailedPeer>,
+}
+
+/// The peer that a cause blames, and the first and last of the failures in a row.
+#[derive(Clone)]
+pub(crate) struct FailedPeer {
+    pub peer: Peer,
+    pub first: Time,
+    pub last: Time,
+    /// The run that failed has not ended.
+    pub is_running: bool,
 }
 
 impl<'a> Cause<'a> {
     pub(crate) fn new(code: CauseCode, confidence: Confidence, evidence: impl Evidence + 'a) -> Self {
-        Self { code, confidence, evidence: Rc::new(evidence) }
+        Self { code, confidence, evidence: Rc::new(evidence), peer: None }
     }
 }
 
@@ -107,7 +118,8 @@ impl<'a> Draft<'a> {
 
     /// About how a run ended. It is active for as long as the container is down and the pod is not over.
     pub(crate) fn of_run(code: Code, severity: Severity, pod: &Pod, run: &Run, evidence: impl Evidence + 'a) -> Self {
-        let draft = Self::of_pod(code, severity, run.end.unwrap_or(run.start), evidence).in_run(run);
+        let mut draft = Self::of_pod(code, severity, run.end.unwrap_or(run.start), evidence).in_run(run);
+        draft.finding.exit_code = run.verdict.exit_code.filter(|_| code.traits().category == Category::Crash);
         let is_down = run.is_latest && pod.gave_up().is_none() && (code.traits().ends_run || pod.restarts_after(run));
         Self { rests_on: run.start, ..draft }.active(run.end.is_none() || is_down).settled(run.verdict.settled)
     }
@@ -187,6 +199,7 @@ impl<'a> Draft<'a> {
             summary: String::new(),
             confidence,
         });
+        self.finding.peer = cause.as_ref().and_then(|cause| Some(cause.peer.as_ref()?.peer.to_string()));
         self.cause = cause;
     }
 

@@ -5,6 +5,7 @@
 
 pub mod advice;
 mod analyze;
+pub mod backend;
 mod causes;
 pub mod change;
 mod compact;

@@ -21,6 +21,7 @@ mod reference;
 mod replay;
 mod rollout;
 mod screen;
+mod service;
 mod source;
 mod target;
 mod timeline;

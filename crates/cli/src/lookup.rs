@@ -15,6 +15,7 @@ use super::moment::Moment;
 use super::options::Selection;
 use super::recency;
 use super::screen::{self, words};
+use super::service;
 use super::source::{Filter, MOST_HISTORIES, MOST_PODS, Pods, Source};
 use super::target::Target;
 
@@ -32,7 +33,7 @@ pub(super) enum Subject {
         namespace: Name,
         workload: Workload,
     },
-    /// A node's pods, a namespace's or a selector's.
+    /// A node's pods, a namespace's, a selector's, or those of a Service that are not just one workload.
     Group,
 }
 
@@ -79,6 +80,9 @@ impl Lookup<'_> {
         if let Some(Target::Node(node)) = &self.selection.target {
             filter.node = Some(node.clone());
         }
+        if let (Some(Target::Service(name)), Subject::Group) = (&self.selection.target, subject) {
+            filter.service = Some(name.clone());
+        }
         filter
     }
 
@@ -96,6 +100,12 @@ impl Lookup<'_> {
         let workloads = match target {
             Target::Node(_) if !self.source.list(&everything, 1).await?.is_empty() => return Ok(Subject::Group),
             Target::Node(_) => Vec::new(),
+            Target::Service(name) => {
+                let only = service::only_workload(self.source, name, &everything, &self.place()).await?;
+                return Ok(
+                    only.map_or(Subject::Group, |(namespace, workload)| Subject::Workload { namespace, workload })
+                );
+            }
             Target::Uid(uid) => match self.source.timeline(uid).await? {
                 Some(timeline) => return Ok(Subject::Pod { pod: Box::new(timeline.pod), earlier: Vec::new() }),
                 None => return Err(self.source.not_found("that UID", format!("no pod with the UID {uid} is known"))),
@@ -183,12 +193,14 @@ impl Lookup<'_> {
         let (namespace, workload) = match self.subject().await? {
             Subject::Pod { pod, .. } => (pod.namespace, pod.workload),
             Subject::Workload { namespace, workload } => (namespace, workload),
-            Subject::Group if self.selection.selector.is_some() => {
+            Subject::Group
+                if self.selection.selector.is_some() || matches!(self.selection.target, Some(Target::Service(_))) =>
+            {
                 let pods = self.pods(&Subject::Group).await?.into_iter();
                 let mut all: BTreeSet<_> = pods.map(|PodSummary { pod, .. }| (pod.namespace, pod.workload)).collect();
                 let names = words::some(all.iter().map(|(_, workload)| words::workload(workload)), 5);
                 let only = all.pop_first().filter(|_| all.is_empty());
-                only.ok_or_else(|| usage(format!("those labels select {names}: name one of them")))?
+                only.ok_or_else(|| usage(format!("those are the pods of {names}: name one of them")))?
             }
             Subject::Group => return Err(usage("name a workload, such as deploy/web")),
         };
@@ -250,7 +262,7 @@ impl Lookup<'_> {
 
     async fn not_found(&self, target: &Target) -> anyhow::Error {
         let name = match target {
-            Target::Pod(name) | Target::Node(name) => name.as_str(),
+            Target::Pod(name) | Target::Node(name) | Target::Service(name) => name.as_str(),
             Target::Workload(workload) => &workload.name,
             Target::Uid(uid) => uid.as_str(),
         };

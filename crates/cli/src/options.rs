@@ -41,7 +41,7 @@ pub(super) struct Connection {
 #[derive(Clone, Default, clap::Args)]
 #[command(about = None, long_about = None)]
 pub(super) struct Selection {
-    /// A pod's name, `uid/UID`, `node/NAME`, or a workload as `KIND/NAME`, such as `deploy/web`
+    /// A pod's name, `uid/UID`, `node/NAME`, `svc/NAME`, or a workload as `KIND/NAME`, such as `deploy/web`
     pub(super) target: Option<Target>,
     /// The namespace; by default that of the kubeconfig's context
     #[arg(short, long, value_name = "NAME")]

@@ -7,9 +7,10 @@ use podvitals_model::PodUid;
 use podvitals_model::observation::Workload;
 
 /// Each kind, and kubectl's short name for it.
-const KINDS: [(&str, &str); 9] = [
+const KINDS: [(&str, &str); 10] = [
     ("Pod", "po"),
     ("Node", "no"),
+    ("Service", "svc"),
     ("Deployment", "deploy"),
     ("StatefulSet", "sts"),
     ("DaemonSet", "ds"),
@@ -26,6 +27,7 @@ pub(super) enum Target {
     Uid(PodUid),
     Workload(Workload),
     Node(String),
+    Service(String),
 }
 
 /// The kind that a word names, in any of kubectl's spellings. `kubectl get -o name` adds the API group.
@@ -51,6 +53,7 @@ impl FromStr for Target {
         Ok(match known_kind(kind).or(kind.split('.').next()).unwrap_or(kind) {
             "Pod" => Self::Pod(name.to_owned()),
             "Node" => Self::Node(name.to_owned()),
+            "Service" => Self::Service(name.to_owned()),
             "uid" => Self::Uid(PodUid::new(name)),
             kind => Self::Workload(Workload { kind: kind.into(), name: name.into() }),
         })
@@ -61,6 +64,7 @@ impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Pod(name) => write!(f, "pod/{name}"),
+            Self::Service(name) => write!(f, "svc/{name}"),
             Self::Uid(uid) => write!(f, "uid/{uid}"),
             Self::Workload(Workload { kind, name }) => write!(f, "{kind}/{name}"),
             Self::Node(name) => write!(f, "node/{name}"),
@@ -78,6 +82,7 @@ mod tests {
             ("web-1 po/web-1 Pod/web-1 pods/web-1", "pod/web-1"),
             ("deploy/web deployments/web deployment.apps/web Deployment/web", "Deployment/web"),
             ("sts/db statefulsets.apps/db", "StatefulSet/db"),
+            ("svc/db service/db Services/db", "svc/db"),
             ("ds/log", "DaemonSet/log"),
             ("job.batch/once jobs/once", "Job/once"),
             ("no/ip-1.internal nodes/ip-1.internal", "node/ip-1.internal"),

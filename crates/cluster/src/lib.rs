@@ -19,6 +19,7 @@ mod watch;
 
 pub use changes::PodChanges;
 pub use clock::now;
+pub use hub::{Backends, ServerPod, Service, Services};
 pub use hub::{Cluster, ClusterUpdate, EVENT_REPORTER, HANDOVER, Placement};
 pub use lookup::get_pod;
 pub use objects::{Collection, Found, List, Objects, is_name};

@@ -127,6 +127,9 @@ fn review(hub: &Hub, taken: &mut Review, now: Time) -> (Timeline, Effects) {
     }
     let history = &pod.history;
     inquiries.extend(change::inquiry(history, &timeline));
+    // A question may have to wait a moment, and the pod may be over by then.
+    let waits = inquiries.iter().map(|inquiry| inquiry.since - timeline.as_of).filter(|wait| *wait > Span::ZERO);
+    let next_question = waits.min().map(|wait| now + wait);
     let lookups = lookup_queue::due(history, &timeline, inquiries);
     let quiet = timeline.as_of - last_heard(history);
     let is_unplaced =
@@ -161,6 +164,7 @@ fn review(hub: &Hub, taken: &mut Review, now: Time) -> (Timeline, Effects) {
     }
     pod.note = note.write();
     (taken.listing, taken.next) = (listing, (listing == Listing::Live).then_some(now + pause));
+    taken.next = taken.next.into_iter().chain(next_question).min();
     (timeline, Effects { newly_settled, is_missing, lookups })
 }
 

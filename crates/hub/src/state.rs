@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use podvitals_api::http::Host;
+use podvitals_api::http::{Host, ServiceFilters};
 use podvitals_cluster::{Cluster, now};
+use podvitals_model::service::ServiceSummary;
 use podvitals_model::status::HubStatus;
 use podvitals_model::{Name, PodHistory, Span, Time};
 use podvitals_store::{Store, StoredPod};
@@ -86,6 +87,17 @@ impl Host for Hub {
             retention: self.retention,
             ephemeral_store: self.ephemeral_store,
         }))
+    }
+
+    fn services(&self, ServiceFilters { namespace, name, address }: &ServiceFilters) -> Option<Vec<ServiceSummary>> {
+        self.cluster.read_services(|services| {
+            let matches = |service: &&ServiceSummary| {
+                namespace.as_ref().is_none_or(|namespace| service.namespace == *namespace)
+                    && name.as_ref().is_none_or(|name| service.name == *name)
+                    && address.is_none_or(|address| service.addresses.contains(&address))
+            };
+            services.all().map(|service| &service.summary).filter(matches).cloned().collect()
+        })
     }
 
     fn count_panic(&self) {

@@ -51,6 +51,18 @@ words! {
         NameNotFound,
         /// No DNS server answered, or the server failed.
         DnsUnanswered,
+        /// The Service that it asked for does not exist, or was deleted.
+        ServiceMissing,
+        /// The Service does not have the port that it connected to.
+        ServicePortMissing,
+        /// The Service's selector matches no pod.
+        ServiceSelectsNothing,
+        /// The pods behind a Service or an address do not listen on its `targetPort` or port.
+        PortNotServed,
+        /// The workload behind a Service is scaled to zero.
+        BackendScaledToZero,
+        /// No pod behind a Service or an address was ready.
+        BackendDown,
         /// Another socket already has the port.
         PortInUse,
         /// It may not bind a port below 1024.

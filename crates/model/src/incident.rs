@@ -2,7 +2,7 @@
 
 use crate::observation::Workload;
 use crate::timeline::Finding;
-use crate::{Code, Name, PodUid, Time, answers};
+use crate::{Code, FindingOrigin, Name, PodUid, Time, answers};
 
 answers! {
     /// One kind of trouble in one container of one workload.
@@ -19,9 +19,9 @@ answers! {
         pub pods: Vec<PodName>,
     }
 
-    /// Deaths that share a cause, a moment, and a node or a workload.
+    /// Deaths that share a cause and a moment, or a dependency's fault and the trouble of its clients.
     pub struct Incident {
-        /// What they died of.
+        /// What they died of. For a dependency, its own finding, or else that of the first client.
         pub code: Code,
         /// The first death.
         pub start: Time,
@@ -31,7 +31,10 @@ answers! {
         pub node: Option<Name>,
         /// Their workload, if they had one in common.
         pub workload: Option<Workload>,
-        /// Who died.
+        /// The dependency that it began with.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub origin: Option<FindingOrigin>,
+        /// Who was struck, those of the origin first.
         pub pods: Vec<PodName>,
         /// One sentence, with where to look.
         pub summary: String,

@@ -22,6 +22,7 @@ pub mod program;
 mod quantity;
 pub mod recording;
 pub mod rollout;
+pub mod service;
 mod signal;
 pub mod status;
 pub mod template;

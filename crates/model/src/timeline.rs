@@ -65,6 +65,9 @@ answers! {
         pub revision: Option<Name>,
         /// Its labels.
         pub labels: BTreeMap<Name, Name>,
+        /// The Services that select it, or did until it was deleted. Needs the hub.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub services: Vec<Name>,
         /// Its QoS class.
         pub qos: Option<Name>,
         /// Its last phase.
@@ -261,10 +264,10 @@ answers! {
         /// What was at fault behind that peer. Findings with one origin are one incident. Needs the hub.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub origin: Option<FindingOrigin>,
-        /// The exit code of the run whose end it is about.
+        /// For a crash, an exit or a kill by a process: the run's exit code.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub exit_code: Option<i32>,
-        /// For `killed_by_process`: the program that sent the signal, if that was outside the pod.
+        /// For `killed_by_process`: the program that sent the signal, if that ran on the node itself.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub sender: Option<Name>,
         /// The fix as a strategic merge patch of the pod's `spec`, where it is a field of that.

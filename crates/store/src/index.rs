@@ -47,6 +47,11 @@ impl Store {
     }
 }
 
+/// How the column of a pod's finding codes also names a Service that selects it.
+pub(crate) fn service_mark(name: &str) -> String {
+    format!(" svc/{name} ")
+}
+
 pub(crate) fn index(db: &Connection, uid: &PodUid, timeline: &Timeline, finished: bool) -> Result<()> {
     let (pod, summary) = (&timeline.pod, timeline.summary());
     let severity = timeline.findings.iter().map(|finding| finding.severity).max();
@@ -59,7 +64,8 @@ pub(crate) fn index(db: &Connection, uid: &PodUid, timeline: &Timeline, finished
         (true, true) => Priority::Troubled,
         (true, false) => Priority::Healthy,
     };
-    let codes: String = summary.findings.iter().map(|finding| format!(" {} ", finding.code)).collect();
+    let mut codes: String = summary.findings.iter().map(|finding| format!(" {} ", finding.code)).collect();
+    codes.extend(pod.services.iter().map(|name| service_mark(name)));
     let updated = timeline.findings.iter().filter_map(|finding| finding.end).fold(summary.updated, Time::max);
     let scheduled = timeline.stages.iter().find(|span| span.stage == Stage::Scheduling).and_then(|span| span.end);
     // Writing a column rewrites its indexes even if the value is the same, so a pod that has not changed is left out.

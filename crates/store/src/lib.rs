@@ -20,7 +20,7 @@ mod transaction;
 pub use error::{Error, FORMAT, Result};
 pub use limits::Limits;
 pub use observations::{Position, StoredPod};
-pub use query::{Cursor, LabelRule, PodState, Query};
+pub use query::{Cursor, LabelRule, PodState, Query, ServiceRule};
 pub use queue::{Listing, Review};
 pub use rows::Row;
 pub use store::{Health, Store};

@@ -1,14 +1,17 @@
 //! Finding pods.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
-use podvitals_model::{Code, PodUid, Severity, Time, Timeline};
+use podvitals_model::service::Labels;
+use podvitals_model::{Code, Name, PodUid, Severity, Time, Timeline};
 use rusqlite::types::Value;
 use rusqlite::{Connection, params_from_iter};
 
 use crate::error::Result;
 use crate::eviction::Priority;
+use crate::index::service_mark;
 use crate::store::Store;
 
 /// Which pods to find. A pod must match every field that is set, and one whose API object was never seen matches none.
@@ -24,6 +27,8 @@ pub struct Query {
     pub workload: Option<String>,
     /// On this node.
     pub node: Option<String>,
+    /// Behind this Service.
+    pub service: Option<ServiceRule>,
     /// With this finding.
     pub finding: Option<Code>,
     /// With a finding at least this severe.
@@ -51,6 +56,15 @@ pub enum PodState {
     Served,
     /// It is finished, and never was.
     NeverReady,
+}
+
+/// The pods that a Service selects now, and those that it selected when they or it were last there.
+#[derive(Clone, Debug, Default)]
+pub struct ServiceRule {
+    /// Its name.
+    pub name: String,
+    /// Its selector, in each namespace that has a Service of that name now.
+    pub selectors: BTreeMap<Name, Labels>,
 }
 
 /// One requirement of a label selector.
@@ -179,6 +193,17 @@ impl Query {
         all.add("workload_kind = ? COLLATE NOCASE", self.workload_kind.clone());
         all.add("workload = ?", self.workload.clone());
         all.add("node = ?", self.node.clone());
+        if let Some(ServiceRule { name, selectors }) = &self.service {
+            all.clauses.push(
+                "(EXISTS (SELECT 1 FROM json_each(?) AS selector WHERE selector.key = namespace AND selector.value != '{}'
+                      AND NOT EXISTS (SELECT key, value FROM json_each(selector.value)
+                                      EXCEPT SELECT key, value FROM json_each(labels)))
+                  OR instr(codes, ?) AND (worth < ? OR namespace NOT IN (SELECT key FROM json_each(?))))",
+            );
+            let selectors = Value::from(serde_json::to_string(selectors)?);
+            let (mark, unfinished) = (service_mark(name).into(), (Priority::Unfinished as i64).into());
+            all.values.extend([selectors.clone(), mark, unfinished, selectors]);
+        }
         all.add("instr(codes, ?)", self.finding.map(|code| format!(" {code} ")));
         all.add("severity >= ?", self.severity.map(|severity| severity as i64));
         if let Some(state) = self.state {

@@ -11,7 +11,7 @@ rules:
   - {apiGroups: [""], resources: [persistentvolumeclaims, persistentvolumes], verbs: [get, list]}
   - {apiGroups: [apps], resources: [daemonsets, deployments, replicasets, statefulsets], verbs: [get]}
   - {apiGroups: [batch], resources: [cronjobs, jobs], verbs: [get]}
-  - {apiGroups: [apps], resources: [replicasets, controllerrevisions], verbs: [list]}
+  - {apiGroups: [apps], resources: [deployments, statefulsets, replicasets, controllerrevisions], verbs: [list]}
   - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list]}
   - {apiGroups: [""], resources: [limitranges, serviceaccounts], verbs: [list]}
   - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list]}

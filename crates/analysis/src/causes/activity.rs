@@ -5,7 +5,8 @@ use std::net::SocketAddr;
 use podvitals_model::observation::{Activity, Probe, Socket, SocketState, ThreadState};
 use podvitals_model::{CauseCode, Confidence, Name, Span, Time};
 
-use crate::draft::Cause;
+use super::diagnosis::remote;
+use crate::draft::{Cause, FailedPeer};
 use crate::lifecycle::{At, Run};
 
 /// One sample can catch a passing state, so a state must show in each of the last few.
@@ -182,7 +183,10 @@ impl<'a> Samples<'a> {
             Hold::FileLock(_) => (CauseCode::WaitingOnLock, Observed),
             Hold::Lock(_) => (CauseCode::WaitingOnLock, Inferred),
         };
-        Cause::new(code, confidence, Held { run, hold, task, sample: self.last })
+        let (last, is_running) = (self.last.time, run.end.is_none());
+        let peer = if let Hold::Peer { peer, .. } = hold { remote(peer) } else { None };
+        let peer = peer.map(|peer| FailedPeer { peer, first: run.start, last, is_running });
+        Cause { peer, ..Cause::new(code, confidence, Held { run, hold, task, sample: self.last }) }
     }
 }
 

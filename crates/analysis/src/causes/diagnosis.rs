@@ -1,10 +1,12 @@
 //! What a failed call means, given the pod's spec.
 
-use podvitals_model::observation::{Call, FailedCall, FailedCalls, Target};
+use std::net::SocketAddr;
+
+use podvitals_model::observation::{Call, FailedCall, FailedCalls, Peer, Target};
 use podvitals_model::{CauseCode, Confidence, Errno, Name};
 
 use super::mount::{Mounted, directory, file_name, is_under};
-use crate::draft::Cause;
+use crate::draft::{Cause, FailedPeer};
 use crate::lifecycle::{Pod, Run};
 
 const TOKEN_DIRECTORY: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
@@ -91,8 +93,21 @@ impl<'a> Failure<'a> {
     }
 
     pub(super) fn cause(self, confidence: Confidence) -> Cause<'a> {
-        Cause::new(self.diagnosis.code(), confidence, self)
+        let FailedCall { call, first, last, .. } = *self.call;
+        let peer = match (self.diagnosis, &self.call.target) {
+            (Diagnosis::Network(_), Target::Address(to)) if call == Call::Connect => remote(*to),
+            (Diagnosis::Network(NetworkError::NoSuchName), Target::Host(name)) => Some(Peer::Host(name.clone())),
+            _ => None,
+        };
+        let peer = peer.map(|peer| FailedPeer { peer, first, last, is_running: self.run.end.is_none() });
+        Cause { peer, ..Cause::new(self.diagnosis.code(), confidence, self) }
     }
+}
+
+/// The address as a peer, unless it is the pod's own.
+pub(super) fn remote(address: SocketAddr) -> Option<Peer> {
+    let ip = address.ip().to_canonical();
+    (!ip.is_loopback() && !ip.is_unspecified()).then(|| Peer::Address(SocketAddr::new(ip, address.port())))
 }
 
 pub(crate) fn path(call: &FailedCall) -> Option<&str> {

@@ -14,6 +14,7 @@ mod message;
 pub(crate) mod mount;
 mod noise;
 pub(crate) mod obstacle;
+pub(crate) mod peer;
 pub(crate) mod placement;
 pub(crate) mod ports;
 pub(crate) mod probe;

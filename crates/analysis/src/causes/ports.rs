@@ -33,7 +33,7 @@ pub(crate) struct Port {
 
 impl Ports {
     /// Up to the run's end. Samples are read only up to `until`, since a stop closes ports.
-    pub(super) fn of(pod: &Pod, run: &Run, until: Time) -> Self {
+    pub(crate) fn of(pod: &Pod, run: &Run, until: Time) -> Self {
         let mut ports = Self { opened: Vec::new(), is_complete: true };
         ports.add(pod, run, until, true);
         pod.siblings(run).filter(|other| other.start <= until).for_each(|other| ports.add(pod, other, until, false));
@@ -84,7 +84,7 @@ impl Ports {
 
 impl Port {
     /// A JVM binds 127.0.0.1 as `::ffff:127.0.0.1`.
-    pub(super) fn is_loopback(&self) -> bool {
+    pub(crate) fn is_loopback(&self) -> bool {
         self.address.ip().to_canonical().is_loopback()
     }
 }

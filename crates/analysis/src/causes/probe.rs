@@ -99,7 +99,8 @@ pub(crate) fn diagnose<'a>(pod: &'a Pod<'a>, failure: ProbeFailure<'a>) -> Probe
     let work = failure.is_start.then(|| starting::work(run, samples, since, until)).flatten();
     let behind = |cause: Cause<'a>, is_checked| {
         let answer = if let Outcome::Unhealthy(answer) = outcome { Some(answer) } else { None };
-        Cause::new(cause.code, cause.confidence, Standing { failure, cause, answer, is_checked })
+        let peer = cause.peer.clone();
+        Cause { peer, ..Cause::new(cause.code, cause.confidence, Standing { failure, cause, answer, is_checked }) }
     };
     let standing = || standing(pod, failure).map(|cause| behind(cause, is_open));
     let dependency = dependency(pod, failure).map(|cause| behind(cause, true));

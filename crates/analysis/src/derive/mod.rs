@@ -78,6 +78,7 @@ fn identity(history: &PodHistory, pod: &Pod) -> timeline::Pod {
         workload: spec.workload.clone(),
         revision: spec.revision.clone(),
         labels: spec.labels.clone(),
+        services: pod.facts.services.to_vec(),
         qos: spec.qos.clone(),
         phase: pod.status().map(|status| status.phase).unwrap_or_default(),
         stage: None,

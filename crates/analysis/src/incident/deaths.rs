@@ -3,10 +3,9 @@
 use std::collections::BTreeSet;
 
 use podvitals_model::incident::Incident;
-use podvitals_model::timeline::Pod;
-use podvitals_model::{Category, Code, Death, Span};
+use podvitals_model::{Category, CauseCode, Code, Death, Name, Span};
 
-use super::found::{Found, group, names};
+use super::found::{Found, group, names, shared};
 
 /// Deaths this close share a moment. Probes of the usual period and threshold fail within it.
 const MOMENT: Span = Span::secs(30);
@@ -22,8 +21,6 @@ pub(crate) struct Deaths {
 #[derive(Clone, Copy)]
 pub(crate) enum Suspect {
     Node,
-    /// The probes of several workloads failed on one node.
-    NodeOrDependency,
     /// The probes of one workload's pods failed.
     ProbedDependency,
     /// A pod of higher priority.
@@ -34,8 +31,8 @@ pub(crate) enum Suspect {
 pub(super) fn together<'a>(findings: impl IntoIterator<Item = Found<'a>>) -> Vec<Deaths> {
     let deaths = findings.into_iter().filter(|(_, finding)| finding.code.traits().death.is_some());
     let (mut found, mut rest) = (Vec::new(), Vec::new());
-    for ((node, code), on_node) in group(deaths, |(pod, finding)| (&pod.node, finding.code)) {
-        let Some(least) = least_workloads(code).filter(|_| node.is_some()) else {
+    for ((node, manner), on_node) in group(deaths, |death| (&death.0.node, Manner::of(death))) {
+        let Some(least) = manner.least_workloads().filter(|_| node.is_some()) else {
             rest.extend(on_node);
             continue;
         };
@@ -44,7 +41,8 @@ pub(super) fn together<'a>(findings: impl IntoIterator<Item = Found<'a>>) -> Vec
             if workloads.len() >= least { found.extend(Deaths::of(&moment)) } else { rest.extend(moment) }
         }
     }
-    let replicas = group(rest, |(pod, finding)| (&pod.namespace, &pod.workload, &finding.container, finding.code));
+    let replicas =
+        group(rest, |(pod, finding)| (&pod.namespace, &pod.workload, &finding.container, Manner::of((pod, finding))));
     for mut moment in replicas.into_values().flat_map(moments) {
         // A pod that was made after the first death is its retry. A creation time is cut to the second.
         let (first_pod, first) = moment[0];
@@ -55,13 +53,34 @@ pub(super) fn together<'a>(findings: impl IntoIterator<Item = Found<'a>>) -> Vec
     found
 }
 
-/// How many workloads of a node must die of this to show a cause outside them. None if it is each program's own doing.
-fn least_workloads(code: Code) -> Option<usize> {
-    let traits = code.traits();
-    if traits.death == Some(Death::OfNode) || traits.category == Category::Node {
-        Some(2)
-    } else {
-        (traits.category == Category::Probe || code == Code::KilledByProcess).then_some(3)
+/// All that is known of how a death came about. Deaths that differ in any of it share no cause.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Manner<'a> {
+    code: Code,
+    cause: Option<CauseCode>,
+    exit_code: Option<i32>,
+    peer: Option<&'a str>,
+    /// The process of the node that killed it, or the reason of an eviction that was not for the pod's own limit.
+    by: Option<&'a Name>,
+}
+
+impl<'a> Manner<'a> {
+    fn of((pod, finding): Found<'a>) -> Self {
+        // How a pod's own memory grew says nothing of why the node ran out.
+        let cause = finding.cause_code().filter(|_| finding.code != Code::OomNode);
+        let by = if finding.code == Code::Evicted { &pod.disruption } else { &finding.sender };
+        Self { code: finding.code, cause, exit_code: finding.exit_code, peer: finding.peer.as_deref(), by: by.as_ref() }
+    }
+
+    /// How many workloads of a node must die so to show a cause outside them. None if nothing points outside.
+    fn least_workloads(&self) -> Option<usize> {
+        let traits = self.code.traits();
+        match (self.code, self.cause) {
+            (Code::Evicted, _) => self.by.map(|_| 2),
+            (Code::KilledByProcess, _) => self.by.map(|_| 3),
+            (_, Some(CauseCode::CpuStarved | CauseCode::WaitingOnDisk)) => Some(3),
+            _ => (traits.death == Some(Death::OfNode) || traits.category == Category::Node).then_some(2),
+        }
     }
 }
 
@@ -78,27 +97,21 @@ fn moments(mut deaths: Vec<Found<'_>>) -> Vec<Vec<Found<'_>>> {
     moments
 }
 
-fn shared<'a, T: PartialEq>(deaths: &[Found<'a>], of: impl Fn(&'a Pod) -> T) -> Option<T> {
-    let first = of(deaths.first()?.0);
-    deaths.iter().all(|(pod, _)| of(pod) == first).then_some(first)
-}
-
 impl Deaths {
     fn of(deaths: &[Found]) -> Option<Self> {
         let pods = Some(names(deaths)).filter(|pods| pods.len() > 1)?;
         let (first, last) = (deaths.first()?.1, deaths.last()?.1);
         let node = shared(deaths, |pod| &pod.node).cloned().flatten();
         let workload = shared(deaths, |pod| (&pod.namespace, &pod.workload)).map(|(_, workload)| workload.clone());
-        let traits = first.code.traits();
+        let (traits, points_outside) = (first.code.traits(), Manner::of(deaths[0]).least_workloads().is_some());
         let suspect = match (traits.category, &workload) {
-            _ if node.is_some() && traits.death == Some(Death::OfNode) => Suspect::Node,
+            _ if node.is_some() && traits.death == Some(Death::OfNode) && points_outside => Suspect::Node,
             _ if first.code == Code::Preempted => Suspect::Preemptor,
-            (Category::Probe, None) => Suspect::NodeOrDependency,
-            (Category::Probe, Some(_)) => Suspect::ProbedDependency,
+            (Category::Probe, Some(_)) if first.cause.is_none() => Suspect::ProbedDependency,
             (_, None) => Suspect::Node,
             (_, Some(_)) => Suspect::Workload,
         };
         let (code, start, end, summary) = (first.code, first.time, last.time, String::new());
-        Some(Self { incident: Incident { code, start, end, node, workload, pods, summary }, suspect })
+        Some(Self { incident: Incident { code, start, end, node, workload, origin: None, pods, summary }, suspect })
     }
 }

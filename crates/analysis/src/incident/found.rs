@@ -24,3 +24,9 @@ pub(super) fn names(findings: &[Found]) -> Vec<PodName> {
     let pods = findings.iter().map(|(pod, _)| pod).filter(|pod| seen.insert(&pod.uid));
     pods.map(|pod| PodName { namespace: pod.namespace.clone(), name: pod.name.clone(), uid: pod.uid.clone() }).collect()
 }
+
+/// What all the pods have in common, if they do.
+pub(super) fn shared<'a, T: PartialEq>(findings: &[Found<'a>], of: impl Fn(&'a Pod) -> T) -> Option<T> {
+    let first = of(findings.first()?.0);
+    findings.iter().all(|(pod, _)| of(pod) == first).then_some(first)
+}

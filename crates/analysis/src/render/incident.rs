@@ -1,9 +1,14 @@
 //! An incident in words.
 
-use podvitals_model::Span;
 use podvitals_model::incident::Incident;
+use podvitals_model::{FindingOrigin, Span};
 
+use super::amounts::count;
 use crate::incident::deaths::{Deaths, Suspect};
+use crate::incident::outages::Outage;
+
+/// How many of the clients' workloads are named.
+const NAMED: usize = 3;
 
 pub(crate) fn incident(Deaths { incident, suspect }: Deaths) -> Incident {
     let Incident { code, start, end, ref node, ref workload, ref pods, .. } = incident;
@@ -11,11 +16,32 @@ pub(crate) fn incident(Deaths { incident, suspect }: Deaths) -> Incident {
     let on = node.as_ref().map(|node| format!(" on {node}")).unwrap_or_default();
     let look = match suspect {
         Suspect::Node => "look at the node before the pods",
-        Suspect::NodeOrDependency => "look at the node, and at any dependency that all their probes check",
         Suspect::ProbedDependency => "a liveness probe that checks a dependency turns its blip into restarts",
         Suspect::Preemptor => "look for the pods of higher priority that needed the room",
         Suspect::Workload => "look for what they share, such as a dependency, a setting or one request",
     };
     let summary = format!("{} pods{of}{on} met {code} within {}: {look}", pods.len(), (end - start).max(Span::secs(1)));
+    Incident { summary, ..incident }
+}
+
+pub(crate) fn outage(Outage { incident, peer, clients, workloads, .. }: Outage) -> Incident {
+    let named: Vec<_> = workloads.iter().take(NAMED).map(|it| format!("{}/{}", it.kind, it.name)).collect();
+    let more = if workloads.len() > NAMED { format!(" and {} more", workloads.len() - NAMED) } else { String::new() };
+    let clients = format!("{} of {}{more}", count(clients, "pod"), named.join(", "));
+    let summary = match &incident.origin {
+        Some(FindingOrigin { namespace, service, workload: Some(workload), code }) => {
+            let behind = service.as_ref().map(|name| format!(", behind the Service {name},")).unwrap_or_default();
+            let what = code.map_or("did not serve".into(), |code| format!("met {code}"));
+            format!(
+                "{}/{} in {namespace}{behind} {what}, and {clients} failed because of that",
+                workload.kind, workload.name
+            )
+        }
+        Some(FindingOrigin { namespace, service, .. }) => {
+            let name = service.as_deref().unwrap_or_default();
+            format!("the Service {name} in {namespace} reached no server, and {clients} failed because of that")
+        }
+        None => format!("{clients} could not reach {}: look at that before the pods", peer.escape_debug()),
+    };
     Incident { summary, ..incident }
 }

@@ -23,6 +23,7 @@ mod causes {
     mod network;
     mod past;
     mod patch;
+    mod peer;
     mod placement;
     pub(super) mod probe;
     mod process;

@@ -11,7 +11,10 @@ use crate::lifecycle::{Pod, Run};
 pub(crate) fn timeline(pod: &Pod, Outline { mut timeline, evidence, subjects, awaited }: Outline) -> Timeline {
     for (finding, (evidence, cause, inquiries)) in timeline.findings.iter_mut().zip(evidence) {
         let cause = cause.map(|cause| cause.evidence.explain(pod, finding));
-        let failures = inquiries.iter().filter(|_| cause.is_none()).filter_map(|it| lookup::failure(pod, it));
+        let failures = inquiries
+            .iter()
+            .filter(|_| cause.is_none() || finding.peer.is_some())
+            .filter_map(|it| lookup::failure(pod, it));
         evidence.explain(pod, finding).notes(failures.take(1)).write_to(finding, cause);
     }
     for (event, subject) in timeline.events.iter_mut().zip(subjects) {

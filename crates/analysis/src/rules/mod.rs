@@ -70,6 +70,7 @@ use podvitals_model::observation::{ContainerKind, ContainerSpec};
 use podvitals_model::timeline::Finding;
 use strum::IntoEnumIterator;
 
+use crate::causes::peer;
 use crate::draft::{Draft, Kind};
 use crate::lifecycle::{Pod, Run};
 use crate::past;
@@ -150,6 +151,7 @@ fn rule(code: Code) -> Rule {
 pub(crate) fn check<'a>(pod: &'a Pod<'a>) -> Vec<Draft<'a>> {
     let mut drafts = find(pod);
     drafts.retain(|draft| !pod.mutes(draft.finding.code));
+    drafts.iter_mut().for_each(|draft| peer::follow(pod, draft));
     keep_loops_explained(&mut drafts);
     drafts.sort_by_key(|draft| draft.finding.time);
     let mut earlier = BTreeMap::<_, u32>::new();
@@ -202,10 +204,12 @@ fn keep_loops_explained(drafts: &mut [Draft]) {
         {
             if death.finding.container == container && death.finding.time == last_end {
                 death.finding.active = true;
-                cause = cause.or_else(|| death.cause.clone());
+                cause = cause.or_else(|| death.cause.clone().map(|cause| (cause, death.finding.origin.clone())));
             }
         }
+        let (cause, origin) = cause.unzip();
         drafts[place].set_cause(cause);
+        drafts[place].finding.origin = origin.flatten();
     }
 }
 

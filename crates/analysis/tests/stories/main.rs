@@ -18,6 +18,7 @@ mod formats;
 mod growing;
 mod month;
 mod patching;
+mod peers;
 mod probe_causes;
 mod probing;
 mod programs;

@@ -4,11 +4,14 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use podvitals_analysis::{Analyze, workload};
+use podvitals_model::service::ServiceSummary;
 use podvitals_model::status::HubStatus;
 use podvitals_model::timeline::PodPage;
 use podvitals_model::workload::WorkloadReport;
 use podvitals_model::{PodHistory, PodUid, Time, Timeline};
 use podvitals_store::{PodState, Query, Result, Store, StoredPod};
+
+use super::filters::ServiceFilters;
 
 /// With this many pods passed over, a page is cut short, so that a request's cost has a bound.
 const MAX_PASSED_OVER: usize = 1000;
@@ -25,6 +28,11 @@ pub trait Host: Send + Sync {
     /// What it lacks, if it is a hub.
     fn status(&self) -> Result<Option<HubStatus>> {
         Ok(None)
+    }
+
+    /// The Services that match, if the process watches Services.
+    fn services(&self, _: &ServiceFilters) -> Option<Vec<ServiceSummary>> {
+        None
     }
 
     /// Counts a pod that was left out of an answer after a panic.
@@ -65,6 +73,10 @@ impl Answers {
         })
     }
 
+    pub(super) fn services(&self, filters: &ServiceFilters) -> Option<Vec<ServiceSummary>> {
+        self.host.as_ref()?.services(filters)
+    }
+
     pub(super) fn timeline(&self, history: &PodHistory, now: Time) -> Option<Timeline> {
         self.contained(history.uid(), || (self.derive)(history, now))
     }
@@ -83,6 +95,10 @@ impl Answers {
 
     /// Time alone can end a finding, so each pod that the index offers is checked against its timeline.
     pub(super) fn page(&self, mut query: Query, limit: usize, now: Time) -> Result<PodPage> {
+        if let Some(rule) = &mut query.service {
+            let known = self.services(&ServiceFilters { name: Some(rule.name.clone()), ..ServiceFilters::default() });
+            rule.selectors = known.into_iter().flatten().map(|service| (service.namespace, service.selector)).collect();
+        }
         let (mut items, mut passed_over) = (Vec::new(), 0);
         loop {
             let found = self.store.find(&query, limit + 1)?;

@@ -10,16 +10,19 @@ use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Extension, Json, Router};
+use podvitals_model::service::ServiceList;
 use podvitals_model::{PodHistory, PodUid, Time, recording};
 use podvitals_store::{Query, Store};
 use tokio::sync::Semaphore;
 
 use super::answers::{Answers, Host};
-use super::filters::{Filters, RecordingOptions};
-use super::paths::{JSON_LINES, OPENAPI, POD, PODS, RECORDING, STATUS, WORKLOAD};
+use super::filters::{Filters, RecordingOptions, ServiceFilters};
+use super::paths::{JSON_LINES, OPENAPI, POD, PODS, RECORDING, SERVICES, STATUS, WORKLOAD};
 use super::problem::Problem;
 use super::viewer::Viewer;
 use super::{as_of, openapi};
+
+const MAX_SERVICES: usize = 500;
 
 /// The time that answers are for.
 #[derive(Clone, Copy)]
@@ -79,6 +82,7 @@ impl Api {
             .route(PODS, get(list))
             .route(POD, get(timeline))
             .route(RECORDING, get(record))
+            .route(SERVICES, get(services))
             .route(WORKLOAD, get(report))
             .route(STATUS, get(status))
             .route(OPENAPI, get(async || Json(openapi::document())))
@@ -149,6 +153,27 @@ async fn list(
     }
     let turns = if query.name.is_some() { &api.lookups } else { &api.searches };
     api.run(turns, move |api| Ok(Json(api.answers.page(query, limit, now)?).into_response())).await
+}
+
+async fn services(
+    State(api): State<Api>,
+    Extension(viewer): Extension<Viewer>,
+    filters: Result<extract::Query<ServiceFilters>, QueryRejection>,
+) -> Result<Json<ServiceList>, Problem> {
+    let extract::Query(filters) = filters?;
+    match &filters.namespace {
+        Some(namespace) => viewer.require(namespace).await?,
+        None if filters.name.is_some() || filters.address.is_some() => {}
+        None => return Err(Problem::bad_request("set `namespace`, `name` or `address`")),
+    }
+    let unwatched = || Problem::new(StatusCode::NOT_FOUND, "only the hub knows Services, once it has listed them");
+    let mut items = api.answers.services(&filters).ok_or_else(unwatched)?;
+    if filters.namespace.is_none() && !viewer.sees_all().await? {
+        let visible = viewer.visible(items.iter().map(|service| service.namespace.to_string()).collect()).await?;
+        items.retain(|service| visible.iter().any(|namespace| service.namespace == *namespace));
+    }
+    items.truncate(MAX_SERVICES);
+    Ok(Json(ServiceList { items }))
 }
 
 async fn timeline(

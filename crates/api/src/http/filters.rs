@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::str::FromStr;
 
 use podvitals_model::{Code, Severity, Span, Time};
-use podvitals_store::{LabelRule, Query};
+use podvitals_store::{LabelRule, Query, ServiceRule};
 
 use super::problem::Problem;
 
@@ -22,6 +22,8 @@ pub(super) struct Filters {
     name: String,
     /// Pods of this workload, as `name` or `Kind/name`, and its controllers that have a finding.
     workload: String,
+    /// Pods that the Service of this name selects, or selected when they or it were last there. Needs the hub.
+    service: String,
     /// Pods on this node.
     node: String,
     /// Pods, or controllers, with a finding of this code.
@@ -42,6 +44,18 @@ pub(super) struct Filters {
     limit: String,
     /// The `continue` of the page before.
     r#continue: String,
+}
+
+/// A Service must match every parameter, and one is needed.
+#[derive(Default, serde::Deserialize, schemars::JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ServiceFilters {
+    /// Services in this namespace.
+    pub namespace: Option<String>,
+    /// Services of exactly this name.
+    pub name: Option<String>,
+    /// The Service with this cluster IP.
+    pub address: Option<std::net::IpAddr>,
 }
 
 /// What a recording holds.
@@ -65,6 +79,7 @@ impl Filters {
             name: text(&self.name),
             workload_kind: text(kind),
             workload: text(workload),
+            service: text(&self.service).map(|name| ServiceRule { name, ..ServiceRule::default() }),
             node: text(&self.node),
             finding: optional("finding", &self.finding, |code| {
                 Code::from_str(code).or(Err("no finding has that code"))

@@ -27,6 +27,7 @@ use axum::{Extension, Router};
 
 pub use answers::Host;
 pub use api::{Api, Clock};
+pub use filters::ServiceFilters;
 pub use problem::Problem;
 pub use server::{bind, serve, serve_over};
 pub use viewer::{Resource, Viewer};

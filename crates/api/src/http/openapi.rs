@@ -1,6 +1,7 @@
 //! The OpenAPI document, made from the types that the routes use.
 
 use podvitals_model::Timeline;
+use podvitals_model::service::ServiceList;
 use podvitals_model::status::HubStatus;
 use podvitals_model::timeline::PodPage;
 use podvitals_model::workload::WorkloadReport;
@@ -8,8 +9,8 @@ use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
 use super::as_of::AsOf;
-use super::filters::{Filters, RecordingOptions};
-use super::paths::{JSON_LINES, OPENAPI, POD, PODS, RECORDING, STATUS, WORKLOAD};
+use super::filters::{Filters, RecordingOptions, ServiceFilters};
+use super::paths::{JSON_LINES, OPENAPI, POD, PODS, RECORDING, SERVICES, STATUS, WORKLOAD};
 use super::problem::Problem;
 
 const JSON: &str = "application/json";
@@ -22,6 +23,7 @@ pub(super) fn document() -> Value {
         (PODS, "listPods", "A page of pods", JSON, schemas.subschema_for::<PodPage>().to_value()),
         (POD, "getPod", "One pod's timeline", JSON, schemas.subschema_for::<Timeline>().to_value()),
         (RECORDING, "getRecording", "One pod's observations, for `podvitals replay`", JSON_LINES, json!({})),
+        (SERVICES, "listServices", "Services (hub)", JSON, schemas.subschema_for::<ServiceList>().to_value()),
         (WORKLOAD, "getWorkload", "One workload's report", JSON, schemas.subschema_for::<WorkloadReport>().to_value()),
         (STATUS, "getStatus", "What the hub lacks", JSON, schemas.subschema_for::<HubStatus>().to_value()),
         (OPENAPI, "getOpenApi", "This document", JSON, json!({"type": "object"})),
@@ -33,6 +35,7 @@ pub(super) fn document() -> Value {
         });
         let parameters = match path {
             PODS => query_parameters::<Filters>(),
+            SERVICES => query_parameters::<ServiceFilters>(),
             RECORDING => {
                 [path_parameters(path), query_parameters::<RecordingOptions>(), query_parameters::<AsOf>()].concat()
             }

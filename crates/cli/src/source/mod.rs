@@ -25,6 +25,7 @@ use notices::Notices;
 use podvitals_analysis::workload;
 use podvitals_model::observation::Workload;
 use podvitals_model::recording::{self, Recording};
+use podvitals_model::service::{ServiceList, ServiceSummary};
 use podvitals_model::timeline::{PodPage, PodSummary};
 use podvitals_model::workload::WorkloadReport;
 use podvitals_model::{PodHistory, PodUid, Span, Time, Timeline};
@@ -193,6 +194,14 @@ impl Source {
         pods.retain(|summary| seen.insert(summary.pod.uid.clone()));
         pods.truncate(most);
         Ok(pods)
+    }
+
+    /// The Services that match these parameters, or `None` if there is no hub to ask.
+    pub(super) async fn services(&self, parameters: &[(&str, &str)]) -> Result<Option<Vec<ServiceSummary>>> {
+        let [hub] = &self.endpoints[..] else { return Ok(None) };
+        let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(parameters).finish();
+        let list: Option<ServiceList> = hub.json(&format!("/api/v1/services?{query}")).await?;
+        Ok(list.map(|list| list.items))
     }
 
     pub(super) async fn timeline(&self, uid: &PodUid) -> Result<Option<Timeline>> {

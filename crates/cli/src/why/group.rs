@@ -1,6 +1,6 @@
 //! The answer about many pods: one entry for each cause.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use podvitals_model::incident::{Cause, Incident};
 use podvitals_model::rollout::RolloutState;
@@ -53,12 +53,19 @@ pub(super) fn in_full(causes: &mut [Cause], output: Output) -> impl Iterator<Ite
     worth_it.take(output.most(IN_FULL))
 }
 
-/// Puts what is so now first, and then what is over, the latest first.
+/// Puts what is so now first, and then what is over, the latest first. In each, what took other pods down leads.
 pub(super) fn sort(causes: &mut [Cause], pods: &[PodSummary]) {
     let now = so_now(pods);
-    causes.sort_by_cached_key(|cause| match is_now(cause, &now) {
-        true => (None, !recency::is_trouble(&cause.finding)),
-        false => (Some(recency::order_of_past(&cause.finding)), false),
+    let origins = pods.iter().flat_map(|summary| &summary.findings).filter_map(|finding| finding.origin.as_ref());
+    let origins: BTreeSet<_> =
+        origins.filter_map(|origin| Some((&origin.namespace, origin.workload.as_ref()?, origin.code?))).collect();
+    causes.sort_by_cached_key(|cause| {
+        let follows = cause.finding.origin.is_some()
+            || !origins.contains(&(&cause.namespace, &cause.workload, cause.finding.code));
+        match is_now(cause, &now) {
+            true => (false, follows, None, !recency::is_trouble(&cause.finding)),
+            false => (true, follows, Some(recency::order_of_past(&cause.finding)), false),
+        }
     });
 }
 
@@ -117,7 +124,10 @@ impl Trouble<'_> {
             self.causes.split_at(self.causes.partition_point(|cause| is_now(cause, &so_now)));
         let (own_now, own_over): (Vec<_>, Vec<_>) = self.findings.iter().partition(|finding| finding.active);
         let (incidents_now, incidents_over): (Vec<_>, Vec<_>) = self.incidents.iter().partition(|incident| {
-            let is_its = |finding: &Finding| finding.code == incident.code && finding.time <= incident.end;
+            let is_its = |finding: &Finding| {
+                let is_client = finding.origin.is_some() && incident.origin.is_some();
+                (finding.code == incident.code || is_client) && finding.time <= incident.end
+            };
             incident.pods.iter().any(|pod| {
                 let of_pod = so_now.range((&pod.uid, "")..).take_while(|((uid, _), _)| **uid == pod.uid);
                 of_pod.map(|(_, finding)| *finding).any(is_its)
@@ -196,7 +206,7 @@ impl Trouble<'_> {
     fn draw_incidents(&self, screen: &mut Screen, incidents: &[&Incident]) {
         let mut kinds = Vec::new();
         for incident in incidents {
-            let kind = (incident.code, &incident.workload);
+            let kind = (incident.code, &incident.workload, &incident.origin);
             if self.output == Output::Wide || (kinds.len() < 3 && !kinds.contains(&kind)) {
                 let when = format!("One incident, {}: ", words::ago(incident.start, self.now));
                 screen.hanging(Line::of(RED.bold(), "! "), Line::of(BOLD, when).text(&incident.summary));

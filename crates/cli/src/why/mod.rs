@@ -3,6 +3,7 @@
 mod group;
 mod logs;
 mod patch;
+mod peers;
 mod pod;
 
 use std::collections::BTreeSet;
@@ -10,6 +11,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use group::Group;
 use logs::Logs;
+use peers::Peers;
 use podvitals_analysis::incident;
 use podvitals_model::Span;
 use podvitals_model::incident::{Cause, Incident, PodName};
@@ -94,7 +96,11 @@ async fn of_workload(lookup: &Lookup<'_>, args: &Args, mut report: WorkloadRepor
     // A cause shows its gravest finding, and a lesser one may be all that the window has of it.
     let recent = incident::causes(findings(&report.pods));
     for mut cause in std::mem::take(&mut report.causes) {
-        let Some(within) = recent.iter().find(|other| other.finding.kind() == cause.finding.kind()) else { continue };
+        let is_same = |other: &&Cause| {
+            other.finding.kind() == cause.finding.kind()
+                && other.pods.first().is_some_and(|pod| cause.pods.contains(pod))
+        };
+        let Some(within) = recent.iter().find(is_same) else { continue };
         if !recency::lasted(&cause.finding, since) {
             cause = within.clone();
             add_evidence(lookup.source, &mut cause).await?;
@@ -111,7 +117,11 @@ async fn of_workload(lookup: &Lookup<'_>, args: &Args, mut report: WorkloadRepor
         changes::complete(lookup.source, &mut report).await;
     }
     let logs = logs_of(lookup.source, &mut report.causes, args).await;
-    args.output().print(&report, |screen| group::draw_workload(screen, &report, &logs, args.output()))
+    let peers = Peers::of(lookup.source, report.causes.iter().map(|cause| (&cause.namespace, &cause.finding))).await;
+    args.output().print(&report, |screen| {
+        group::draw_workload(screen, &report, &logs, args.output());
+        peers.draw(screen);
+    })
 }
 
 async fn of_pod(lookup: &Lookup<'_>, args: &Args, pod: &Pod, earlier: Vec<Pod>) -> Result<()> {
@@ -125,9 +135,14 @@ async fn of_pod(lookup: &Lookup<'_>, args: &Args, pod: &Pod, earlier: Vec<Pod>) 
             context.logs.fetch_unless_kept(lookup.source, &name, finding, args.tail).await;
         }
         context.workload = changes::of_pod(lookup.source, &timeline).await;
+        context.peers =
+            Peers::of(lookup.source, timeline.findings.iter().map(|finding| (&pod.namespace, finding))).await;
         if pod.deleted.is_some() || timeline.runs.iter().any(|run| run.end.is_some()) {
             // The answer stands without these, so a failure to get them is not one of the command.
             _ = tokio::time::timeout(CONTEXT_TIMEOUT, add_siblings(lookup.source, pod, &mut context)).await;
+        }
+        if timeline.findings.iter().any(|finding| finding.peer.is_some() && timeline.is_current(finding)) {
+            _ = tokio::time::timeout(CONTEXT_TIMEOUT, add_clients(lookup.source, pod, &mut context)).await;
         }
     } else {
         let kept = timeline.findings.iter().filter(|f| timeline.is_current(f) || recency::lasted(f, lookup.since()));
@@ -156,16 +171,31 @@ async fn add_siblings(source: &Source, pod: &Pod, context: &mut pod::Context) ->
     Ok(())
 }
 
+/// Adds the incident of a client whose dependency failed.
+async fn add_clients(source: &Source, pod: &Pod, context: &mut pod::Context) -> Result<()> {
+    let filter = super::source::Filter {
+        namespace: Some(pod.namespace.to_string()),
+        severity: Some(podvitals_model::Severity::Info),
+        since: Some(pod.created - Span::secs(60)),
+        ..Default::default()
+    };
+    let incidents = incident::find(findings(&source.list(&filter, 500).await?));
+    context.incident = incidents.into_iter().find(|incident| incident.pods.iter().any(|member| member.uid == pod.uid));
+    Ok(())
+}
+
 fn findings(pods: &[PodSummary]) -> impl Iterator<Item = (&Pod, &Finding)> {
     pods.iter().flat_map(|summary| summary.findings.iter().map(|finding| (&summary.pod, finding)))
 }
 
 async fn of_group(lookup: &Lookup<'_>, args: &Args) -> Result<()> {
-    let pods = list::troubled(lookup, &Subject::Group).await?;
+    let mut pods = list::troubled(lookup, &Subject::Group).await?;
     // A mistyped namespace or selector must not pass for a healthy one.
     if pods.is_empty() && lookup.source.list(&lookup.filter(&Subject::Group), 1).await?.is_empty() {
         return Err(lookup.no_pods());
     }
+    let peers = Peers::of(lookup.source, findings(&pods).map(|(pod, finding)| (&pod.namespace, finding))).await;
+    peers.add_origins(&mut pods);
     let mut causes = incident::causes(findings(&pods));
     group::sort(&mut causes, &pods);
     for cause in group::in_full(&mut causes, args.output()) {
@@ -174,7 +204,7 @@ async fn of_group(lookup: &Lookup<'_>, args: &Args) -> Result<()> {
     let logs = logs_of(lookup.source, &mut causes, args).await;
     let group = Group { causes, incidents: incident::find(findings(&pods)), pods };
     let title = match &args.selection.target {
-        Some(node @ Target::Node(_)) => node.to_string(),
+        Some(target @ (Target::Node(_) | Target::Service(_))) => target.to_string(),
         _ => format!("Pods {}", lookup.place()),
     };
     let period = list::start(lookup).map(|since| format!("  {}", list::period(lookup, since, "and")));
@@ -183,6 +213,7 @@ async fn of_group(lookup: &Lookup<'_>, args: &Args) -> Result<()> {
         screen.indented(0, heading);
         screen.gap();
         group::draw_group(screen, &group, &logs, lookup.source.now(), args.output());
+        peers.draw(screen);
     })
 }
 

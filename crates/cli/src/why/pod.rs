@@ -7,6 +7,7 @@ use podvitals_model::{Span, Stage, Time, Timeline};
 
 use super::logs::Logs;
 use super::patch;
+use super::peers::Peers;
 use crate::options::Output;
 use crate::screen::{BOLD, DIM, Line, Screen, YELLOW, words};
 use crate::{changes, recency, verdict};
@@ -17,6 +18,7 @@ pub(super) struct Context {
     pub(super) earlier: Vec<Pod>,
     pub(super) deletion: Option<Deletion>,
     pub(super) incident: Option<Incident>,
+    pub(super) peers: Peers,
     pub(super) logs: Logs,
     /// If the pod fails, for what changed.
     pub(super) workload: Option<WorkloadReport>,
@@ -66,6 +68,7 @@ pub(super) fn draw(screen: &mut Screen, timeline: &Timeline, context: &Context, 
         }
     }
     screen.gap();
+    context.peers.draw(screen);
     for remark in remarks(timeline, context, &explained, output) {
         screen.indented(0, remark);
     }

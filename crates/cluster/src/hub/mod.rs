@@ -1,5 +1,6 @@
 //! The hub's four watches, and the little that it remembers of them.
 
+mod backends;
 mod claims;
 mod controller_events;
 mod demands;
@@ -20,7 +21,7 @@ use std::pin::pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use futures::StreamExt;
-use k8s_openapi::api::core::v1::{Event, Pod, Service};
+use k8s_openapi::api::core::v1::{self as api, Event, Pod};
 use k8s_openapi::serde::de::DeserializeOwned;
 use kube::runtime::{WatchStreamExt, watcher};
 use kube::{Api, Client};
@@ -30,7 +31,9 @@ use tokio::sync::mpsc;
 
 use crate::clock::now;
 use crate::objects::{Found, Objects, is_name};
+pub use backends::{Backends, ServerPod};
 pub use events::EVENT_REPORTER;
+pub use services::{Service, Services};
 pub use unscheduled::{HANDOVER, Placement};
 pub use update::ClusterUpdate;
 
@@ -98,8 +101,8 @@ impl Cluster {
                     if let watcher::Event::Apply(pod) = &change { state.refused.see(pod, now()) } else { Vec::new() };
                 state.unscheduled.apply(change, now()).into_iter().chain(told).collect()
             }),
-            self.follow(services, Api::<Service>::all(client()), select(&[]), &updates, |state, change| {
-                state.services.apply(change);
+            self.follow(services, Api::<api::Service>::all(client()), select(&[]), &updates, |state, change| {
+                state.services.apply(change, now());
                 Vec::new()
             }),
         );
@@ -174,6 +177,12 @@ impl Cluster {
     /// The Services that select the pod, by name, each with its creation time.
     pub fn services(&self, spec: &PodSpec) -> Vec<(Name, Time)> {
         self.state().services.selecting(spec)
+    }
+
+    /// Reads the Services, unless they have not been listed yet. The watches wait meanwhile.
+    pub fn read_services<T>(&self, read: impl FnOnce(&Services) -> T) -> Option<T> {
+        let state = self.state();
+        state.watches.contains_key("services").then(|| read(&state.services))
     }
 
     /// Why no node fits a pod that waits for one.

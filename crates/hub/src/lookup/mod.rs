@@ -1,6 +1,9 @@
 //! Answers the rules' questions about the cluster, and stores each answer with its pod.
 
 mod job;
+mod peer;
+mod peer_name;
+mod peer_pods;
 
 use std::sync::Arc;
 
@@ -56,6 +59,7 @@ async fn answer(hub: &Arc<Hub>, request: &Request) -> Found<Answer> {
         }
         Question::Job(name) => Answer::Job(job::outcome(hub, request, name).await?),
         Question::CronJob(name) => Answer::CronJob(job::failed_runs(hub, request, name).await?),
+        Question::Peer(peer, at) => Answer::Peer(peer::state(hub, request, peer, at.is_some()).await?),
         Question::Nodes => Answer::Nodes(hub.cluster.node_fit(uid, *since).await?),
     })
 }

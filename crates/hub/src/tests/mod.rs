@@ -7,6 +7,7 @@ mod fuzz;
 mod import;
 mod last_words;
 mod notify;
+mod peers;
 mod shipping;
 mod status;
 mod tickets;

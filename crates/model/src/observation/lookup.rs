@@ -3,6 +3,7 @@
 use super::claim::ClaimState;
 use super::controller::{Candidates, ControllerState, FailedRuns, JobOutcome, ObjectName, UpdateState};
 use super::node_fit::NodeFit;
+use super::peer::{Peer, PeerState};
 use super::revisions::Revisions;
 use super::spec::Workload;
 use crate::{Name, Span, Time};
@@ -38,6 +39,8 @@ facts! {
         Job(Name),
         /// How this CronJob's runs have gone.
         CronJob(Name),
+        /// What was behind a peer at a moment on the pod's clock, or with none, what is behind it now.
+        Peer(Peer, Option<Time>),
         /// Why no node fits the pod.
         Nodes,
     }
@@ -60,6 +63,8 @@ facts! {
         Job(JobOutcome),
         /// To [`Question::CronJob`].
         CronJob(FailedRuns),
+        /// To [`Question::Peer`].
+        Peer(PeerState),
         /// To [`Question::Nodes`].
         Nodes(NodeFit),
     }

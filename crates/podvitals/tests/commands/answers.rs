@@ -107,15 +107,28 @@ fn a_reused_name_means_the_latest_pod_and_mentions_the_other() {
 }
 
 #[test]
-fn pods_that_fail_their_probes_together_are_one_incident() {
-    let pod = recordings(&["liveness-kills"]);
-    let uid = replay(&pod, "-o json").json()["pod"]["uid"].take();
-    let copy = |name| pod.replace(uid.as_str().unwrap(), name).replace("\"liveness-kills\"", &format!("\"{name}\""));
-    let pods = ["api", "cart", "web"].map(copy).concat();
+fn workloads_of_one_node_are_one_incident_only_if_something_outside_them_struck() {
+    let copies = |scenario: &str| {
+        let pod = recordings(&[scenario]);
+        let uid = replay(&pod, "-o json").json()["pod"]["uid"].take();
+        let copy =
+            |name| pod.replace(uid.as_str().unwrap(), name).replace(&format!("\"{scenario}\""), &format!("\"{name}\""));
+        ["api", "cart", "web"].map(copy).concat()
+    };
     for (question, lead) in [("why node/node1", "One incident"), ("why cart", "Not alone")] {
-        let answer = replay(&pods, question).answer();
-        assert!(answer.contains(lead) && answer.contains("3 pods on node1 met liveness_failed"), "{answer}");
+        let answer = replay(&copies("killed-from-the-node"), question).answer();
+        assert!(answer.contains(lead) && answer.contains("3 pods on node1 met killed_by_process"), "{answer}");
+        let answer = replay(&copies("liveness-kills"), question).answer();
+        assert!(answer.contains("liveness_failed") && !answer.contains(lead), "{answer}");
     }
+}
+
+#[test]
+fn a_service_stands_for_the_pods_that_it_selected() {
+    let pods = recordings(&["exit-before-drain", "liveness-kills"]);
+    let service = replay(&pods, "why exit-before-drain -o json").json()["pod"]["services"][0].take();
+    let answer = replay(&pods, &format!("why svc/{}", service.as_str().unwrap())).answer();
+    assert!(answer.contains("exit_before_drain") && !answer.contains("liveness_failed"), "{answer}");
 }
 
 #[test]

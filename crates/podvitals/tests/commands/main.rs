@@ -7,6 +7,7 @@ mod files;
 mod gate;
 mod large;
 mod old_pods;
+mod peers;
 mod plugin;
 mod release;
 mod run;

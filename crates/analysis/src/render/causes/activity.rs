@@ -12,6 +12,9 @@ use crate::render::amounts::count;
 /// How many groups of threads a line names.
 const NAMED: usize = 6;
 
+pub(super) const ONLY_ITSELF: &str =
+    " Let livenessProbe check only the process itself: a restart does not bring a dependency back.";
+
 impl Evidence for Held<'_> {
     fn explain(&self, pod: &Pod, _: &Finding) -> Explanation {
         let Self { run, hold, task, sample } = *self;
@@ -68,9 +71,7 @@ impl Explanation {
 /// What to add to the fix of a probe that fails with its dependency.
 pub(super) fn only_itself(probe: &Probe) -> &'static str {
     match probe.kind {
-        ProbeKind::Liveness => {
-            " Let livenessProbe check only the process itself: a restart does not bring a dependency back."
-        }
+        ProbeKind::Liveness => ONLY_ITSELF,
         ProbeKind::Readiness | ProbeKind::Startup => "",
     }
 }

@@ -19,5 +19,7 @@ pub(in crate::rules) fn check<'a>(pod: &'a Pod<'a>, run: &'a Run<'a>) -> Option<
         return None;
     }
     let evidence = KilledByProcess { run, signal, code: run.verdict.exit_code? };
-    Some(Draft::of_run(Code::KilledByProcess, Severity::Critical, pod, run, evidence))
+    let mut draft = Draft::of_run(Code::KilledByProcess, Severity::Critical, pod, run, evidence);
+    draft.finding.sender = (signal.origin == Origin::Host).then(|| signal.sender.clone());
+    Some(draft)
 }
