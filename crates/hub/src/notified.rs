@@ -9,7 +9,9 @@ use serde::{Deserialize, Serialize};
 
 /// How long the API server keeps an Event, by default. What was over before that is history.
 const EVENT_LIFETIME: Span = Span::secs(3600);
-/// The Event of a finding that lasts is written again this often, so that it stays.
+/// The Event of a finding that lasts is written again when the finding is four times as old, within these bounds. So
+/// it does not expire, and the durations in its text stay near the truth.
+const SOONEST_RENEWAL: Span = Span::secs(120);
 const RENEWAL: Span = Span::secs(1800);
 
 /// What has been told of one pod, by code and container.
@@ -72,7 +74,8 @@ impl Notified {
             let may_change = latest.lasted_until() >= now - Inquiry::LATEST_ANSWER;
             let is_news = occurrences > 0
                 || told.map_or(latest.active, |told| {
-                    (may_change && told.verdict != verdict) || (latest.active && now - told.time >= RENEWAL)
+                    let renewal = ((told.time - latest.time) * 3.0).clamp(SOONEST_RENEWAL, RENEWAL);
+                    (may_change && told.verdict != verdict) || (latest.active && now - told.time >= renewal)
                 });
             if is_news {
                 self.0.insert(key, Told { total: total.max(known), time: now, verdict });
@@ -136,6 +139,17 @@ mod tests {
         }
         let timeline = killed();
         assert!(Notified::default().advance(&timeline, timeline.as_of + Span::secs(1), None, |_| true).is_empty());
+    }
+
+    #[test]
+    fn the_event_of_a_lasting_finding_is_renewed_ever_less_often() {
+        let (mut notified, mut timeline) = (Notified::default(), killed());
+        timeline.findings[0].active = true;
+        let written = (0..100).filter(|minute| {
+            timeline.as_of = timeline.findings[0].time + Span::secs(minute * 60);
+            !news(&mut notified, &timeline, None).is_empty()
+        });
+        assert_eq!(written.collect::<Vec<_>>(), [0, 2, 8, 32, 62, 92]);
     }
 
     #[test]

@@ -15,7 +15,7 @@ pub struct Notice {
     pub(crate) namespace: Name,
     /// Empty for a finding of a workload.
     pub(crate) pod: Name,
-    /// Kubelet's, which for a static pod is not the API server's.
+    /// Kubelet's, which for a static pod is not the API server's. Without a pod, its controller's.
     pub(crate) uid: PodUid,
     pub(crate) created: Time,
     pub(crate) node: Option<Name>,
@@ -40,7 +40,8 @@ pub struct Notice {
 impl Notice {
     /// Of a finding that has its sentences. `uid` is the one that the pod's observations carry.
     pub fn new(uid: &PodUid, Timeline { pod, .. }: &Timeline, finding: &Finding, occurrences: u32) -> Self {
-        let job_uid = pod.labels.get("batch.kubernetes.io/controller-uid").filter(|_| pod.workload.kind == "Job");
+        let label = pod.labels.get("batch.kubernetes.io/controller-uid").cloned();
+        let job_uid = if pod.name.is_empty() { Some(uid.as_str().into()) } else { label };
         let origin = finding.origin.as_ref().map(FindingOrigin::key);
         // A pod that is evicted for its own storage limit gets no DisruptionTarget condition.
         let is_own_limit = finding.code == Code::Evicted && pod.disruption.is_none();
@@ -52,7 +53,7 @@ impl Notice {
             created: pod.created,
             node: pod.node.clone(),
             workload: pod.workload.clone(),
-            job_uid: job_uid.cloned(),
+            job_uid: job_uid.filter(|_| pod.workload.kind == "Job"),
             container: finding.container.clone(),
             code: finding.code,
             cause: finding.cause_code(),

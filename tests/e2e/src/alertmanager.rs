@@ -8,11 +8,15 @@ use std::process::Stdio;
 use anyhow::{Result, ensure};
 use podvitals_lab::checkout::cargo;
 use podvitals_lab::progress::wait_for;
-use podvitals_lab::shell::{Run, command};
-use podvitals_lab::{debian, http};
+use podvitals_lab::shell::{Run, as_root};
+use podvitals_lab::{debian, http, install};
 use serde_json::json;
 
 const CONFIGURATION: &str = "{route: {receiver: nobody}, receivers: [{name: nobody}]}";
+/// Debian's build reads templates from `/usr/share`, and to install the package would start a service. So it gets its
+/// own `/usr/share`, and runs until its input closes.
+const LAUNCH: &str =
+    r#"mount --bind "$0/usr/share" /usr/share; "$0/usr/bin/prometheus-alertmanager" "$@" & cat; kill $!; wait"#;
 
 /// Unpacks it, and returns its package's root.
 pub fn download() -> Result<PathBuf> {
@@ -24,14 +28,18 @@ pub fn fires_and_resolves() -> Result<()> {
     let (root, files) = (download()?, tempfile::tempdir()?);
     let address = TcpListener::bind("127.0.0.1:0")?.local_addr()?;
     fs::write(files.path().join("alertmanager.yml"), CONFIGURATION)?;
-    let mut alertmanager = command(root.join("usr/bin/prometheus-alertmanager"))
+    install::become_root()?;
+    let mut alertmanager = as_root("unshare")
+        .args(["--mount", "sh", "-ec", LAUNCH])
+        .arg(root)
         .current_dir(&files)
-        .args(["--config.file=alertmanager.yml", "--storage.path=data", "--cluster.listen-address="])
+        .args(["--config.file=alertmanager.yml", "--storage.path=.", "--cluster.listen-address="])
         .args(["--log.level=error", &format!("--web.listen-address={address}")])
-        .stdout(Stdio::null())
+        .stdin(Stdio::piped())
         .spawn()?;
     let outcome = check(&format!("http://{address}"));
-    alertmanager.kill().and_then(|()| alertmanager.wait())?;
+    // This closes its input.
+    alertmanager.wait()?;
     outcome
 }
 

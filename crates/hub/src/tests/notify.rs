@@ -156,6 +156,21 @@ async fn a_generated_job_and_a_custom_resource_are_found_through_their_pods() {
 }
 
 #[tokio::test]
+async fn a_finding_without_a_pod_is_an_event_on_its_own_job() {
+    let mut cluster = TestCluster::new().await;
+    cluster.notify(&[], None).await;
+    cluster.set_owner("jobs", "migrate", None);
+    let refusal = json!({
+        "metadata": {"namespace": "shop", "name": "refusal"},
+        "involvedObject": owner("batch/v1", "Job", "migrate-x7k2p"),
+        "reason": "FailedCreate", "count": 5, "firstTimestamp": earlier(), "lastTimestamp": now(),
+        "message": "Error creating: pods \"migrate-x7k2p-a\" is forbidden: exceeded quota: small",
+    });
+    cluster.api.set("events", "refusal", Some(refusal));
+    cluster.events(&["Job/migrate-x7k2p-uid FailedCreate 5", "Job/migrate-x7k2p-uid QuotaExceeded 1"]).await;
+}
+
+#[tokio::test]
 async fn an_event_that_is_refused_is_counted_and_holds_up_no_other() {
     let mut cluster = TestCluster::new().await;
     cluster.notify(&[], None).await;

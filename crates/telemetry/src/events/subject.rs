@@ -1,5 +1,7 @@
 //! The object that an Event is on. `kubectl describe` shows an Event only if it has the object's UID.
 
+use std::sync::Arc;
+
 use podvitals_cluster::{Collection, Found, Objects, is_name};
 use podvitals_model::Name;
 use serde::{Deserialize, Serialize};
@@ -17,6 +19,12 @@ pub(super) struct Subject {
     pub(super) uid: Name,
     #[serde(skip_serializing)]
     controller: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Event {
+    involved_object: Subject,
 }
 
 #[derive(Deserialize)]
@@ -61,8 +69,18 @@ impl Subject {
 
     /// For a generated name or a custom resource. Its owner reference says all, so the hub needs no right to read it.
     async fn by_owner(objects: &Objects, notice: &Notice) -> Found<Option<Self>> {
-        let pod = get(objects, notice, ("v1", "pods"), &notice.pod).await?;
-        let owner = pod.filter(|pod| pod.metadata.uid == notice.uid.as_str()).and_then(|pod| pod.controller());
+        let owner = if notice.pod.is_empty() {
+            // The finding came from the controller's own Events, which name it.
+            let (events, about) = (
+                Collection::new("v1", Some(&notice.namespace), "events"),
+                format!("involvedObject.uid={}", notice.uid),
+            );
+            let events = objects.list::<Event>(&events, ("", &about), notice.created).await?;
+            events.items.first().map(|event| event.involved_object.clone())
+        } else {
+            let pod = get(objects, notice, ("v1", "pods"), &notice.pod).await?;
+            pod.filter(|pod| pod.metadata.uid == notice.uid.as_str()).and_then(|pod| pod.controller())
+        };
         let Some(set) = owner.as_ref().filter(|owner| owner.kind == "ReplicaSet") else { return Ok(owner) };
         let set = get(objects, notice, ("apps/v1", "replicasets"), &set.name).await?;
         Ok(set.and_then(|set| set.controller()).or(owner))
@@ -86,7 +104,7 @@ async fn get(
     notice: &Notice,
     (version, resource): (&str, &str),
     name: &str,
-) -> Found<Option<std::sync::Arc<Object>>> {
+) -> Found<Option<Arc<Object>>> {
     // An older answer may be of an earlier object of that name.
     objects.get(&Collection::new(version, Some(&notice.namespace), resource), name, notice.created).await
 }
