@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use podvitals_model::observation::Workload;
-use podvitals_model::{Code, Name, Severity, Span, Time};
+use podvitals_model::{Category, Code, Name, Severity, Span, Time};
 use serde::{Deserialize, Serialize};
 
 use crate::notice::Notice;
@@ -21,8 +21,6 @@ pub(super) const QUIET: Span = Span::secs(300);
 pub(super) const LONGEST_UNSENT: Span = Span::secs(24 * 3600);
 /// The most pods and workloads that an incident names.
 pub(super) const NAMED: usize = 20;
-/// Findings that follow from other findings.
-const SYMPTOMS: [Code; 3] = [Code::CrashLoop, Code::NotReady, Code::InitBlocked];
 
 /// Whose trouble an incident is.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -212,7 +210,7 @@ impl Incident {
     /// What is graver than the message that went out, or is another trouble, needs a message of its own.
     fn takes(&self, notice: &Notice, now: Time) -> bool {
         let follows = self.codes.contains(&notice.code)
-            || SYMPTOMS.contains(&notice.code)
+            || is_symptom(notice)
             || self.is_from_client(notice)
             || now - self.opened < FOLLOW_UP;
         self.ended.is_none() && (!self.is_fixed || (follows && notice.severity <= self.severity))
@@ -224,8 +222,7 @@ impl Incident {
 
     /// Says whether that changed what is still to be sent, or which findings belong here.
     fn add(&mut self, notice: &Notice, now: Time) -> bool {
-        let rank =
-            |it: &Notice| (!self.is_from_client(it), it.severity, !SYMPTOMS.contains(&it.code), it.cause.is_some());
+        let rank = |it: &Notice| (!self.is_from_client(it), it.severity, !is_symptom(it), it.cause.is_some());
         let (new, old) = (rank(notice), rank(&self.lead));
         let is_same = (&notice.uid, notice.code) == (&self.lead.uid, self.lead.code);
         let leads = (new > old || (new == old && is_same)) && (!self.is_fixed || notice.code == self.lead.code);
@@ -247,4 +244,10 @@ impl Incident {
         self.heard = now;
         self.codes.insert(notice.code) || (is_reworded && self.sent.is_none())
     }
+}
+
+/// Whether it follows from other findings, as a Job's failure does from its pods'.
+fn is_symptom(Notice { code, pod, .. }: &Notice) -> bool {
+    matches!(code, Code::CrashLoop | Code::NotReady | Code::InitBlocked)
+        || (pod.is_empty() && code.traits().category == Category::Crash)
 }
