@@ -153,7 +153,7 @@ async fn follow(
         said = Some(text);
         sleep(asked.elapsed().clamp(PAUSE, PAUSE * 10)).await;
         source.rediscover(selection).await;
-        // The hub may have come back as another pod.
+        // An agent that is asked directly may have come back as another pod.
         if release.report.is_none()
             && source.behind().await.is_err()
             && let Ok(again) = Source::connect(connection, selection).await

@@ -8,6 +8,7 @@ mod import;
 mod last_words;
 mod notify;
 mod peers;
+mod revisions;
 mod shipping;
 mod status;
 mod tickets;
