@@ -94,7 +94,8 @@ pub(crate) fn regression<'a>(
 /// A new revision whose pods the API server refuses.
 fn refusal<'a>(refused: &[Member<'a>], sources: &Sources) -> Option<Failure<'a>> {
     refused.iter().rev().find_map(|&(history, timeline)| {
-        let is_refusal = |finding: &&Finding| finding.active && finding.code.traits().category == Category::Wait;
+        let is_refusal =
+            |finding: &&Finding| finding.active && matches!(finding.code, Code::QuotaExceeded | Code::CreateRefused);
         let (finding, (_, answer)) = (health::troubles(timeline).find(is_refusal)?, sources::answer(history)?);
         let failure = Failure { revision: Some(&answer.own.hash), pods: Vec::new(), finding, since: finding.time };
         (!sources.has_pods(&answer.own.hash)).then_some(failure)

@@ -22,7 +22,7 @@ pub(super) fn of_pods<'a>(pods: &[&'a PodSummary], least: Severity, since: Time)
         let counts = |finding: &&Finding| match finding.code {
             _ if finding.severity < least => false,
             // No release can cause these.
-            Code::Preempted | Code::NodeLost => false,
+            Code::Preempted | Code::NodeLost | Code::DrainBlocked => false,
             _ if is_start_wait(summary, finding) => finding.active && summary.pod.deleted.is_none(),
             _ => recency::is_now(summary, finding) || recency::lasted(finding, Some(since)),
         };
@@ -78,7 +78,9 @@ fn is_mistake(cause: CauseCode) -> bool {
 /// The workload's own findings that may be what holds the rollout.
 pub(super) fn of_workload(report: &WorkloadReport, least: Severity) -> impl Iterator<Item = &Finding> {
     let holds = |finding: &Finding| matches!(finding.code.traits().category, Category::Wait | Category::Crash);
-    report.findings.iter().filter(move |finding| finding.active && finding.severity >= least && holds(finding))
+    // A StatefulSet that waits on a broken old pod has that finding on the old pod.
+    let blocked = report.pods.iter().flat_map(|summary| &summary.findings).filter(|it| it.code == Code::RolloutBlocked);
+    blocked.chain(&report.findings).filter(move |finding| finding.active && finding.severity >= least && holds(finding))
 }
 
 /// Whether one of those stops a rollout that has not moved for `stalled`.
@@ -88,7 +90,8 @@ pub(super) fn blocks(finding: &Finding, report: &WorkloadReport, new: &[&PodSumm
         || report.pods.iter().any(|summary| summary.pod.deleted.is_some() && summary.pod.stage.is_some());
     match finding.code {
         Code::QuotaExceeded => !is_moving && stalled >= BRIEF,
-        code if code.traits().category == Category::Wait => !is_moving && stalled >= BRIEF * 0.25,
+        Code::CreateRefused => !is_moving && stalled >= BRIEF * 0.25,
+        Code::RolloutBlocked => stalled >= BRIEF,
         // A Job's own status says when it has given up.
         _ => false,
     }
