@@ -11,6 +11,7 @@ pub mod change;
 mod compact;
 mod derive;
 mod draft;
+pub mod harm;
 pub mod incident;
 mod ledger;
 mod lifecycle;

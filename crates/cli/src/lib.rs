@@ -19,6 +19,7 @@ mod recency;
 #[cfg(test)]
 mod reference;
 mod replay;
+mod report;
 mod rollout;
 mod screen;
 mod service;
@@ -47,13 +48,15 @@ use source::Source;
 pub enum Command {
     /// Say why a pod died or what it waits for; of a workload or a node, group the pods by cause
     Why(Live<why::Args>),
-    /// Draw a pod's life as a waterfall
+    /// Draw a pod's life as a waterfall, or a workload's pods with its changes and ready count
     Timeline(Live<timeline::Args>),
     /// List the pods that are in trouble, or were in the last hour
     List(Live<list::Args>),
     /// Show what is wrong now, then each new finding as it comes
     Watch(Live<watch::Args>),
-    /// Turn a workload's measured runs into settings, or check manifests offline
+    /// Rank workloads by the harm that they came to, each with its main cause and fix
+    Report(Live<report::Args>),
+    /// Turn workloads' measured runs into settings, or check manifests offline
     Advise(Live<advise::Args>),
     /// Show what a rollout changed, where its time went and what holds it, or gate a pipeline on it
     Rollout(Live<rollout::Args>),
@@ -115,6 +118,7 @@ async fn dispatch(command: &Command, binary: Binary) -> Result<Exit> {
         Command::Timeline(live) => timeline::run(&live.source(&live.question.selection).await?, &live.question).await,
         Command::List(live) => list::run(&live.source(&live.question.selection).await?, &live.question).await,
         Command::Watch(live) => watch::run(&live.connection, &live.question).await,
+        Command::Report(live) => report::run(&live.whole_source(&live.question.selection).await?, &live.question).await,
         Command::Advise(live) if !live.question.filename.is_empty() => advise::run_offline(&live.question),
         Command::Advise(live) => advise::run(&live.whole_source(&live.question.selection).await?, &live.question).await,
         Command::Rollout(Live { question, connection }) if question.gate.is_on() => {

@@ -10,7 +10,7 @@ use super::input::{self, MIB};
 use super::options::{Format, Selection};
 use super::screen::{self, words};
 use super::source::Source;
-use super::{advise, export, list, rollout, timeline, ui, why};
+use super::{advise, export, list, report, rollout, timeline, ui, why};
 
 #[derive(clap::Args)]
 #[command(subcommand_value_name = "QUESTION", subcommand_help_heading = "Questions", disable_help_subcommand = true)]
@@ -37,6 +37,8 @@ enum Question {
     Timeline(timeline::Args),
     /// As `list`
     List(list::Args),
+    /// As `report`
+    Report(report::Args),
     /// As `advise`
     Advise(advise::Args),
     /// As `rollout`
@@ -51,6 +53,7 @@ impl Question {
             Self::Why(args) => &args.selection,
             Self::Timeline(args) => &args.selection,
             Self::List(args) => &args.selection,
+            Self::Report(args) => &args.selection,
             Self::Advise(args) => &args.selection,
             Self::Rollout(args) => &args.selection,
             Self::Export(args) => &args.selection,
@@ -72,6 +75,7 @@ pub(super) async fn run(args: &Args) -> Result<Exit> {
         Some(Question::Why(args)) => why::run(&source, args).await,
         Some(Question::Timeline(args)) => timeline::run(&source, args).await,
         Some(Question::List(args)) => list::run(&source, args).await,
+        Some(Question::Report(args)) => report::run(&source, args).await,
         Some(Question::Advise(args)) if !args.filename.is_empty() => Err(usage("-f takes no recording")),
         Some(Question::Advise(args)) => advise::run(&source, args).await,
         Some(Question::Rollout(args)) => rollout::run(&source, args).await,

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::{Name, ProbeKind, answers, words};
+use crate::{Name, ProbeKind, Severity, answers, words};
 
 answers! {
     /// What to do about one setting.
@@ -13,6 +13,9 @@ answers! {
         pub container: Option<Name>,
         /// Whether to act.
         pub verdict: Verdict,
+        /// How much it matters; null unless the verdict is `change` or `review`.
+        #[serde(default)]
+        pub severity: Option<Severity>,
         /// What it rests on.
         pub basis: Basis,
         /// How many runs, stops or probes were measured.
@@ -95,6 +98,8 @@ words! {
         NoRequests,
         /// A memory-backed `emptyDir` has no `sizeLimit`.
         UnboundedTmpfs,
+        /// A quantity is in another unit than was meant, such as `memory: 128m`.
+        UnitSlip,
         /// A JVM's largest heap leaves no room under the memory limit.
         HeapOverLimit,
         /// A rollout may leave no pod serving, or half of three or more.

@@ -9,6 +9,8 @@ pub mod change;
 mod code;
 mod digest;
 mod errno;
+pub mod figures;
+pub mod fleet;
 mod history;
 mod ids;
 pub mod incident;
@@ -33,6 +35,7 @@ mod usage;
 mod vocabulary;
 mod window;
 pub mod workload;
+pub mod workload_timeline;
 
 pub use cause::{CauseCode, FindingCause};
 pub use code::{Alert, Category, Code, CodeTraits, Death};

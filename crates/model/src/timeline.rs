@@ -76,6 +76,9 @@ answers! {
         pub stage: Option<Stage>,
         /// When it was created.
         pub created: Time,
+        /// When podvitals first saw it, for its own use.
+        #[serde(skip)]
+        pub first_seen: Option<Time>,
         /// When it first became ready.
         pub ready: Option<Time>,
         /// When its deletion was requested.

@@ -27,8 +27,8 @@ impl PodHistory {
         let until = until + offset.unwrap_or(Span::ZERO);
         let mut past = Self::new(self.uid().clone());
         past.extend(self.observations().iter().filter(|observation| observation.time <= until).cloned());
-        let is_refusal = |observation: &Observation| matches!(observation.fact, Fact::Refused(_));
-        if past.spec().is_none() && !past.observations().iter().any(is_refusal) {
+        let is_of_controller = |observation: &Observation| observation.fact.of_controller().is_some();
+        if past.spec().is_none() && !past.observations().iter().any(is_of_controller) {
             return None;
         }
         let later = self.observations().iter().filter(|observation| observation.time > until);

@@ -14,7 +14,7 @@ use crate::error::{Error, FORMAT, Result};
 use crate::limits::Limits;
 
 /// Entry N takes a file from format N to N + 1.
-const MIGRATIONS: [&str; FORMAT as usize] = [include_str!("schema.sql")];
+const MIGRATIONS: [&str; FORMAT as usize] = [include_str!("schema.sql"), include_str!("format-2.sql")];
 
 /// A power cut can undo commits that were already shipped. Skipping ahead at each start keeps their numbers unused.
 const SEQUENCE_SKIP: i64 = 1 << 20;

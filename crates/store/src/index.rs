@@ -1,5 +1,6 @@
 //! The index of pods, which the caller keeps up from their timelines.
 
+use podvitals_model::figures::Figures;
 use podvitals_model::observation::Workload;
 use podvitals_model::{PodHistory, PodUid, Severity, Span, Stage, Time, Timeline};
 use rusqlite::{Connection, params};
@@ -71,10 +72,10 @@ pub(crate) fn index(db: &Connection, uid: &PodUid, timeline: &Timeline, finished
     // Writing a column rewrites its indexes even if the value is the same, so a pod that has not changed is left out.
     let sql = "UPDATE pods
         SET (mirror_uid, namespace, name, workload_kind, workload, node, labels, codes, severity, start_took, updated,
-             worth) = (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13)
+             worth, figures) = (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14)
         WHERE uid = ?1 AND
             (mirror_uid, namespace, name, workload_kind, workload, node, labels, codes, severity, start_took, updated,
-             worth) IS NOT (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13)";
+             worth, figures) IS NOT (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14)";
     db.prepare_cached(sql)?.execute(params![
         uid.as_str(),
         (pod.uid != *uid).then_some(pod.uid.as_str()),
@@ -90,6 +91,7 @@ pub(crate) fn index(db: &Connection, uid: &PodUid, timeline: &Timeline, finished
         // A clock that is off must not keep a pod at the top of every list, nor make it expire early.
         (updated.min(timeline.as_of) - pod.clock_offset_seconds.unwrap_or_default()).as_nanos(),
         priority as i64,
+        serde_json::to_string(&Figures::of(timeline, finished))?,
     ])?;
     Ok(())
 }

@@ -6,6 +6,7 @@
 mod database;
 mod error;
 mod eviction;
+mod figures;
 mod index;
 mod limits;
 mod observations;
@@ -18,6 +19,7 @@ mod store;
 mod transaction;
 
 pub use error::{Error, FORMAT, Result};
+pub use figures::PodId;
 pub use limits::Limits;
 pub use observations::{Position, StoredPod};
 pub use query::{Cursor, LabelRule, PodState, Query, ServiceRule};

@@ -35,7 +35,7 @@ pub struct Query {
     pub severity: Option<Severity>,
     /// Changed at or after this time, or waiting, in a gap or with an active finding when it was last indexed.
     pub since: Option<Time>,
-    /// There by this time.
+    /// Seen by this time.
     pub until: Option<Time>,
     /// With labels that pass all of these.
     pub labels: Vec<LabelRule>,
@@ -135,14 +135,38 @@ impl Store {
     }
 }
 
-#[derive(Default)]
-struct Conditions {
+pub(crate) struct Conditions {
     clauses: Vec<&'static str>,
-    values: Vec<Value>,
+    pub(crate) values: Vec<Value>,
 }
 
 impl Conditions {
-    fn add(&mut self, clause: &'static str, value: Option<impl Into<Value>>) {
+    pub(crate) fn of(clause: &'static str) -> Self {
+        Self { clauses: vec![clause], values: Vec::new() }
+    }
+
+    pub(crate) fn sql(&self) -> String {
+        self.clauses.join(" AND ")
+    }
+
+    pub(crate) fn add_labels(&mut self, rules: &[LabelRule]) -> Result<()> {
+        for LabelRule { key, values, negated } in rules {
+            self.clauses.push(
+                "EXISTS (SELECT 1 FROM json_each(labels) AS label WHERE label.key = ?
+                         AND (? OR label.value IN (SELECT value FROM json_each(?)))) != ?",
+            );
+            let values: [Value; 4] = [
+                key.clone().into(),
+                values.is_empty().into(),
+                serde_json::to_string(values)?.into(),
+                (*negated).into(),
+            ];
+            self.values.extend(values);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn add(&mut self, clause: &'static str, value: Option<impl Into<Value>>) {
         if let Some(value) = value {
             self.clauses.push(clause);
             self.values.push(value.into());
@@ -150,7 +174,7 @@ impl Conditions {
     }
 
     fn select(&self, db: &Connection, index: &str, limit: usize) -> Result<Vec<(PodUid, Cursor)>> {
-        let clauses = self.clauses.join(" AND ");
+        let clauses = self.sql();
         let mut select = db.prepare(&format!(
             "SELECT uid, updated, id FROM pods INDEXED BY {index} WHERE {clauses}
              ORDER BY updated DESC, id DESC LIMIT {limit}"
@@ -181,8 +205,7 @@ impl Query {
 
     fn conditions(&self) -> Result<Conditions> {
         // A controller has no name here, and is listed for its findings.
-        let clauses = vec!["namespace != ''", "(name != '' OR codes != '')"];
-        let mut all = Conditions { clauses, values: Vec::new() };
+        let mut all = Conditions::of("namespace != '' AND (name != '' OR codes != '')");
         match self.namespaces.as_deref() {
             Some([only]) => all.add("namespace = ?", Some(only.clone())),
             many => {
@@ -216,19 +239,8 @@ impl Query {
         }
         let haystack = "instr(lower(concat(namespace, '/', name, ' ', workload, ' ', node, codes)), lower(?))";
         all.add(haystack, self.search.clone());
-        for LabelRule { key, values, negated } in &self.labels {
-            all.clauses.push(
-                "EXISTS (SELECT 1 FROM json_each(labels) AS label WHERE label.key = ?
-                         AND (? OR label.value IN (SELECT value FROM json_each(?)))) != ?",
-            );
-            let values: [Value; 4] = [
-                key.clone().into(),
-                values.is_empty().into(),
-                serde_json::to_string(values)?.into(),
-                (*negated).into(),
-            ];
-            all.values.extend(values);
-        }
+        all.add_labels(&self.labels)?;
+        all.add("ifnull(figures ->> 't' <= ?, TRUE)", self.until.map(|until| until.as_nanos() / 1_000_000));
         if let Some(Cursor { updated, id }) = self.after {
             all.clauses.push("(updated, id) < (?, ?)");
             all.values.extend([Value::from(updated), id.into()]);

@@ -114,7 +114,8 @@ fn conclude(db: &Connection, review: &Review, timeline: &Timeline) -> Result<boo
     }
     if review.listing == Listing::Unlisted {
         let latest = history.observations().last().map_or(Time::MAX, |observation| observation.time);
-        let sql = "UPDATE pods SET name = '', workload = '', codes = '', worth = ?, updated = ? WHERE id = ?";
+        let sql = "UPDATE pods SET name = '', workload = '', codes = '', figures = NULL, worth = ?, updated = ?
+                   WHERE id = ?";
         db.prepare_cached(sql)?.execute((Priority::Healthy as i64, latest.min(timeline.as_of).as_nanos(), id))?;
     } else {
         index::index(db, history.uid(), timeline, review.listing == Listing::Finished)?;

@@ -81,6 +81,7 @@ const BASIC_CHECKS: &[LabCheck] = &[
     ("why names what refuses a workload its pods, until it has them", commands::workloads::refusals_are_named_and_end),
     ("kubectl vitals answers through the kubeconfig", commands::plugin::answers_through_the_kubeconfig),
     ("the gate judges only the new revision, and says what changed", commands::gate::judges_only_the_new_revision),
+    ("report ranks workloads by harm, and keeps to its window", commands::report::ranks_by_harm),
 ];
 
 /// `--full` adds these.

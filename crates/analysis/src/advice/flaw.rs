@@ -1,13 +1,18 @@
-//! What the spec alone shows. Each of these can be deliberate, so none of them goes into a patch.
+//! What the spec alone shows. The cure takes the owner's judgement, so none of it goes into a patch.
 
 use podvitals_model::observation::{Action, ContainerKind, ContainerSpec, PodSpec, Probe, RestartPolicy};
-use podvitals_model::{Name, ProbeKind, Span};
+use podvitals_model::{Name, ProbeKind, Severity, Span};
 
 use super::shell::{self, Lingers};
-use super::template::{Details, Template, effective_requests};
+use super::slip;
+use super::template::{Details, Quantity, Template, effective_requests};
 use crate::rollout::Strategy;
 
 pub(crate) enum Flaw<'a> {
+    UnitSlip {
+        quantity: &'a Quantity,
+        meant: String,
+    },
     ShellAsInit {
         shell: &'a str,
         lingers: Lingers,
@@ -35,6 +40,13 @@ pub(crate) enum Flaw<'a> {
     },
     UnboundedTmpfs(Vec<&'a str>),
     MaxUnavailable(Strategy),
+}
+
+impl Flaw<'_> {
+    /// A pod with a slip of the unit cannot run, and any other flaw can be deliberate.
+    pub(crate) fn severity(&self) -> Severity {
+        if matches!(self, Self::UnitSlip { .. }) { Severity::Critical } else { Severity::Warning }
+    }
 }
 
 /// Which requests a container lacks.
@@ -71,7 +83,13 @@ pub(super) fn all(template: &Template) -> Vec<(Option<&Name>, Flaw<'_>)> {
         pre_stop: Vec::new(),
         probes_differ: false,
     };
-    let mut flaws = Vec::new();
+    let slips = template.quantities.iter().filter_map(|quantity| {
+        Some((
+            quantity.container.as_ref(),
+            Flaw::UnitSlip { quantity, meant: slip::meant(quantity, &template.quantities)? },
+        ))
+    });
+    let mut flaws: Vec<_> = slips.collect();
     for spec in template.pod.containers.iter().filter(|spec| spec.kind != ContainerKind::Ephemeral) {
         let container = Container { template, spec, details: template.details.get(&spec.name).unwrap_or(&UNKNOWN) };
         flaws.extend(CHECKS.iter().filter_map(|check| Some((Some(&spec.name), check(container)?))));

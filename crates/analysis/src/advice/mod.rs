@@ -5,6 +5,7 @@ mod measured;
 mod patch;
 pub(crate) mod recommendation;
 pub(crate) mod shell;
+mod slip;
 mod subject;
 mod template;
 pub(crate) mod window;
@@ -12,7 +13,7 @@ pub(crate) mod window;
 pub use patch::{Patch, patch};
 use podvitals_model::advice::Advice;
 use podvitals_model::{Fact, Name, PodHistory, Time, Timeline};
-pub use template::{Details, Template, effective_requests};
+pub use template::{Details, Quantity, Resource, Template, effective_requests};
 
 use crate::render;
 

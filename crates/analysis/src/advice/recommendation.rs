@@ -3,7 +3,7 @@
 use podvitals_model::advice::{Basis, Change, Topic, Verdict};
 use podvitals_model::observation::{ContainerKind, ContainerSpec};
 use podvitals_model::timeline::Finding;
-use podvitals_model::{Name, ProbeKind, Span};
+use podvitals_model::{Name, ProbeKind, Severity, Span};
 use serde_json::Value;
 
 use super::window::Window;
@@ -232,6 +232,12 @@ impl<'a> Recommendation<'a> {
     pub(super) fn new(topic: Topic, container: Option<&'a ContainerSpec>, conclusion: Conclusion<'a>) -> Self {
         let (evidence, changes) = (Vec::new(), Vec::new());
         Self { topic, container, conclusion, basis: Basis::Measured, samples: 0, evidence, changes }
+    }
+
+    /// It is critical where runs are killed for want of it.
+    pub(crate) fn severity(&self) -> Option<Severity> {
+        let severity = if self.basis == Basis::LowerBound { Severity::Critical } else { Severity::Warning };
+        (self.conclusion.verdict() <= Verdict::Review).then_some(severity)
     }
 
     pub(super) fn samples(self, samples: impl TryInto<u32>) -> Self {

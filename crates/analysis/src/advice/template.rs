@@ -18,6 +18,32 @@ pub struct Template {
     pub strategy: Option<Strategy>,
     /// Set if a Service selects the pod: the ports that it targets, where those are known.
     pub served_ports: Option<Vec<u16>>,
+    /// Its requests, limits and sizes. Only a manifest or the workload's own object has them as they were written.
+    pub quantities: Vec<Quantity>,
+}
+
+/// An amount, as it was written.
+#[derive(Clone, Debug)]
+pub struct Quantity {
+    /// None if it is the pod's or a volume's.
+    pub container: Option<Name>,
+    /// Such as `limits.memory`.
+    pub field: String,
+    /// What it is an amount of.
+    pub resource: Resource,
+    /// Such as `128Mi`.
+    pub text: String,
+}
+
+/// What a [`Quantity`] is an amount of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Resource {
+    /// Cores.
+    Cpu,
+    /// Bytes of memory.
+    Memory,
+    /// Bytes of a disk or a volume.
+    Storage,
 }
 
 /// The parts of a container that may hold secrets. Advice never quotes them.

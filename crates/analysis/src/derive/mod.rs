@@ -83,6 +83,7 @@ fn identity(history: &PodHistory, pod: &Pod) -> timeline::Pod {
         phase: pod.status().map(|status| status.phase).unwrap_or_default(),
         stage: None,
         created: pod.created(),
+        first_seen: pod.facts.specs.iter().map(|spec| spec.time).min(),
         ready: pod.first_held("Ready"),
         deleted: pod.deleted(),
         removed: pod.gone(),

@@ -12,11 +12,13 @@ use crate::advice::window::{Length, Window};
 const TMPFS: &str = "is tmpfs or shared memory, which counts against the limit and cannot be reclaimed.";
 
 pub(crate) fn advice(recommendation: Recommendation) -> Advice {
+    let severity = recommendation.severity();
     let Recommendation { topic, container, conclusion, basis, samples, evidence, changes } = recommendation;
     Advice {
         topic,
         container: container.map(|container| container.name.clone()),
         verdict: conclusion.verdict(),
+        severity,
         basis,
         samples,
         summary: summary(topic, container.map_or("", |container| &container.name), conclusion),

@@ -1,19 +1,22 @@
 //! What the spec alone shows, in words.
 
-use podvitals_model::Name;
 use podvitals_model::advice::{Advice, Basis, Topic, Verdict};
 use podvitals_model::observation::{ContainerKind, PodSpec};
+use podvitals_model::{Name, parse_quantity};
 
 use super::amounts::{Bytes, count};
 use crate::advice::flaw::{Flaw, Lacks};
 use crate::advice::shell::Lingers;
+use crate::advice::{Quantity, Resource};
 
 pub(crate) fn advice((container, flaw): (Option<&Name>, Flaw)) -> Advice {
+    let severity = Some(flaw.severity());
     let (topic, summary, cure) = words(container.map_or("", Name::as_str), flaw);
     Advice {
         topic,
         container: container.cloned(),
         verdict: Verdict::Review,
+        severity,
         basis: Basis::Spec,
         samples: 0,
         summary,
@@ -25,6 +28,12 @@ pub(crate) fn advice((container, flaw): (Option<&Name>, Flaw)) -> Advice {
 /// A summary, and the reason and cure that go with it.
 fn words(name: &str, flaw: Flaw) -> (Topic, String, String) {
     match flaw {
+        Flaw::UnitSlip { quantity, meant } => {
+            let owner = if name.is_empty() { String::new() } else { format!("{name}'s ") };
+            let (amount, harm) = slip(quantity);
+            let summary = format!("{owner}{} is {}, which is {amount}", quantity.field, quantity.text);
+            (Topic::UnitSlip, summary, format!("{harm} You probably meant {meant}."))
+        }
         Flaw::ShellAsInit { shell, lingers } => (
             Topic::ShellAsInit,
             format!("{shell} {} PID 1 of {name}", if lingers == Lingers::Always { "stays" } else { "may stay" }),
@@ -101,6 +110,20 @@ fn words(name: &str, flaw: Flaw) -> (Topic, String, String) {
             ),
             "The rest must take all the load. Lower it, and let maxSurge make the room.".into(),
         ),
+    }
+}
+
+/// What the quantity comes to, and what follows from that.
+fn slip(Quantity { resource, text, .. }: &Quantity) -> (String, &'static str) {
+    let value = parse_quantity(text).unwrap_or_default();
+    let bytes = || format!("{} bytes", (value * 1000.0).round() / 1000.0);
+    match resource {
+        Resource::Cpu if value < 1.0 => ("under a thousandth of a core".into(), "Kubernetes rounds that up to 1m."),
+        Resource::Cpu => (format!("{value} cores"), "No node fits such a request, and such a limit limits nothing."),
+        Resource::Memory => (bytes(), "No container starts under such a limit, and such a request reserves nothing."),
+        Resource::Storage => {
+            (bytes(), "A pod is evicted over such a limit, and such a request reserves next to nothing.")
+        }
     }
 }
 

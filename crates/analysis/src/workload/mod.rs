@@ -1,6 +1,7 @@
 //! The answer about all the pods of one workload.
 
 pub(crate) mod deletion;
+mod timeline;
 
 use std::cmp::Reverse;
 
@@ -9,6 +10,7 @@ use podvitals_model::rollout::Rollout;
 use podvitals_model::timeline::Finding;
 use podvitals_model::workload::WorkloadReport;
 use podvitals_model::{Name, PodHistory, Time, Timeline};
+pub use timeline::timeline;
 
 /// Sums up the histories of one workload's pods as of `now`.
 pub fn report(histories: &[PodHistory], now: Time) -> WorkloadReport {

@@ -16,6 +16,7 @@ mod dying;
 mod fixes;
 mod formats;
 mod growing;
+mod harming;
 mod month;
 mod patching;
 mod peers;

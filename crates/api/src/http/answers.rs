@@ -85,7 +85,7 @@ impl Answers {
         self.contained(history.uid(), || history.timeline_with_last_words(now))
     }
 
-    fn contained<T>(&self, uid: &PodUid, work: impl FnOnce() -> T) -> Option<T> {
+    pub(super) fn contained<T>(&self, uid: &PodUid, work: impl FnOnce() -> T) -> Option<T> {
         let report = |_: &_| {
             tracing::error!(%uid, "left a pod out of an answer after an internal error; please report that");
             self.host.iter().for_each(|host| host.count_panic());

@@ -16,8 +16,8 @@ use podvitals_store::{Query, Store};
 use tokio::sync::Semaphore;
 
 use super::answers::{Answers, Host};
-use super::filters::{Filters, RecordingOptions, ServiceFilters};
-use super::paths::{JSON_LINES, OPENAPI, POD, PODS, RECORDING, SERVICES, STATUS, WORKLOAD};
+use super::filters::{Filters, RecordingOptions, ReportOptions, ServiceFilters};
+use super::paths::{JSON_LINES, OPENAPI, POD, PODS, RECORDING, REPORT, SERVICES, STATUS, WORKLOAD};
 use super::problem::Problem;
 use super::viewer::Viewer;
 use super::{as_of, openapi};
@@ -85,6 +85,7 @@ impl Api {
             .route(SERVICES, get(services))
             .route(WORKLOAD, get(report))
             .route(STATUS, get(status))
+            .route(REPORT, get(fleet))
             .route(OPENAPI, get(async || Json(openapi::document())))
             .with_state(self)
     }
@@ -97,6 +98,17 @@ impl Api {
     ) -> Result<T, Problem> {
         let (api, turn) = (self.clone(), turns.clone().acquire_owned().await);
         tokio::task::spawn_blocking(move || (work(&api), turn).0).await.map_err(Problem::internal)?
+    }
+
+    /// Keeps a query to the namespaces that the viewer may see.
+    async fn confine(&self, query: &mut Query, viewer: &Viewer) -> Result<(), Problem> {
+        if let Some([namespace]) = query.namespaces.as_deref() {
+            viewer.require(namespace).await?;
+        } else if !viewer.sees_all().await? {
+            let all = self.run(&self.searches, |api| Ok(api.answers.store.namespaces()?)).await?;
+            query.namespaces = Some(viewer.visible(all).await?);
+        }
+        Ok(())
     }
 
     /// A pod that the viewer may not see is no different from one that does not exist.
@@ -145,12 +157,7 @@ async fn list(
 ) -> Result<Response, Problem> {
     let now = api.clock.now();
     let (mut query, limit) = filters?.parse(now)?;
-    if let Some([namespace]) = query.namespaces.as_deref() {
-        viewer.require(namespace).await?;
-    } else if !viewer.sees_all().await? {
-        let all = api.run(&api.searches, |api| Ok(api.answers.store.namespaces()?)).await?;
-        query.namespaces = Some(viewer.visible(all).await?);
-    }
+    api.confine(&mut query, &viewer).await?;
     let turns = if query.name.is_some() { &api.lookups } else { &api.searches };
     api.run(turns, move |api| Ok(Json(api.answers.page(query, limit, now)?).into_response())).await
 }
@@ -174,6 +181,22 @@ async fn services(
     }
     items.truncate(MAX_SERVICES);
     Ok(Json(ServiceList { items }))
+}
+
+/// It reads whole histories whatever its `until`, as the index was made from those.
+async fn fleet(
+    State(api): State<Api>,
+    Extension(viewer): Extension<Viewer>,
+    options: Result<extract::Query<ReportOptions>, QueryRejection>,
+) -> Result<Response, Problem> {
+    let now = api.clock.now();
+    let (mut scope, until) = options?.0.parse(now)?;
+    api.confine(&mut scope.query, &viewer).await?;
+    api.run(&api.searches, move |api| {
+        let namespaces = scope.query.namespaces.clone().map_or_else(|| api.answers.store.namespaces(), Ok)?;
+        Ok(Json(api.answers.fleet(&namespaces, &scope, until, now)?).into_response())
+    })
+    .await
 }
 
 async fn timeline(

@@ -1,4 +1,4 @@
-//! The parameters of a list of pods, and of a recording.
+//! The parameters of a list of pods, of a report and of a recording.
 
 use std::fmt::Display;
 use std::str::FromStr;
@@ -6,6 +6,7 @@ use std::str::FromStr;
 use podvitals_model::{Code, Severity, Span, Time};
 use podvitals_store::{LabelRule, Query, ServiceRule};
 
+use super::fleet::Scope;
 use super::problem::Problem;
 
 const DEFAULT_LIMIT: usize = 100;
@@ -56,6 +57,44 @@ pub struct ServiceFilters {
     pub name: Option<String>,
     /// The Service with this cluster IP.
     pub address: Option<std::net::IpAddr>,
+}
+
+/// Which workloads a report is of. An empty parameter counts as absent.
+#[derive(Default, serde::Deserialize, schemars::JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub(super) struct ReportOptions {
+    /// Those of this namespace. By default, those of all that the caller may see.
+    namespace: String,
+    /// Only this one, as `name` or `Kind/name`.
+    workload: String,
+    /// Count only pods whose labels match, written as for `kubectl -l`.
+    label_selector: String,
+    /// The window's start: a duration such as `7d`, counted back from its end, or an RFC 3339 time. By default all
+    /// that is stored counts.
+    since: String,
+    /// Its end: a duration such as `2h`, or an RFC 3339 time. By default, now.
+    until: String,
+    /// Group by this label of each workload's newest pod, in place of the namespace.
+    group_by: String,
+    /// How many workloads to give: 100 by default, and never over 500. The sums are of all.
+    limit: String,
+}
+
+impl ReportOptions {
+    /// The report that is wanted, and the end of its window.
+    pub(super) fn parse(self, now: Time) -> Result<(Scope, Time), Problem> {
+        let Self { namespace, workload, label_selector, since, until, group_by, limit } = self;
+        let until = optional("until", &until, |text| moment(text, now))?.map_or(now, |until| until.min(now));
+        let (query, limit) =
+            Filters { namespace, workload, label_selector, since, limit, ..Filters::default() }.parse(until)?;
+        if let Some(since) = query.since.filter(|since| *since > until) {
+            return Err(invalid("since", &since.to_string(), "it is after the window's end"));
+        }
+        let key =
+            |text: &str| label_rule(text).filter(|rule| rule.key == text).ok_or("write a label's key, such as team");
+        let group_by = optional("groupBy", &group_by, key)?.map(|rule| rule.key.into());
+        Ok((Scope { query, group_by, limit }, until))
+    }
 }
 
 /// What a recording holds.

@@ -4,6 +4,9 @@ mod answers;
 mod api;
 mod as_of;
 mod filters;
+mod fleet;
+#[cfg(test)]
+mod fleet_tests;
 #[cfg(test)]
 mod fuzz;
 mod openapi;

@@ -1,6 +1,7 @@
 //! The OpenAPI document, made from the types that the routes use.
 
 use podvitals_model::Timeline;
+use podvitals_model::fleet::FleetReport;
 use podvitals_model::service::ServiceList;
 use podvitals_model::status::HubStatus;
 use podvitals_model::timeline::PodPage;
@@ -9,8 +10,8 @@ use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
 use super::as_of::AsOf;
-use super::filters::{Filters, RecordingOptions, ServiceFilters};
-use super::paths::{JSON_LINES, OPENAPI, POD, PODS, RECORDING, SERVICES, STATUS, WORKLOAD};
+use super::filters::{Filters, RecordingOptions, ReportOptions, ServiceFilters};
+use super::paths::{JSON_LINES, OPENAPI, POD, PODS, RECORDING, REPORT, SERVICES, STATUS, WORKLOAD};
 use super::problem::Problem;
 
 const JSON: &str = "application/json";
@@ -26,6 +27,7 @@ pub(super) fn document() -> Value {
         (SERVICES, "listServices", "Services (hub)", JSON, schemas.subschema_for::<ServiceList>().to_value()),
         (WORKLOAD, "getWorkload", "One workload's report", JSON, schemas.subschema_for::<WorkloadReport>().to_value()),
         (STATUS, "getStatus", "What the hub lacks", JSON, schemas.subschema_for::<HubStatus>().to_value()),
+        (REPORT, "getReport", "Workloads ranked by harm", JSON, schemas.subschema_for::<FleetReport>().to_value()),
         (OPENAPI, "getOpenApi", "This document", JSON, json!({"type": "object"})),
     ];
     let paths = routes.into_iter().map(|(path, id, summary, media_type, schema)| {
@@ -36,6 +38,7 @@ pub(super) fn document() -> Value {
         let parameters = match path {
             PODS => query_parameters::<Filters>(),
             SERVICES => query_parameters::<ServiceFilters>(),
+            REPORT => query_parameters::<ReportOptions>(),
             RECORDING => {
                 [path_parameters(path), query_parameters::<RecordingOptions>(), query_parameters::<AsOf>()].concat()
             }

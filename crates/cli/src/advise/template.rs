@@ -5,9 +5,10 @@ use podvitals_analysis::advice::{Details, Template};
 use podvitals_analysis::rollout::{Amount, Strategy};
 use podvitals_cluster::convert::pod_spec;
 use podvitals_model::CommandKey;
-use podvitals_model::parse_quantity;
+use podvitals_model::observation::Workload;
 use serde_json::Value;
 
+use super::quantities;
 use super::services::{Services, Target};
 
 const WORKLOADS: [&str; 7] = ["Pod", "Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Job", "CronJob"];
@@ -70,7 +71,7 @@ pub(super) fn read<'a>(object: &'a Value, services: &Services<'a>) -> Result<Opt
         fault(steps.collect(), error.inner().to_string())
     })?;
     let spec = spec.unwrap_or_default();
-    check_quantities(&spec).map_err(|(path, message)| fault(path, message))?;
+    let quantities = quantities::read(object, place(kind)).map_err(|(path, message)| Fault { path, message })?;
     let containers = || spec.init_containers.iter().flatten().chain(&spec.containers);
     let details = containers().map(|container| (container.name.as_str().into(), details(container))).collect();
     let targets = services.targets(object, &json["metadata"]["labels"]);
@@ -78,27 +79,13 @@ pub(super) fn read<'a>(object: &'a Value, services: &Services<'a>) -> Result<Opt
     let pod = Pod { metadata: metadata.unwrap_or_default(), spec: Some(spec), status: None };
     // Digests are only compared with each other here, so any key will do.
     let pod = pod_spec(&pod, &CommandKey([0; 16]));
-    Ok(Some(Template { pod, details, strategy: strategy(object).filter(|_| kind == "Deployment"), served_ports }))
-}
-
-/// One that cannot be read would otherwise pass for one that is not set.
-fn check_quantities(spec: &PodSpec) -> Result<(), (Vec<String>, String)> {
-    for (list, containers) in
-        [("initContainers", spec.init_containers.as_deref()), ("containers", Some(&spec.containers))]
-    {
-        for (index, container) in containers.into_iter().flatten().enumerate() {
-            let Some(resources) = &container.resources else { continue };
-            for (side, amounts) in [("requests", &resources.requests), ("limits", &resources.limits)] {
-                if let Some((name, amount)) =
-                    amounts.iter().flatten().find(|(_, amount)| parse_quantity(&amount.0).is_none())
-                {
-                    let path = ["spec", list, &index.to_string(), "resources", side, name].map(String::from);
-                    return Err((path.into(), format!("{:?} is not a quantity, such as 512Mi or 250m", amount.0)));
-                }
-            }
-        }
-    }
-    Ok(())
+    Ok(Some(Template {
+        pod,
+        details,
+        strategy: strategy(object).filter(|_| kind == "Deployment"),
+        served_ports,
+        quantities,
+    }))
 }
 
 fn details(container: &Container) -> Details {
@@ -154,4 +141,10 @@ pub(crate) fn strategy(object: &Value) -> Option<Strategy> {
         (amount("maxSurge").unwrap_or(usual[0]), amount("maxUnavailable").unwrap_or(usual[1]));
     let rolls = strategy["type"].as_str().is_none_or(|kind| kind == "RollingUpdate");
     rolls.then_some(Strategy { replicas: replicas.try_into().ok()?, max_surge, max_unavailable })
+}
+
+/// A Pod and a Job cannot change, and a custom resource refuses a strategic merge patch.
+pub(super) fn can_be_patched(workload: &Workload) -> bool {
+    let kinds = ["Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController", "CronJob"];
+    kinds.contains(&workload.kind.as_str())
 }

@@ -82,6 +82,85 @@ fn a_fault_is_reported_with_its_line() {
     assert!(error("kind: Deployment\nspec:\n  template:\n    containers: []\n").starts_with("m.yaml, line 4: "));
 }
 
+/// A StatefulSet with these resources in its container, and more in its pod's spec.
+fn with_resources(resources: &str, pod: &str) -> String {
+    format!(
+        "kind: StatefulSet\nspec:\n  template:\n    spec:\n      containers:\n        - name: app\n          resources: {resources}\n      {pod}\n"
+    )
+}
+
+/// What each slip is said to have meant.
+fn meant(text: &str) -> Vec<String> {
+    let advised = advise_texts(&[("m.yaml".into(), text.into())]).unwrap().remove(0);
+    let slips = advised.advice.iter().filter(|advice| advice.topic == Topic::UnitSlip);
+    slips.map(|slip| slip.evidence[0].rsplit(' ').next().unwrap().trim_end_matches('.').to_owned()).collect()
+}
+
+#[test]
+fn a_slip_of_the_unit_gets_what_was_meant() {
+    let cases = [
+        ("memory: 128m", "128Mi"),
+        ("memory: 512", "512Mi"),
+        ("memory: '4096'", "4096Mi"),
+        ("memory: 2", "2Gi"),
+        ("memory: '1.5'", "1.5Gi"),
+        ("memory: 256Ki", "256Mi"),
+        ("ephemeral-storage: 500m", "500Mi"),
+        ("cpu: 500", "500m"),
+        ("cpu: 100, memory: 1Gi", "100m"),
+        ("cpu: 128, memory: 256Mi", "128m"),
+        ("cpu: 2k", "2000m"),
+        ("cpu: 250Mi", "250m"),
+        ("cpu: 0.5m", "0.5"),
+    ];
+    for (amounts, expected) in cases {
+        for side in ["requests", "limits"] {
+            assert_eq!(meant(&with_resources(&format!("{{{side}: {{{amounts}}}}}"), "")), [expected], "{amounts}");
+        }
+    }
+    for pod in [
+        "volumes: [{name: tmp, emptyDir: {sizeLimit: 64m}}]",
+        "resources: {limits: {memory: 64m}}",
+        "initContainers: [{name: first, resources: {limits: {memory: 64m}}}]",
+        "\n  volumeClaimTemplates: [{spec: {resources: {requests: {storage: 64m}}}}]",
+    ] {
+        assert_eq!(meant(&with_resources("{}", pod)), ["64Mi"], "{pod}");
+    }
+}
+
+#[test]
+fn odd_quantities_that_are_sound_are_no_slip() {
+    let sound = [
+        "memory: 128M",
+        "memory: 134217728",
+        "memory: 129e6",
+        "memory: 1288490188800m",
+        "memory: 131072Ki",
+        "memory: 0, cpu: 0",
+        "cpu: 1m",
+        "cpu: 0.1",
+        "cpu: 96",
+        "cpu: 128",
+        "cpu: 200, memory: 1800Gi",
+        "nvidia.com/gpu: 1",
+        "example.test/share: 500m",
+    ];
+    for amounts in sound {
+        assert_eq!(meant(&with_resources(&format!("{{limits: {{{amounts}}}}}"), "")), [""; 0], "{amounts}");
+    }
+    assert_eq!(meant(&with_resources("{}", "volumes: [{name: pipe, emptyDir: {sizeLimit: 64Ki}}]")), [""; 0]);
+}
+
+#[test]
+fn a_unit_that_kubernetes_refuses_gets_its_line_and_its_spelling() {
+    for (bad, good) in [("128MB", "128Mi"), ("128mi", "128Mi"), ("2g", "2Gi"), ("1.5 GiB", "1.5Gi")] {
+        let error = error(&with_resources(&format!("{{limits: {{memory: {bad}}}}}"), ""));
+        assert!(error.starts_with("m.yaml, line 7: ") && error.ends_with(&format!("write {good}")), "{error}");
+    }
+    let error = error(&with_resources("{}", "volumes: [{name: tmp, emptyDir: {sizeLimit: 1GB}}]"));
+    assert!(error.starts_with("m.yaml, line 8: ") && error.ends_with("write 1Gi"), "{error}");
+}
+
 #[test]
 fn lines_are_counted_through_a_file_of_megabytes() {
     let head = format!("# {}\nkind: Secret\n...\n%YAML 1.2\n---\nkind: Secret\n---\n", "x".repeat(1 << 20));
@@ -160,7 +239,7 @@ fn a_directory_is_read_to_its_depths_and_a_link_cannot_make_that_loop() {
 #[test]
 fn names_stay_words_in_the_patch_command() {
     let command = |namespace, name: &str| {
-        super::patch_command(namespace, &Workload { kind: "Deployment".into(), name: name.into() })
+        super::draw::patch_command(namespace, &Workload { kind: "Deployment".into(), name: name.into() })
     };
     let around = |target| format!("kubectl patch {target} -p \"$(kubectl vitals advise {target} -o patch)\"");
     assert_eq!(command("shop", "web-1.a"), around("-n shop deployment/web-1.a"));

@@ -4,6 +4,7 @@ pub(super) mod cluster;
 mod discovery;
 mod endpoint;
 mod filter;
+mod fleet;
 mod forward;
 mod login;
 mod notices;
@@ -20,6 +21,7 @@ use cluster::Cluster;
 use discovery::{Found, discover};
 pub(super) use endpoint::Endpoint;
 pub(super) use filter::Filter;
+pub(super) use fleet::MOST_RANKED;
 use futures::future::try_join_all;
 use notices::Notices;
 use podvitals_analysis::workload;
@@ -196,9 +198,9 @@ impl Source {
         Ok(pods)
     }
 
-    /// The Services that match these parameters, or `None` if there is no hub to ask.
+    /// The Services that match these parameters, or `None` if there is no hub to ask. It knows only the present.
     pub(super) async fn services(&self, parameters: &[(&str, &str)]) -> Result<Option<Vec<ServiceSummary>>> {
-        let [hub] = &self.endpoints[..] else { return Ok(None) };
+        let ([hub], None) = (&self.endpoints[..], self.until()) else { return Ok(None) };
         let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(parameters).finish();
         let list: Option<ServiceList> = hub.json(&format!("/api/v1/services?{query}")).await?;
         Ok(list.map(|list| list.items))

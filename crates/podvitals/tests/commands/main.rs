@@ -9,6 +9,8 @@ mod large;
 mod old_pods;
 mod peers;
 mod plugin;
+mod post_mortem;
 mod release;
+mod report;
 mod run;
 mod terminal;

@@ -1,6 +1,8 @@
 //! Files that earlier releases wrote, one for each format.
 
 use podvitals_analysis::Analyze;
+use podvitals_model::figures::Figures;
+use podvitals_model::observation::Workload;
 use podvitals_model::{Code, recording};
 use podvitals_store::{FORMAT, Position, Query, Row, Transaction};
 use serde_json::Value;
@@ -87,6 +89,34 @@ fn every_format_is_migrated_to_the_tables_of_a_new_store() {
     };
     for format in 1..=FORMAT {
         assert_eq!(columns(copy_of(format)), columns(tempfile::tempdir().unwrap()), "format {format}");
+    }
+}
+
+#[test]
+fn pods_of_format_1_lack_their_figures_until_they_are_given_them() {
+    let directory = copy_of(1);
+    let store = open(&directory);
+    let lacking =
+        || store.namespaces().unwrap().into_iter().flat_map(|it| store.without_figures(&it, None, 9).unwrap());
+    let figures: Vec<_> = lacking().map(|uid| (uid, Figures::default())).collect();
+    assert!(figures.len() >= PODS.len());
+    store.add_figures(&figures).unwrap();
+    assert_eq!(lacking().count(), 0);
+}
+
+#[test]
+fn the_figures_of_every_later_format_are_read() {
+    for directory in (2..=FORMAT).map(copy_of) {
+        let (store, mut codes) = (open(&directory), Vec::new());
+        for namespace in store.namespaces().unwrap() {
+            let mut workload = Workload::default();
+            while let Some(next) = store.next_workload(&namespace, &workload).unwrap() {
+                let add = |codes: &mut Vec<Code>, _, pod: &Figures| codes.extend(pod.troubles().map(|it| it.kind.0));
+                codes.extend(store.fold_figures((&namespace, &next), &Query::default(), Vec::new, add).unwrap());
+                workload = next;
+            }
+        }
+        assert!([Code::OomLimit, Code::Unschedulable, Code::QuotaExceeded].iter().all(|code| codes.contains(code)));
     }
 }
 

@@ -6,6 +6,7 @@ pub mod developer;
 pub mod gate;
 mod namespace;
 pub mod plugin;
+pub mod report;
 pub mod requests;
 pub mod rollout;
 pub mod workloads;

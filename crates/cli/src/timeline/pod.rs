@@ -1,18 +1,14 @@
-//! `timeline`: a pod's life as a waterfall, then its events.
+//! A pod's life as a waterfall, then its events.
 
 use anstyle::Style;
-use anyhow::Result;
 use podvitals_model::timeline::{Event, EventKind, Run, StageSpan};
 use podvitals_model::{Name, Signal, Span, Time, Timeline};
 
-use super::exit::{Exit, usage};
-use super::lookup::{Lookup, Subject};
-use super::options::{Output, Selection};
-use super::recency;
-use super::screen::chart::Axis;
-use super::screen::{self, BOLD, DIM, Line, PLAIN, RED, Screen, YELLOW, words};
-use super::source::Source;
-use super::verdict::{self, caveats, outcome};
+use crate::options::Output;
+use crate::recency;
+use crate::screen::chart::Axis;
+use crate::screen::{BOLD, DIM, Line, PLAIN, RED, Screen, YELLOW, words};
+use crate::verdict::{self, caveats, outcome};
 
 /// How many of each container's attempts are drawn, and how many events are listed.
 const LATEST_ATTEMPTS: usize = 3;
@@ -30,42 +26,7 @@ const MARKS: [(Style, char, &str); 5] = [
     (RED, '◆', "OOM kill"),
 ];
 
-#[derive(clap::Args)]
-pub struct Args {
-    #[command(flatten)]
-    pub(super) selection: Selection,
-    /// `wide` shows every attempt and every event
-    #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
-    output: Output,
-}
-
-pub(super) async fn run(source: &Source, args: &Args) -> Result<Exit> {
-    let lookup = Lookup { source, selection: &args.selection };
-    let pod = match lookup.subject().await? {
-        Subject::Pod { pod, earlier } => {
-            if let Some(previous) = earlier.first() {
-                screen::note(format!("this is the latest pod of that name; the one before is uid/{}", previous.uid));
-            }
-            *pod
-        }
-        Subject::Group if args.selection.target.is_none() && args.selection.selector.is_none() => {
-            return Err(usage("name a pod"));
-        }
-        many => {
-            let pods = lookup.pods(&many).await?;
-            let named = pods.into_iter().filter(|summary| !summary.pod.name.is_empty());
-            let pod = named.min_by_key(recency::order_of_pods).ok_or_else(|| lookup.no_pods())?.pod;
-            screen::note(format!("of its pods this is {}, the latest of those in most trouble", pod.name));
-            pod
-        }
-    };
-    let timeline = lookup.timeline(&pod).await?;
-    args.output.print(&timeline, |screen| draw(screen, &timeline, lookup.since(), args.output))?;
-    args.output.print_time(timeline.as_of)?;
-    Ok(Exit::Answered)
-}
-
-fn draw(screen: &mut Screen, timeline: &Timeline, since: Option<Time>, output: Output) {
+pub(super) fn draw(screen: &mut Screen, timeline: &Timeline, since: Option<Time>, output: Output) {
     let now = timeline.as_of;
     screen.indented(0, words::pod_heading(&timeline.pod, now));
     let (current, over) = recency::split(timeline, since);

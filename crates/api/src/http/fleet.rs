@@ -1,0 +1,123 @@
+//! The report on many workloads. It reads the index, and derives only the pods whose findings it shows.
+
+use std::time::{Duration, Instant};
+
+use podvitals_analysis::Analyze;
+use podvitals_analysis::harm::{Blame, Ranking, Tally, Totals};
+use podvitals_model::figures::Figures;
+use podvitals_model::fleet::{FleetReport, WorkloadHarm};
+use podvitals_model::incident::PodName;
+use podvitals_model::observation::Workload;
+use podvitals_model::{Name, PodUid, Time};
+use podvitals_store::{PodId, Query, Result};
+
+use super::answers::Answers;
+
+/// How long one request spends on pods that have no figures yet, and how many of them one transaction takes.
+const CATCH_UP: Duration = Duration::from_secs(5);
+const BATCH: usize = 100;
+
+/// Which report is wanted.
+pub(super) struct Scope {
+    /// Its `workload`, `since` and `labels` count.
+    pub(super) query: Query,
+    pub(super) group_by: Option<Name>,
+    pub(super) limit: usize,
+}
+
+impl Answers {
+    /// The report on the window that ends at `until`. `now` is the present.
+    pub(super) fn fleet(&self, namespaces: &[String], scope: &Scope, until: Time, now: Time) -> Result<FleetReport> {
+        let Scope { query, group_by, limit } = scope;
+        let deadline = Instant::now() + CATCH_UP;
+        let (mut ranking, mut workloads, mut uncounted_pods) = (Ranking::new(*limit), 0_u32, 0_u32);
+        for namespace in namespaces {
+            uncounted_pods = uncounted_pods.saturating_add(self.catch_up(namespace, query.since, now, deadline)?);
+            let mut workload = Workload::default();
+            while let Some(next) = self.store.next_workload(namespace, &workload)? {
+                workload = next;
+                let Some(Totals { harm, pods, newest, blame }) = self.totals(namespace, &workload, query, until)?
+                else {
+                    continue;
+                };
+                workloads = workloads.saturating_add(1);
+                if ranking.admits(&harm) {
+                    let group = match group_by {
+                        Some(label) => {
+                            self.store.identity(namespace, newest)?.and_then(|(_, mut labels)| labels.remove(label))
+                        }
+                        None => Some(namespace.into()),
+                    };
+                    let (namespace, workload) = (namespace.into(), workload.clone());
+                    ranking
+                        .add(WorkloadHarm { namespace, workload, group, pods, harm, finding: None, pod: None }, blame);
+                }
+            }
+        }
+        let (mut report, blames) = ranking.finish();
+        for (item, blame) in report.items.iter_mut().zip(blames) {
+            blame.map(|blame| self.explain(item, &blame, until, now)).transpose()?;
+        }
+        Ok(FleetReport {
+            since: query.since,
+            as_of: until,
+            group_by: group_by.clone(),
+            workloads,
+            uncounted_pods,
+            ..report
+        })
+    }
+
+    fn totals(
+        &self,
+        namespace: &str,
+        workload: &Workload,
+        query: &Query,
+        until: Time,
+    ) -> Result<Option<Totals<PodId>>> {
+        let is_wanted = query.workload.as_ref().is_none_or(|name| workload.name == *name)
+            && query.workload_kind.as_ref().is_none_or(|kind| workload.kind.eq_ignore_ascii_case(kind));
+        if !is_wanted {
+            return Ok(None);
+        }
+        let new = || Tally::new(query.since.unwrap_or_default(), until);
+        Ok(self.store.fold_figures((namespace, workload), query, new, Tally::add)?.finish())
+    }
+
+    fn explain(&self, item: &mut WorkloadHarm, blame: &Blame<PodId>, until: Time, now: Time) -> Result<()> {
+        let Some((uid, _)) = self.store.identity(&item.namespace, blame.pod)? else { return Ok(()) };
+        let Some(history) = self.history(&uid)? else { return Ok(()) };
+        let Some(timeline) = self.timeline(&history, now) else { return Ok(()) };
+        let pod = &timeline.pod;
+        let name = PodName { namespace: pod.namespace.clone(), name: pod.name.clone(), uid: pod.uid.clone() };
+        item.finding = blame.finding(timeline, until);
+        item.pod = item.finding.is_some().then_some(name);
+        Ok(())
+    }
+
+    /// Derives the figures of pods that format 1 indexed, until the deadline. Returns how many are left.
+    fn catch_up(&self, namespace: &str, since: Option<Time>, now: Time, deadline: Instant) -> Result<u32> {
+        while Instant::now() < deadline {
+            let uids = self.store.without_figures(namespace, since, BATCH)?;
+            if uids.is_empty() {
+                return Ok(0);
+            }
+            let figures = uids.into_iter().map(|uid| self.figures(&uid, now).map(|figures| (uid, figures)));
+            self.store.add_figures(&figures.collect::<Result<Vec<_>>>()?)?;
+        }
+        self.store.count_without_figures(namespace, since)
+    }
+
+    /// Empty ones for a pod that cannot be derived, so that it is not tried for ever.
+    fn figures(&self, uid: &PodUid, now: Time) -> Result<Figures> {
+        let Some(pod) = self.store.load_pod(uid)? else { return Ok(Figures::default()) };
+        // One that was given up on is not made to last until now.
+        let last = pod.history.observations().last().map_or(now, |last| last.time);
+        let derive = || {
+            let outline = pod.history.outline(now);
+            let is_abandoned = pod.is_finished && !outline.is_final();
+            Figures::of(&if is_abandoned { pod.history.outline(last) } else { outline }, pod.is_finished)
+        };
+        Ok(self.contained(uid, derive).unwrap_or_default())
+    }
+}
