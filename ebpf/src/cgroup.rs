@@ -31,7 +31,7 @@ fn on_create(context: &BtfTracePointContext) -> Option<()> {
     }
     let id = cgroup.id()?;
     match container::add(id) {
-        Ok(()) => Delivery::Now.send_in_place(|record: &mut Created| {
+        Ok(()) => Delivery::Now.send_in_place(id, |record: &mut Created| {
             record.header = report::header(Kind::Created, id);
             read_string(context.arg(1), &mut record.path);
         }),

@@ -41,12 +41,12 @@ fn on_exec(process: Task<Typed>, program: Struct<Typed>) -> Option<()> {
         }
     };
     if role != Role::ExecSession && setting(|settings| &settings.capture_arguments) == 0 {
-        Delivery::Now.send_in_place(fill);
+        Delivery::Now.send_in_place(header.cgroup, fill);
         return Some(());
     }
     let (start, length) = process.arguments()?;
     let delivery = if role == Role::ExecSession { container.admit_session() } else { Delivery::Now };
-    delivery.send_in_place(|record: &mut ExecWithArguments| {
+    delivery.send_in_place(header.cgroup, |record: &mut ExecWithArguments| {
         fill(&mut record.exec);
         record.length = length;
         let size = length.min(ARGUMENT_BYTES as u64) as u32;

@@ -73,7 +73,7 @@ pub fn on_kernel_kill(signal: &Signal, thread: Task<Typed>, role: Role, containe
     }
     (killer.victim, killer.container) = (signal.target.pid, container.id);
     let (resident, score_adjust) = (thread.resident().unwrap_or_default(), thread.score_adjust().unwrap_or_default());
-    Delivery::Now.send_in_place(|record: &mut KernelKill| {
+    Delivery::Now.send_in_place(container.id, |record: &mut KernelKill| {
         record.signal = *signal;
         record.signal.header.kind = Kind::KernelKill as u64;
         (record.resident, record.score_adjust) = (resident, score_adjust);

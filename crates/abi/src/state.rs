@@ -82,6 +82,8 @@ plain! {
     struct Losses {
         /// For want of room in the ring buffer.
         ring_full: u64,
+        /// Those of `ring_full` whose cgroup could not be noted.
+        owner_unknown: u64,
         /// For want of room in a map.
         table_full: u64,
     }

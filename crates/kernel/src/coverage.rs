@@ -23,8 +23,10 @@ pub(crate) struct Coverage {
 struct Loss {
     /// The last tick before it.
     since: u64,
-    /// Whether records of any kind may be among it.
+    /// Whether records of any kind and any pod may be among it.
     is_of_all: bool,
+    /// Whether the ring was full. The kernel has noted whose records that cost.
+    has_overflowed: bool,
     collectors: BTreeSet<Collector>,
 }
 
@@ -65,12 +67,20 @@ impl Coverage {
         self.losses = now;
         context.health.count_drops(DropReason::RingFull, now.ring_full - before.ring_full);
         context.health.count_drops(DropReason::TableFull, now.table_full - before.table_full);
-        if now.ring_full > before.ring_full || now.table_full > before.table_full {
+        if now.ring_full > before.ring_full {
+            self.loss(ticked).has_overflowed = true;
+        }
+        if now.owner_unknown > before.owner_unknown || now.table_full > before.table_full {
             self.loss(ticked).is_of_all = true;
         }
     }
 
-    /// The gaps that the losses so far have left.
+    /// If the ring has been full, the last tick before that.
+    pub(crate) fn overflowed_since(&self) -> Option<u64> {
+        self.pending.as_ref().filter(|loss| loss.has_overflowed).map(|loss| loss.since)
+    }
+
+    /// The gaps that the losses so far have left to every pod.
     pub(crate) fn take_gaps(&mut self, now: u64, context: &Context) -> Vec<Gap> {
         let Some(loss) = self.pending.take() else { return Vec::new() };
         let (start, end) = (context.clock.wall(loss.since), Some(context.clock.wall(now)));
@@ -82,7 +92,7 @@ impl Coverage {
     }
 
     fn loss(&mut self, since: u64) -> &mut Loss {
-        self.pending.get_or_insert(Loss { since, is_of_all: false, collectors: BTreeSet::new() })
+        self.pending.get_or_insert(Loss { since, is_of_all: false, has_overflowed: false, collectors: BTreeSet::new() })
     }
 }
 
@@ -134,7 +144,7 @@ mod tests {
     }
 
     #[test]
-    fn a_skipped_run_hides_its_own_collector_and_an_overflow_all() {
+    fn a_skipped_run_hides_its_own_collector_and_an_unknown_loss_all() {
         let context = Context::pretending("/nowhere".as_ref(), Hook::ALL);
         let mut coverage = Coverage::new(Time::default(), Hook::ALL);
         coverage.loss(1).collectors.extend(blind_if_skipped(Hook::Exit));

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
 use podvitals_abi::{self as abi, Header, Hook, Kind, MAX_CONTAINERS};
-use podvitals_model::observation::Gap;
+use podvitals_model::observation::{Gap, GapReason};
 use podvitals_model::{ContainerId, Fact, Name, Observation, PodUid, Time};
 
 use crate::DropReason;
@@ -39,7 +39,7 @@ pub(crate) struct Tracker {
     ticked: u64,
     scanned: u64,
     /// The pods of the containers released since the last tick, or since a loss that has yet to be reported.
-    departed: BTreeSet<PodUid>,
+    departed: BTreeMap<u64, PodUid>,
     /// The cgroups that the last scan did not find. Their last records may have come during that scan.
     vanished: BTreeSet<u64>,
 }
@@ -57,7 +57,7 @@ impl Tracker {
             coverage: Coverage::new(context.clock.wall(now), &context.hooks),
             ticked: now,
             scanned: now,
-            departed: BTreeSet::new(),
+            departed: BTreeMap::new(),
             vanished: BTreeSet::new(),
             context,
         };
@@ -117,7 +117,7 @@ impl Tracker {
         // What was lost came after all that waits, which may tell of more pods, or of those that seem gone.
         if is_caught_up && (is_polling || self.coverage.is_losing()) {
             self.scan(now, !self.coverage.is_losing());
-            self.report_loss(now);
+            self.report_loss();
         }
         if let Some(gap) = self.context.clock.take_step() {
             self.tell_every_pod(gap, self.context.clock.wall(now));
@@ -158,7 +158,7 @@ impl Tracker {
             followed.release(time, &mut self.context);
             let owner = followed.container.owner;
             if self.departed.len() < MAX_CONTAINERS as usize {
-                self.departed.insert(owner.pod.clone());
+                self.departed.insert(cgroup, owner.pod.clone());
             }
             if !followed.is_named {
                 if self.nameless.len() == MAX_NAMELESS {
@@ -212,17 +212,44 @@ impl Tracker {
         }
     }
 
-    /// Nothing says whose records were lost, so every pod gets the gap.
-    fn report_loss(&mut self, now: u64) {
+    fn report_loss(&mut self) {
+        let since = self.coverage.overflowed_since();
+        let cgroups = since.and_then(|_| self.context.tracer.as_mut()?.take_overflowed());
+        // After that, so that the gap covers each loss that the kernel had noted.
+        let now = self.context.clock.now();
+        if let Some(since) = since {
+            let (start, end) = (self.context.clock.wall(since), self.context.clock.wall(now));
+            let gap = Gap::new(start, Some(end), GapReason::RecordsLost);
+            match cgroups.and_then(|cgroups| self.pods_of(&cgroups)) {
+                Some(pods) => self.context.observations.extend(pods.iter().map(|pod| observe(end, pod, gap))),
+                None => self.tell_every_pod(gap, end),
+            }
+        }
         for gap in self.coverage.take_gaps(now, &self.context) {
             self.tell_every_pod(gap, self.context.clock.wall(now));
         }
         self.departed.clear();
     }
 
+    /// Whose cgroups these are. None if one came and went unseen, since that can have been any pod's.
+    fn pods_of(&mut self, cgroups: &[u64]) -> Option<BTreeSet<PodUid>> {
+        let mut pods = BTreeSet::new();
+        for cgroup in cgroups {
+            let present = self.containers.iter_mut().filter_map(|(id, followed)| {
+                (id == cgroup || followed.watches(*cgroup)).then(|| followed.container.owner.pod.clone())
+            });
+            let owners: Vec<_> = present.chain(self.departed.get(cgroup).cloned()).collect();
+            if owners.is_empty() {
+                return None;
+            }
+            pods.extend(owners);
+        }
+        Some(pods)
+    }
+
     fn tell_every_pod(&mut self, gap: Gap, time: Time) {
         let present = self.containers.values().map(|followed| &followed.container.owner.pod);
-        let pods: BTreeSet<_> = present.chain(&self.departed).collect();
+        let pods: BTreeSet<_> = present.chain(self.departed.values()).collect();
         self.context.observations.extend(pods.into_iter().map(|pod| observe(time, pod, gap)));
     }
 }
@@ -255,6 +282,18 @@ mod tests {
         let expected =
             [(Collector::Exit, false), (Collector::Exec, true), (Collector::Signal, true), (Collector::Oom, true)];
         assert_eq!(gaps.collect::<Vec<_>>(), expected);
+    }
+
+    #[test]
+    fn a_lost_record_is_put_down_to_its_own_pod_if_that_is_known() {
+        let (mount, _) = mount_with_a_container();
+        fs::create_dir_all(mount.path().join(format!("kubepods/pod{}/{}", "2".repeat(32), "d".repeat(64)))).unwrap();
+        let mut tracker = Tracker::new(Tree::open(mount.path()).unwrap(), Context::pretending(mount.path(), &[]));
+        let (&cgroup, followed) = tracker.containers.first_key_value().unwrap();
+        let own = Some([followed.container.owner.pod.clone()].into());
+        assert_eq!((tracker.containers.len(), tracker.pods_of(&[cgroup])), (2, own.clone()));
+        tracker.release(cgroup, tracker.ticked);
+        assert_eq!((tracker.pods_of(&[cgroup]), tracker.pods_of(&[cgroup, u64::MAX])), (own, None));
     }
 
     #[test]

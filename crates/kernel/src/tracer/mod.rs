@@ -78,6 +78,7 @@ impl Tracer {
             containers: take_map(&mut object, "CONTAINERS")?,
             throttled: take_map(&mut object, "THROTTLED")?,
             losses: take_map(&mut object, "LOSSES")?,
+            overflowed: take_map(&mut object, "OVERFLOWED")?,
             log: EbpfLogger::init_with_logger(&mut object, logger::ToTracing).map_err(|error| explain(&error))?,
             object,
         };
@@ -137,6 +138,13 @@ impl Tracer {
 
     pub(crate) fn losses(&self) -> Option<Losses> {
         Some(self.losses.get(&0, 0).ok()?.0)
+    }
+
+    /// The cgroups that have lost a record to a full ring since the last call.
+    pub(crate) fn take_overflowed(&mut self) -> Option<Vec<u64>> {
+        let cgroups: Vec<_> = self.overflowed.keys().collect::<Result<_, _>>().ok()?;
+        cgroups.iter().try_for_each(|cgroup| self.overflowed.remove(cgroup)).ok()?;
+        Some(cgroups)
     }
 
     /// How many runs of each hook the kernel has skipped since the last call.

@@ -35,6 +35,7 @@ pub(crate) struct Tracer {
     /// How many containers want each key of `throttled`. Those of a pod share its cgroup.
     pub(super) watchers: BTreeMap<u64, u32>,
     pub(super) losses: Array<MapData, Shared<Losses>>,
+    pub(super) overflowed: HashMap<MapData, u64, u64>,
     pub(super) skips: Vec<(Hook, Skips)>,
     pub(super) log: EbpfLogger<logger::ToTracing>,
 }

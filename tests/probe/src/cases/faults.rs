@@ -20,6 +20,7 @@ pub(super) const CASES: &[Case] = cases![
     a_flooding_neighbour_costs_others_nothing,
     the_ring_is_drained_while_the_receiver_is_held_up,
     an_overflow_is_counted_and_shown_as_a_gap,
+    an_overflow_leaves_no_gap_in_a_pod_that_lost_nothing,
     an_exec_session_that_finds_its_row_full_is_counted,
     times_follow_a_stepped_clock,
 ];
@@ -122,6 +123,22 @@ fn an_overflow_is_counted_and_shown_as_a_gap(agent: &Agent) {
     init.kill(SIGKILL).wait();
     let (seen, lost) = (agent.finish(&target).lines_with("SIGWINCH").len() as u64, agent.dropped(DropReason::RingFull));
     assert!(seen < SIGNALS && (SIGNALS..SIGNALS + 20).contains(&(seen + lost)), "{seen} seen and {lost} lost");
+}
+
+fn an_overflow_leaves_no_gap_in_a_pod_that_lost_nothing(agent: &Agent) {
+    let (target, bystander) = (Container::new(), Container::new());
+    let (init, its_init) =
+        (target.script(Pids::Own, "exec /init act await-term").ready(), bystander.script(Pids::Own, IDLE).ready());
+    let skipped_before = agent.dropped(DropReason::HookBusy);
+    agent.stall(|| (0..12_000).for_each(|_| system::kill(init.pid(), SIGWINCH)));
+    node::poll(|| agent.gaps(&target.pod).into_iter().find(|gap| gap.collector.is_none())).expect("a gap");
+    its_init.proceed().wait();
+    assert_eq!(agent.finish(&bystander).lines(), ["Init runs sh", "Init sh exits 0"]);
+    // The kernel's own skips leave every pod a gap of one collector.
+    let (gaps, has_skipped) = (agent.gaps(&bystander.pod), agent.dropped(DropReason::HookBusy) > skipped_before);
+    assert!(gaps.iter().all(|gap| has_skipped && gap.collector.is_some()), "{gaps:?}");
+    init.kill(SIGKILL).wait();
+    agent.finish(&target);
 }
 
 /// Exec sessions whose IDs are a multiple of 4,096 apart share a row of eight places.
