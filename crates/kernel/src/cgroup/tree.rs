@@ -71,7 +71,10 @@ impl Tree {
         if let Some((prefix, _)) = splits.find(|(_, own)| layout::owner(own).is_some() && has_parent(own)) {
             prefix.clone_into(&mut self.prefix);
         }
-        self.located(id, path.strip_prefix(&self.prefix)?.strip_prefix('/')?)
+        let own = path.strip_prefix(&self.prefix)?.strip_prefix('/')?;
+        // A pod's cgroup goes with the pod. The one above it stays, and is not here if the pod is a sibling node's.
+        top.join(own).ancestors().nth(2).filter(|above| above.exists())?;
+        self.located(id, own)
     }
 
     fn located(&self, id: u64, path: &str) -> Option<Located> {
@@ -107,9 +110,17 @@ mod tests {
 
         let mut tree = Tree::open(mount.path()).unwrap();
         assert_eq!(tree.scan().len(), 1);
+        assert!(tree.locate(2, &format!("/docker/sibling/{}", container("2"))).is_none(), "before its own first");
         assert!(tree.locate(1, &format!("/docker/own/{}", container("1"))).unwrap().cgroup.exists());
         assert!(tree.locate(2, &format!("/docker/sibling/{}", container("2"))).is_none());
         assert!(tree.locate(3, &format!("/docker/own/{}", container("3"))).is_some(), "a pod that is gone already");
+    }
+
+    #[test]
+    fn on_a_plain_node_the_first_container_may_be_gone_with_its_pod() {
+        let (mount, _) = mount_with_a_container();
+        let path = format!("/kubepods/pod{}/{}", "2".repeat(32), "d".repeat(64));
+        assert!(Tree::open(mount.path()).unwrap().locate(1, &path).is_some());
     }
 
     #[test]
