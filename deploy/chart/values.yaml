@@ -16,6 +16,8 @@ agent:
   lastWords: true
   # Exit when the eBPF probe cannot load. Otherwise the agent goes on with the API and cgroup files.
   requireProbe: false
+  # Such an agent is not Ready, which holds up an install or an upgrade. Set this if some nodes can never load the probe.
+  readyWithoutProbe: false
   # Add SYS_RESOURCE for nodes older than Linux 5.11.
   capabilities: [BPF, PERFMON]
   # History is kept in this directory of each node, up to an age or a size, whichever comes first.

@@ -7,6 +7,7 @@ mod key;
 mod last_words;
 mod pending;
 mod pod;
+mod readiness;
 mod recorder;
 mod report;
 pub mod ship;
@@ -70,6 +71,9 @@ pub struct Args {
     /// How much of the probe to use: auto, required, no-fentry or off
     #[arg(long, default_value_t, value_name = "MODE")]
     probe: ProbeMode,
+    /// Be ready even if the probe did not load
+    #[arg(long)]
+    ready_without_probe: bool,
     /// How long finished pods are kept
     #[arg(long, default_value = "24h", value_name = "DURATION", value_parser = units::duration)]
     retention: Duration,
@@ -133,7 +137,8 @@ async fn serve(args: Args) -> Result<()> {
     let mut tracker = Tracker::new(store.clone(), reporter, args.exclude_namespace, now(), recorder);
     let mut shipper = crate::ship::Shipper::new(args.hub, store.clone(), metrics.clone());
     let api = http::Api::for_node(store).with_host(Arc::new(Host(metrics.clone())));
-    let operations = operations(metrics, health, ready.clone());
+    let blindness = readiness::blindness(health.probe_error(), args.ready_without_probe);
+    let operations = operations(metrics, health, blindness, ready.clone());
     let listeners = args.listeners.bind(operations, api.router().merge(podvitals_api::web::router())).await?;
     tracing::info!(node = args.node_name, version = env!("CARGO_PKG_VERSION"), "the agent has started");
 
@@ -193,18 +198,17 @@ async fn observe_kernel(source: Source, inputs: mpsc::Sender<Input>) -> Result<(
     bail!("the kernel source ended unasked")
 }
 
-fn operations(metrics: Metrics, health: Health, ready: Arc<AtomicBool>) -> axum::Router {
-    let scrape = move || {
+fn operations(metrics: Metrics, health: Health, blindness: Option<String>, ready: Arc<AtomicBool>) -> axum::Router {
+    let scrape = move |scraper: http::Scraper| {
         for hook in health.hooks() {
             metrics.set(Metric::HookAttached, &[hook.hook, hook.method.into()], hook.attached.into());
         }
         for (reason, count) in health.dropped() {
             metrics.set(Metric::EventsDropped, &[reason.into()], count as f64);
         }
-        metrics.render()
+        metrics.scrape(scraper)
     };
-    let unlisted = "the API server has not listed this node's pods yet; the log says why";
-    http::operations(scrape, move || if ready.load(Relaxed) { Ok(()) } else { Err(unlisted.into()) })
+    http::operations(scrape, move || readiness::check(ready.load(Relaxed), blindness.as_deref()))
 }
 
 /// The name goes into a field selector, where an empty one would select every unscheduled pod.

@@ -56,6 +56,6 @@ fn ended(settled: &Settled) -> Option<Time> {
         Settled::Stage(span) => span.end,
         Settled::Run(run) => run.end,
         Settled::Finding(finding) => Some(finding.happened_until()),
-        Settled::Event(_) | Settled::Execs { .. } | Settled::Throttled { .. } => None,
+        Settled::Event(_) | Settled::Execs { .. } | Settled::ProbeRuns { .. } | Settled::Throttled { .. } => None,
     }
 }

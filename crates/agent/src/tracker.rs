@@ -26,7 +26,7 @@ const KEEP_REMOVED: Span = Span::secs(900);
 pub(super) const MAX_PODS: usize = 2048;
 /// With more than this in memory, finished pods wait in the store, even those with something still to settle.
 const CROWDED: usize = MAX_PODS / 2;
-/// A pod that a list brings, and that had ended this long before, may have been counted and then dropped.
+/// A pod that a list brings, and that had ended this long before and in no outage, may have been counted and then dropped.
 const LISTED_HISTORY: Span = Span::secs(900);
 /// The least time between two lists that are only for the sake of missed pods.
 const RELIST: Span = Span::secs(60);
@@ -252,7 +252,9 @@ impl Tracker {
         if is_new {
             self.add_usual_start(&uid, now);
         }
-        let horizon = self.unseen_since().max(now - LISTED_HISTORY);
+        // Nobody has counted what ended while the agent or its watch was down, however long ago that was.
+        let blind_since = if self.has_listed { self.outage.map_or(now, |gap| gap.start) } else { Time::default() };
+        let horizon = self.unseen_since().max(blind_since.min(now - LISTED_HISTORY));
         if let Some(pod) = self.pods.get_mut(&uid).filter(|_| is_new && was_listed)
             && pod.finished_by().is_some_and(|end| end < horizon)
         {

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use podvitals_model::observation::{Collector, Gap};
 use podvitals_model::timeline::{Event, Finding, Run, Source, StageSpan, Usage};
 use podvitals_model::{ExecKind, Name, ProbeKind, Severity, Span, Stage, Time, Timeline};
 
@@ -11,6 +12,9 @@ const STATUS_DELAY: Span = Span::secs(5);
 
 /// What was over this long before it came to light is history, as on a node whose agent was just installed.
 const HISTORY: Span = Span::secs(15 * 60);
+
+/// What ended this shortly before an outage may not have settled by then.
+const SETTLING: Span = Span::secs(60);
 
 /// Something that is now certain enough to count.
 #[derive(Clone, Debug, PartialEq)]
@@ -24,8 +28,10 @@ pub enum Settled<'a> {
     Finding(&'a Finding),
     /// The kernel saw a signal or an OOM kill. A group kill is one event.
     Event(&'a Event),
-    /// More programs were started. `took` is the time of all of them, known for those that the runtime put in.
-    Execs { container: &'a Name, stage: Stage, kind: ExecKind, probe: Option<ProbeKind>, count: u64, took: Span },
+    /// More programs were started.
+    Execs { container: &'a Name, stage: Stage, kind: ExecKind, count: u64 },
+    /// An exec probe ran this many more times in each bucket of durations. `took` is the time of all of those runs.
+    ProbeRuns { container: &'a Name, probe: ProbeKind, buckets: Vec<u64>, took: Span },
     /// The container was throttled for this much more.
     Throttled { container: &'a Name, stage: Stage, throttled: Span },
 }
@@ -113,8 +119,13 @@ impl<'a> Pass<'_, 'a> {
         due && self.is_recent(time)
     }
 
+    /// What happened while the agent or its watch was down comes to light when that ends.
     fn is_recent(&self, time: Time) -> bool {
-        self.timeline.as_of - time < HISTORY
+        let is_fresh = |time: Time| self.timeline.as_of - time < HISTORY;
+        let has_just_shown_it = |gap: &Gap| {
+            gap.hides(Collector::PodWatch) && gap.end.is_some_and(is_fresh) && gap.overlaps(time, time + SETTLING)
+        };
+        is_fresh(time) || self.timeline.gaps.iter().any(has_just_shown_it)
     }
 
     fn stages(&mut self) {
@@ -134,8 +145,8 @@ impl<'a> Pass<'_, 'a> {
             if event.signal.is_some() || event.scope.is_some() {
                 self.once((event.time, event.kind, container), due, Settled::Event(event));
             } else if event.exec == Some(ExecKind::Main) {
-                let (kind, took) = (ExecKind::Main, Span::ZERO);
-                let exec = Settled::Execs { container, stage, kind, probe: None, count: 1, took };
+                let kind = ExecKind::Main;
+                let exec = Settled::Execs { container, stage, kind, count: 1 };
                 self.once((kind, container, event.attempt), due, exec);
             }
         }
@@ -153,13 +164,23 @@ impl<'a> Pass<'_, 'a> {
         if throttled > Span::ZERO {
             self.settled.push(Settled::Throttled { container, stage: stage_at(usage.sampled), throttled });
         }
-        let children = (ExecKind::Child, None, usage.child_execs, Span::ZERO, usage.sampled);
-        let commands = usage.commands.iter().map(|c| (c.kind, c.probe, c.runs.into(), c.seconds, c.latest));
-        for (kind, probe, runs, took, latest) in commands.chain([children]) {
+        let children = (ExecKind::Child, None, usage.child_execs, usage.sampled);
+        let commands = usage.commands.iter().map(|c| (c.kind, c.probe, c.runs.into(), c.latest));
+        for (kind, probe, runs, latest) in commands.chain([children]) {
             let count = self.growth(("execs", container, run.attempt, kind, probe), runs);
-            let took = span(self.growth(("took", container, run.attempt, kind, probe), nanos(took)));
             if count > 0 {
-                self.settled.push(Settled::Execs { container, stage: stage_at(latest), kind, probe, count, took });
+                self.settled.push(Settled::Execs { container, stage: stage_at(latest), kind, count });
+            }
+        }
+        for command in &usage.commands {
+            let Some(probe) = command.probe else { continue };
+            let took = span(self.growth(("took", container, run.attempt, probe), nanos(command.seconds)));
+            let Some(durations) = usage.probe_durations.iter().find(|it| it.probe == probe) else { continue };
+            let more =
+                |(bucket, runs): (usize, u64)| self.growth(("runs", container, run.attempt, probe, bucket), runs);
+            let buckets: Vec<_> = durations.buckets.into_iter().enumerate().map(more).collect();
+            if buckets.iter().any(|runs| *runs > 0) {
+                self.settled.push(Settled::ProbeRuns { container, probe, buckets, took });
             }
         }
     }

@@ -195,13 +195,13 @@ impl Hub {
 
     fn operations(self: &Arc<Self>) -> Router {
         let (hub, cluster) = (self.clone(), self.cluster.clone());
-        let scrape = move || {
+        let scrape = move |scraper: http::Scraper| {
             for resource in Cluster::RESOURCES {
                 hub.metrics.set(Metric::WatchUp, &[resource], hub.cluster.is_watching(resource).into());
             }
             hub.metrics.set(Metric::HubAgents, &[], hub.agents.calling() as f64);
             hub.metrics.set(Metric::HubLookupsWaiting, &[], hub.lookups.len() as f64);
-            hub.metrics.render()
+            hub.metrics.scrape(scraper)
         };
         // Listing a large cluster's Events takes minutes, and agents need not wait for that.
         let unlisted = "the API server has not listed the nodes yet; the log says why";

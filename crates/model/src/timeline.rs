@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::observation::{ContainerKind, Elided, Gap, OomScope, Phase, SignalResult, Workload};
-pub use crate::usage::{CommandUsage, Interval, Usage};
+pub use crate::usage::{CommandUsage, Interval, ProbeDurations, Usage};
 use crate::{CauseCode, FindingOrigin, answers, words};
 use crate::{
     Code, Confidence, ContainerId, Ending, ExecKind, FindingCause, Name, PodUid, Severity, Span, Stage, Time, Trigger,

@@ -1,6 +1,6 @@
 //! What a run used, in all and over time. The JSON form of these types is the HTTP API, so fields are only ever added.
 
-use crate::observation::Pressure;
+use crate::observation::{CommandTotals, Pressure};
 use crate::{ExecKind, ProbeKind, Span, Time, answers};
 
 answers! {
@@ -31,6 +31,17 @@ answers! {
         pub skipped_events: u64,
         /// Its exec probes, hooks and exec sessions.
         pub commands: Vec<CommandUsage>,
+        /// For each exec probe, how many runs fell in each bucket of `podvitals_exec_probe_duration_seconds`.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub probe_durations: Vec<ProbeDurations>,
+    }
+
+    /// How long the runs of an exec probe took.
+    pub struct ProbeDurations {
+        /// Which probe.
+        pub probe: ProbeKind,
+        /// The runs of up to 0.01, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5 and 10 s, and the slower. Each is in one bucket.
+        pub buckets: [u64; CommandTotals::BUCKETS.len() + 1],
     }
 
     /// Sums over the finished runs of one exec probe, of the hooks, or of the exec sessions.
@@ -92,6 +103,16 @@ impl Usage {
         match self.commands.iter_mut().find(|known| (known.kind, known.probe) == (more.kind, more.probe)) {
             Some(known) => *known = known.clone().plus(more),
             None => self.commands.push(more),
+        }
+    }
+
+    /// Adds to the durations of the same probe.
+    pub fn add_durations(&mut self, probe: ProbeKind, counts: &[u32]) {
+        if !counts.is_empty() && self.probe_durations.iter().all(|known| known.probe != probe) {
+            self.probe_durations.push(ProbeDurations { probe, buckets: Default::default() });
+        }
+        for known in self.probe_durations.iter_mut().filter(|known| known.probe == probe) {
+            known.buckets.iter_mut().zip(counts).for_each(|(sum, count)| *sum += u64::from(*count));
         }
     }
 

@@ -47,6 +47,9 @@ spec:
             {{- if not .Values.agent.lastWords }}
             - --no-last-words
             {{- end }}
+            {{- if .Values.agent.readyWithoutProbe }}
+            - --ready-without-probe
+            {{- end }}
             {{- if .Values.agent.requireProbe }}
             - --probe=required
             {{- end }}

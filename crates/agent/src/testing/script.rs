@@ -204,7 +204,16 @@ impl PodScript {
         self.state(&ended, false)
     }
 
+    /// Ten more runs of its probe pass as quickly as ever, but for one that takes 3 s.
+    pub fn slow_probe(self) -> Self {
+        self.wait(100).sums_with(1)
+    }
+
     fn sums(self) -> Self {
+        self.sums_with(0)
+    }
+
+    fn sums_with(self, slow_runs: u32) -> Self {
         let age = self.time - self.since;
         let runs = (age.as_secs() / 10.0) as u32 + 1;
         let probe = CommandTotals {
@@ -213,8 +222,9 @@ impl PodScript {
             failures: 0,
             cut_off: 0,
             streak: 0,
-            took: Span::millis(20 * i64::from(runs)),
-            slowest: Span::millis(20),
+            took: Span::millis(20 * i64::from(runs - slow_runs) + 3000 * i64::from(slow_runs)),
+            slowest: Span::millis(if slow_runs > 0 { 3000 } else { 20 }),
+            buckets: vec![0, runs - slow_runs, 0, 0, 0, 0, 0, slow_runs],
             latest: self.time,
         };
         let (since, periods, throttled) = (self.since, 100 * u64::from(runs), Span::millis(runs.into()));

@@ -25,6 +25,30 @@ fn every_scraper_sees_a_first_event_as_an_increase_though_its_pod_is_gone() {
 }
 
 #[test]
+fn a_scraper_that_has_seen_the_zero_gets_the_value_at_once_and_another_its_own_zero() {
+    let mut agent = TestAgent::new(&[]);
+    agent.wait(600);
+    agent.metrics.scrape("first");
+    agent.play(PodScript::new(1, agent.now).start().run_out_of_memory());
+    agent.wait(10);
+    let kills = ["first", "first", "replica", "first", "replica"].map(|scraper| {
+        agent.wait(1);
+        let text = agent.metrics.scrape(scraper);
+        text.lines().find(|line| line.starts_with("podvitals_oom_kills_total")).unwrap().ends_with(" 1")
+    });
+    assert_eq!(kills, [false, true, false, true, true]);
+}
+
+#[test]
+fn one_slow_exec_probe_among_quick_ones_is_in_its_own_bucket() {
+    let mut agent = TestAgent::new(&[]);
+    agent.play(PodScript::new(1, EPOCH).start().serve(60).slow_probe());
+    agent.wait(120);
+    let up_to = |bound| agent.sum(&["exec_probe_duration_seconds_bucket", &format!("le=\"{bound}\"")]);
+    assert_eq!(["0.05", "2.5", "5"].map(up_to), [16.0, 16.0, 17.0]);
+}
+
+#[test]
 fn a_healthy_container_has_at_most_40_series_and_they_expire() {
     let mut agent = TestAgent::new(&[]);
     agent.play_all((0..5).map(|n| PodScript::new(n, EPOCH).start().serve(1200).stop()).collect());

@@ -87,6 +87,38 @@ fn a_restart_shows_as_a_gap_and_notices_the_pods_that_went_meanwhile() {
 }
 
 #[test]
+fn what_ended_in_a_long_absence_is_counted_once() {
+    let mut first = TestAgent::new(&[]);
+    let earlier = first.play(PodScript::new(1, EPOCH).start().run_out_of_memory());
+    let known = first.play(PodScript::new(2, first.now).start().serve(200));
+    let unknown = PodScript::new(3, first.now + Span::secs(60)).start().serve(20);
+    let mut pods = vec![earlier, known.wait(100).run_out_of_memory(), unknown.run_out_of_memory()];
+    let mut agent = first;
+    for (absence, expected) in [(7200, 2), (30, 0), (7200, 0)] {
+        agent = restart(agent, absence);
+        let now = agent.now;
+        pods = agent.play_all(pods.into_iter().map(|pod| pod.listed_at(now)).collect());
+        agent.deliver(PodUpdate::Listed(pods.iter().map(PodScript::uid).collect()));
+        agent.wait(A_WHILE);
+        assert_eq!((agent.log().len(), agent.sum(&["container_ends_total"])), (expected, expected as f64));
+    }
+}
+
+#[test]
+fn what_ended_in_a_long_outage_of_the_watch_is_counted() {
+    let mut agent = TestAgent::new(&[]);
+    agent.wait(60);
+    let outage = Gap::new(agent.now, None, GapReason::WatchDown);
+    agent.deliver(PodUpdate::Outage(outage));
+    let pod = PodScript::new(1, agent.now + Span::secs(60)).start().run_out_of_memory();
+    agent.wait(7200);
+    agent.play(pod.listed_at(agent.now));
+    agent.deliver(PodUpdate::Outage(Gap { end: Some(agent.now), ..outage }));
+    agent.wait(A_WHILE);
+    assert_eq!((agent.log().len(), agent.sum(&["container_ends_total"])), (1, 1.0));
+}
+
+#[test]
 fn a_new_agent_answers_for_old_deaths_and_does_not_count_them() {
     let now = EPOCH + Span::secs(3600);
     let mut agent = TestAgent::start(Store::in_memory().unwrap(), now, &[], Exporter::default());

@@ -18,7 +18,13 @@ impl Run<'_> {
             usage.tmpfs_peak_bytes = usage.tmpfs_peak_bytes.max(totals.shmem_peak);
             usage.child_execs = usage.child_execs.saturating_add(totals.child_execs);
             usage.skipped_events = usage.skipped_events.saturating_add(totals.skipped);
-            totals.commands.iter().for_each(|command| usage.add_command(self.command_usage(command)));
+            for command in &totals.commands {
+                let sums = self.command_usage(command);
+                if let Some(probe) = sums.probe {
+                    usage.add_durations(probe, &command.buckets);
+                }
+                usage.add_command(sums);
+            }
         }
         Some(usage)
     }

@@ -47,6 +47,7 @@ fn live(template: &PodSpec, behaviour: &Behaviour, created: f64) -> Story {
         let passed = if probe.kind == ProbeKind::Startup { 1 } else { ((deleted - ready) / period) as u32 };
         commands.extend(probe.action.digest().map(|digest| CommandTotals {
             digest,
+            buckets: Vec::new(),
             runs: cut_off + passed,
             failures: cut_off,
             cut_off,

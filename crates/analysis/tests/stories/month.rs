@@ -124,7 +124,17 @@ impl OldPod {
         self.story.at(self.age).start("app", "server").report_running(true);
         let command = |digest| {
             let (digest, took, slowest, latest) = (Digest(digest), Span::ZERO, Span::ZERO, time(self.age));
-            CommandTotals { digest, runs: 0, failures: 0, cut_off: 0, streak: 0, took, slowest, latest }
+            CommandTotals {
+                digest,
+                runs: 0,
+                failures: 0,
+                cut_off: 0,
+                streak: 0,
+                took,
+                slowest,
+                latest,
+                buckets: Vec::new(),
+            }
         };
         self.totals = Totals { commands: [READINESS, LIVENESS].map(command).into(), ..Totals::default() };
         (self.sampler, self.is_ready, self.alike) = (Sampler::default(), true, [0; 2]);

@@ -21,8 +21,8 @@ mod viewer;
 
 use std::net::{IpAddr, SocketAddr};
 
-use axum::extract::Request;
-use axum::http::{StatusCode, header, uri::Authority};
+use axum::extract::{ConnectInfo, Request};
+use axum::http::{HeaderMap, HeaderValue, StatusCode, header, uri::Authority};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
@@ -63,15 +63,21 @@ fn loopback_address(text: &str) -> Result<SocketAddr, String> {
     if address.ip().is_loopback() { Ok(address) } else { Err(refusal.into()) }
 }
 
+/// Whoever asks for the metrics: an address and a `User-Agent`.
+pub type Scraper = (IpAddr, Option<HeaderValue>);
+
 /// `/metrics`, `/healthz` and `/readyz`. While the process is not ready, `ready` says why.
 pub fn operations(
-    metrics: impl Fn() -> String + Clone + Send + Sync + 'static,
+    metrics: impl Fn(Scraper) -> String + Clone + Send + Sync + 'static,
     ready: impl Fn() -> Result<(), String> + Clone + Send + Sync + 'static,
 ) -> Router {
     let exposition = [(header::CONTENT_TYPE, prometheus::TEXT_FORMAT)];
     let readiness = move || ready().map(|()| "ok\n").map_err(|why| Problem::new(StatusCode::SERVICE_UNAVAILABLE, why));
+    let scrape = move |ConnectInfo(peer): ConnectInfo<SocketAddr>, headers: HeaderMap| {
+        std::future::ready((exposition, metrics((peer.ip(), headers.get(header::USER_AGENT).cloned()))))
+    };
     Router::new()
-        .route("/metrics", get(move || std::future::ready((exposition, metrics()))))
+        .route("/metrics", get(scrape))
         .route("/healthz", get("ok\n"))
         .route("/readyz", get(move || std::future::ready(readiness())))
 }

@@ -8,11 +8,12 @@ use std::time::Duration;
 
 use anyhow::Context;
 use axum::Router;
-use axum::extract::Request;
+use axum::extract::{ConnectInfo, Request};
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use futures::FutureExt;
+use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -83,8 +84,8 @@ where
         .layer(middleware::from_fn(answer_in_time));
     let (mut tasks, mut open) = (JoinSet::new(), Vec::<Connection>::new());
     loop {
-        let stream = match listener.accept().await {
-            Ok((stream, _)) => stream,
+        let (stream, peer) = match listener.accept().await {
+            Ok(accepted) => accepted,
             Err(error) => {
                 tracing::warn!(%error, "cannot accept a connection");
                 sleep(Duration::from_millis(100)).await;
@@ -99,21 +100,26 @@ where
         }
         stream.set_nodelay(true).ok();
         let awaits_answer = Arc::<AtomicBool>::default();
-        let task = tasks.spawn(converse(handshake(stream), router.clone(), awaits_answer.clone()));
+        let task = tasks.spawn(converse(handshake(stream), peer, router.clone(), awaits_answer.clone()));
         open.push(Connection { opened: Instant::now(), task, awaits_answer });
     }
 }
 
 /// Errors here are the client's, and anyone could fill the log with them.
-async fn converse<S>(handshake: impl Future<Output = io::Result<S>>, router: Router, awaits_answer: Arc<AtomicBool>)
-where
+async fn converse<S>(
+    handshake: impl Future<Output = io::Result<S>>,
+    peer: SocketAddr,
+    router: Router,
+    awaits_answer: Arc<AtomicBool>,
+) where
     S: AsyncRead + AsyncWrite + Unpin + Send + 'static,
 {
     let Ok(Ok(stream)) = timeout(HEAD_TIMEOUT, handshake).await else { return };
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(HEAD_TIMEOUT).max_buf_size(MAX_HEAD_BYTES).half_close(true);
     let router = TowerToHyperService::new(router);
-    let answer = service_fn(|request| {
+    let answer = service_fn(|mut request: Request<Incoming>| {
+        request.extensions_mut().insert(ConnectInfo(peer));
         awaits_answer.store(true, Relaxed);
         router.call(request).inspect(|_| awaits_answer.store(false, Relaxed))
     });

@@ -42,7 +42,7 @@ fn serve_store(store: Store) -> SocketAddr {
     let listener = bind("127.0.0.1:0".parse().unwrap()).unwrap();
     let address = listener.local_addr().unwrap();
     let routes = Api::for_cluster(store, Clock::Fixed(NOW)).router();
-    tokio::spawn(serve(listener, loopback(routes.merge(operations(String::new, || Err("no watch yet".into()))))));
+    tokio::spawn(serve(listener, loopback(routes.merge(operations(|_| String::new(), || Err("no watch yet".into()))))));
     address
 }
 

@@ -14,7 +14,7 @@ use super::{agent, reach, storage};
 use crate::exit::{Exit, Refusal, describe};
 use crate::options::{Connection, Selection};
 use crate::screen::words;
-use crate::source::cluster::{Cluster, is_ready, node_of};
+use crate::source::cluster::{Cluster, is_ready, is_serving, node_of};
 use crate::source::{Endpoint, Filter, Source};
 
 /// Nodes with one kernel load the probe alike, so one agent is asked for each of this many kernels.
@@ -142,7 +142,7 @@ async fn nodes(cluster: &Cluster, agents: &[Pod], only: Option<&str>) -> Result<
     for node in &nodes {
         let kernel =
             node.status.as_ref().and_then(|status| status.node_info.as_ref()).map_or("?", |info| &info.kernel_version);
-        if let Some(agent) = by_node.get(&node.name_any()).filter(|agent| is_ready(agent)) {
+        if let Some(agent) = by_node.get(&node.name_any()).filter(|agent| is_serving(agent)) {
             kernels.entry(kernel).or_insert((0, agent)).0 += 1;
         }
     }

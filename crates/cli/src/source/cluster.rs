@@ -3,6 +3,7 @@
 use std::env;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, anyhow, bail};
 use k8s_openapi::api::core::v1::Pod;
@@ -10,6 +11,7 @@ use kube::api::ListParams;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Api, Client, Config, ResourceExt};
 use podvitals_model::observation::Workload;
+use podvitals_model::{Span, Time};
 use serde_json::Value;
 use tokio::sync::OnceCell;
 
@@ -144,6 +146,38 @@ pub(crate) fn is_ready(pod: &Pod) -> bool {
         && conditions.any(|condition| condition.type_ == "Ready" && condition.status == "True")
 }
 
+/// Whether an agent can be asked. One whose probe did not load serves, and is never ready.
+pub(crate) fn is_serving(agent: &Pod) -> bool {
+    const START: Span = Span::secs(30);
+    let containers = agent.status.iter().flat_map(|status| &status.container_statuses).flatten();
+    // On a node that is lost, the containers stay ready although their pod is not.
+    let unready = containers.filter(|container| !container.ready);
+    let mut starts = unready.filter_map(|container| container.state.as_ref()?.running.as_ref()?.started_at.as_ref());
+    let has_started = starts.any(|start| podvitals_cluster::now() - Time::from(SystemTime::from(start.0)) >= START);
+    is_ready(agent) || (has_started && agent.metadata.deletion_timestamp.is_none())
+}
+
 pub(crate) fn node_of(pod: &Pod) -> Option<&str> {
     pod.spec.as_ref()?.node_name.as_deref()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    #[test]
+    fn an_unready_agent_is_asked_if_it_runs_on_a_node_that_is_there() {
+        let serves = |ready: bool, state: Value| {
+            let container =
+                json!({"name": "agent", "image": "", "imageID": "", "restartCount": 0, "ready": ready, "state": state});
+            is_serving(&serde_json::from_value(json!({"status": {"containerStatuses": [container]}})).unwrap())
+        };
+        let since = |time: Value| json!({"running": {"startedAt": time}});
+        assert!(serves(false, since(json!("2020-01-01T00:00:00Z"))));
+        assert!(!serves(true, since(json!("2020-01-01T00:00:00Z"))));
+        assert!(!serves(false, since(json!(podvitals_cluster::now()))));
+        assert!(!serves(false, json!({"waiting": {"reason": "CrashLoopBackOff"}})));
+    }
 }

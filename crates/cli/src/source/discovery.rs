@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail, ensure};
 use k8s_openapi::api::core::v1::Pod;
 use kube::client::UpgradeConnectionError;
 
-use super::cluster::{Cluster, is_ready, node_of};
+use super::cluster::{Cluster, is_ready, is_serving, node_of};
 use super::endpoint::Endpoint;
 use super::proxy::Proxy;
 use crate::options::Selection;
@@ -66,24 +66,25 @@ async fn forwarded(cluster: &Cluster, selection: &Selection) -> Result<Found> {
 
 async fn agents(cluster: &Cluster, selection: &Selection, has_hub_pod: bool) -> Result<Found> {
     let node = node(cluster, selection).await?;
-    let (ready, unready): (Vec<_>, Vec<_>) =
-        cluster.component("agent", node.as_deref()).await?.into_iter().partition(is_ready);
-    if ready.is_empty() {
+    let agents = cluster.component("agent", node.as_deref()).await?;
+    let serving: Vec<_> = agents.iter().filter(|agent| is_serving(agent)).cloned().collect();
+    let unready: Vec<_> = agents.into_iter().filter(|agent| !is_ready(agent)).collect();
+    if serving.is_empty() {
         let on = node.map(|node| format!(" on node {node}")).unwrap_or_default();
         bail!("there is no ready hub, and no ready agent{on}: `doctor` says why");
     }
     ensure!(
-        ready.len() <= MOST_AGENTS,
+        serving.len() <= MOST_AGENTS,
         "there is no ready hub, and without one at most {MOST_AGENTS} agents are asked: name a live pod or node/NAME"
     );
     let absent = [
-        (has_hub_pod || ready.iter().any(ships_to_a_hub)).then(|| HUB_AWAY.to_owned()),
+        (has_hub_pod || serving.iter().any(ships_to_a_hub)).then(|| HUB_AWAY.to_owned()),
         (!unready.is_empty())
             .then(|| format!("the agent is not ready on {}", words::some(unready.iter().filter_map(node_of), 5))),
     ];
     let client = cluster.client().await?;
     Ok(Found {
-        endpoints: ready.iter().map(|agent| Endpoint::forwarded(client.clone(), agent)).collect(),
+        endpoints: serving.iter().map(|agent| Endpoint::forwarded(client.clone(), agent)).collect(),
         absent: absent.into_iter().flatten().reduce(|first, second| format!("{first}; {second}")),
     })
 }

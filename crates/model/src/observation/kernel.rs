@@ -285,7 +285,15 @@ facts! {
         pub slowest: Span,
         /// When the latest ended.
         pub latest: Time,
+        /// How many runs fell in each of [`CommandTotals::BUCKETS`], and then above all. Zeros at the end are left out.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub buckets: Vec<u32>,
     }
+}
+
+impl CommandTotals {
+    /// The upper bounds of the buckets of durations, in seconds. Stored counts depend on them.
+    pub const BUCKETS: &[f64] = &[0.01, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0];
 }
 
 fn is_zero(count: &u64) -> bool {

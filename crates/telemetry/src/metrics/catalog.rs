@@ -52,7 +52,7 @@ macro_rules! catalog {
 
 const STAGE_BUCKETS: &[f64] = &[0.1, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0, 120.0, 300.0, 600.0, 1800.0, 3600.0];
 const GRACE_BUCKETS: &[f64] = &[0.1, 0.25, 0.5, 0.75, 0.9, 1.0];
-const PROBE_BUCKETS: &[f64] = &[0.01, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0];
+const PROBE_BUCKETS: &[f64] = podvitals_model::observation::CommandTotals::BUCKETS;
 
 catalog! {
     @of_pods = true:
@@ -79,7 +79,7 @@ catalog! {
     Execs = "podvitals_execs_total" [kind, stage] Counter,
         "Programs started, by why they were.";
     ExecProbeDuration = "podvitals_exec_probe_duration_seconds" [probe] Histogram(PROBE_BUCKETS),
-        "How long exec probes took. Runs between two samples count at their mean.";
+        "How long exec probes took.";
     CpuThrottled = "podvitals_cpu_throttled_seconds_total" [stage] Counter,
         "Time throttled by the CPU limit, summed over CPUs as in cpu.stat.";
 

@@ -9,7 +9,7 @@ use super::catalog::{Definition, Kind, Metric};
 use super::registry::{Registry, Series, Subject};
 
 /// One metric at a time, so that only that one is ever held twice.
-pub(super) fn encode(registry: &Registry, now: Duration) -> String {
+pub(super) fn encode(registry: &Registry, now: Duration, last_scrape: Option<Duration>) -> String {
     let mut text = String::new();
     for metric in Metric::ALL {
         let definition = metric.definition();
@@ -21,21 +21,22 @@ pub(super) fn encode(registry: &Registry, now: Duration) -> String {
             Kind::Gauge => MetricType::GAUGE,
             Kind::Histogram(_) => MetricType::HISTOGRAM,
         });
-        family.set_metric(registry.series_of(*metric).map(|(who, what)| sample(&definition, who, what, now)).collect());
+        let samples = registry.series_of(*metric);
+        let samples = samples.map(|(who, what)| sample(&definition, who, what, what.is_shown(now, last_scrape)));
+        family.set_metric(samples.collect());
         // The one error is a metric with no series yet, which is rightly left out.
         TextEncoder::new().encode_utf8(&[family], &mut text).ok();
     }
     text
 }
 
-fn sample(definition: &Definition, subject: &Subject, series: &Series, now: Duration) -> proto::Metric {
+fn sample(definition: &Definition, subject: &Subject, series: &Series, is_shown: bool) -> proto::Metric {
     let Subject { namespace, workload_kind, workload, pod, container } = subject;
     let names = ["namespace", "workload_kind", "workload", "pod", "container"].iter().chain(definition.labels);
     let values = [namespace, workload_kind, workload, pod, container].map(|value| value.as_str());
     let labels = names.zip(values.into_iter().chain(series.key.labels)).filter(|(_, value)| !value.is_empty());
     let mut sample = proto::Metric::from_label(labels.map(|(name, value)| label(name, value)).collect());
 
-    let is_shown = now >= series.held_until;
     let value = if is_shown { series.value } else { 0.0 };
     match definition.kind {
         Kind::Counter => {

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs;
+use std::hash::Hash;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -11,6 +12,7 @@ use podvitals_store::Store;
 use super::catalog::Metric;
 use super::exposition;
 use super::registry::{Key, Registry, Subject};
+use super::scrapers::Scrapers;
 
 /// The flags that shape metrics.
 #[derive(Clone, clap::Args)]
@@ -26,7 +28,7 @@ pub struct Options {
     /// The most series about pods; further ones are folded into overflow series
     #[arg(long, default_value_t = 10_000, value_name = "COUNT")]
     max_series: usize,
-    /// How often Prometheus scrapes. A new counter shows 0 for twice this long, so that increase() sees its first event
+    /// How often Prometheus scrapes. A new counter shows 0 until it has been scraped, for at most twice this long
     #[arg(long, default_value = "30s", value_name = "DURATION", value_parser = podvitals_model::units::duration)]
     scrape_interval: Duration,
 }
@@ -55,6 +57,7 @@ pub(super) struct Shared {
 pub(super) struct State {
     pub(super) registry: Registry,
     pub(super) shares: HashMap<PodUid, Box<[Share]>>,
+    scrapers: Scrapers,
 }
 
 impl Metrics {
@@ -67,7 +70,7 @@ impl Metrics {
     /// The same, on a clock that a test moves.
     pub fn with_clock(role: Role, options: Options, uptime: impl Fn() -> Duration + Send + Sync + 'static) -> Self {
         let registry = Registry::new(options.scrape_interval, options.max_series);
-        let state = Mutex::new(State { registry, shares: HashMap::new() });
+        let state = Mutex::new(State { registry, shares: HashMap::new(), scrapers: Scrapers::default() });
         let metrics = Self(Arc::new(Shared { role, options, uptime: Box::new(uptime), state }));
         let role = if role == Role::Hub { "hub" } else { "agent" };
         metrics.set(Metric::BuildInfo, &[env!("CARGO_PKG_VERSION"), role], 1.0);
@@ -98,8 +101,22 @@ impl Metrics {
         health
     }
 
-    /// The answer to a scrape.
+    /// The answer to a scrape. `scraper` is whatever tells this one from the others.
+    pub fn scrape(&self, scraper: impl Hash) -> String {
+        let last_scrape = {
+            let (mut state, now) = self.lock();
+            let longest_hold = state.registry.longest_hold();
+            state.scrapers.note(scraper, now, longest_hold)
+        };
+        self.encode(last_scrape)
+    }
+
+    /// What a first scrape gets.
     pub fn render(&self) -> String {
+        self.encode(None)
+    }
+
+    fn encode(&self, last_scrape: Option<Duration>) -> String {
         let (series, overflowed) = {
             let registry = &self.lock().0.registry;
             (registry.series, registry.overflowed)
@@ -111,7 +128,7 @@ impl Metrics {
             self.set(Metric::ProcessMemory, &[], resident_bytes);
         }
         let (state, now) = self.lock();
-        exposition::encode(&state.registry, now)
+        exposition::encode(&state.registry, now, last_scrape)
     }
 
     pub(super) fn lock(&self) -> (MutexGuard<'_, State>, Duration) {

@@ -7,6 +7,7 @@ mod pods;
 #[cfg(test)]
 mod reference;
 mod registry;
+mod scrapers;
 
 pub use catalog::{Definition, INTERNAL_ERROR, Kind, Metric};
 pub use handle::{Metrics, Options, Role};

@@ -10,12 +10,13 @@ use super::catalog::{Kind, Metric};
 use super::handle::{Metrics, Role, Share};
 use super::registry::{Key, Subject};
 
-/// Adds `amount` to a counter, or puts `count` values that sum to it in a histogram.
+/// Adds `amount` to a counter or a histogram.
 struct Update<'a> {
     container: Option<&'a Name>,
     key: Key,
     amount: f64,
-    count: u64,
+    /// If `amount` is a sum, how many of its values fell in each bucket.
+    buckets: Option<Vec<u64>>,
 }
 
 impl Role {
@@ -33,11 +34,11 @@ impl Metrics {
             _ => self.0.role == Role::Agent,
         };
         let (mut state, now) = self.lock();
-        for Update { container, key, amount, count } in settled.iter().filter(is_ours).flat_map(updates) {
+        for Update { container, key, amount, buckets } in settled.iter().filter(is_ours).flat_map(updates) {
             let is_histogram = matches!(key.metric.definition().kind, Kind::Histogram(_));
             let is_per_node = is_histogram && !self.0.options.histogram_workload_labels;
             let subject = if is_per_node { Subject::default() } else { self.subject(timeline, container) };
-            state.registry.add(&subject, key, amount, count, now);
+            state.registry.add(&subject, key, amount, buckets.as_deref(), now);
         }
     }
 
@@ -98,7 +99,7 @@ impl Metrics {
 
 impl<'a> Update<'a> {
     fn new(container: Option<&'a Name>, metric: Metric, labels: &[&'static str], amount: f64) -> Self {
-        Self { container, key: Key::new(metric, labels), amount, count: 1 }
+        Self { container, key: Key::new(metric, labels), amount, buckets: None }
     }
 }
 
@@ -115,13 +116,12 @@ fn updates<'a>(settled: &Settled<'a>) -> Vec<Update<'a>> {
             vec![Update::new(finding.container.as_ref(), Metric::Findings, &labels(finding), 1.0)]
         }
         Settled::Event(event) => kernel_event(event).into_iter().collect(),
-        Settled::Execs { container, stage, kind, probe, count, took } => {
-            let execs = Update::new(Some(container), Metric::Execs, &[kind.into(), stage.into()], count as f64);
-            let duration = probe.map(|probe| Update {
-                count,
-                ..Update::new(Some(container), Metric::ExecProbeDuration, &[probe.into()], took.as_secs())
-            });
-            [execs].into_iter().chain(duration).collect()
+        Settled::Execs { container, stage, kind, count } => {
+            vec![Update::new(Some(container), Metric::Execs, &[kind.into(), stage.into()], count as f64)]
+        }
+        Settled::ProbeRuns { container, probe, ref buckets, took } => {
+            let sum = Update::new(Some(container), Metric::ExecProbeDuration, &[probe.into()], took.as_secs());
+            vec![Update { buckets: Some(buckets.clone()), ..sum }]
         }
         Settled::Throttled { container, stage, throttled } => {
             vec![Update::new(Some(container), Metric::CpuThrottled, &[stage.into()], throttled.as_secs())]

@@ -52,8 +52,15 @@ pub(super) struct Series {
     pub(super) value: f64,
     /// For a histogram, how many values fell in each bucket, and last, above all.
     pub(super) buckets: Box<[u64]>,
-    /// Until then it shows 0, so that `increase()` has a sample to start from.
-    pub(super) held_until: Duration,
+    born: Duration,
+    held_until: Duration,
+}
+
+impl Series {
+    /// A new series shows 0, so that `increase()` has a sample to start from, until the scraper has had one.
+    pub(super) fn is_shown(&self, now: Duration, last_scrape: Option<Duration>) -> bool {
+        now >= self.held_until || last_scrape.is_some_and(|scraped| scraped > self.born)
+    }
 }
 
 #[derive(Default)]
@@ -76,6 +83,10 @@ impl Registry {
         Self { groups: BTreeMap::new(), scrape_interval, max_series, series: 0, overflowed: 0 }
     }
 
+    pub(super) fn longest_hold(&self) -> Duration {
+        3 * self.scrape_interval
+    }
+
     /// Where an update goes: to its own series, unless there is no room for that.
     pub(super) fn place(&mut self, subject: &Subject, key: Key) -> (Subject, Key) {
         let overflow = || {
@@ -94,14 +105,15 @@ impl Registry {
         (overflow(), key)
     }
 
-    /// Adds to a counter, or puts `count` values that sum to `amount` in a histogram.
-    pub(super) fn add(&mut self, subject: &Subject, key: Key, amount: f64, count: u64, now: Duration) {
+    /// Adds to a counter or a histogram. With `counts`, `amount` is the sum of that many values of each bucket.
+    pub(super) fn add(&mut self, subject: &Subject, key: Key, amount: f64, counts: Option<&[u64]>, now: Duration) {
         let (subject, key) = self.place(subject, key);
         let (series, amount) = (self.series_mut(subject, key, now), amount.max(0.0));
         series.value += amount;
-        if let Kind::Histogram(bounds) = key.metric.definition().kind {
-            let bucket = &mut series.buckets[bounds.partition_point(|bound| *bound < amount / count as f64)];
-            *bucket = bucket.saturating_add(count);
+        if let Some(counts) = counts {
+            series.buckets.iter_mut().zip(counts).for_each(|(bucket, count)| *bucket = bucket.saturating_add(*count));
+        } else if let Kind::Histogram(bounds) = key.metric.definition().kind {
+            series.buckets[bounds.partition_point(|bound| *bound < amount)] += 1;
         }
     }
 
@@ -132,6 +144,7 @@ impl Registry {
                 key,
                 value: 0.0,
                 buckets: vec![0; buckets].into(),
+                born: now,
                 held_until: if is_held { held_until } else { Duration::ZERO },
             });
             self.series += if counts_against_cap { key.weight() } else { 0 };

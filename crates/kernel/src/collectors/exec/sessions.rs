@@ -140,7 +140,17 @@ impl Collect for Sessions {
 impl Command {
     fn new(digest: Digest) -> Self {
         let (took, slowest, latest) = (Span::ZERO, Span::ZERO, Time::default());
-        let totals = CommandTotals { digest, runs: 0, failures: 0, cut_off: 0, streak: 0, took, slowest, latest };
+        let totals = CommandTotals {
+            digest,
+            runs: 0,
+            failures: 0,
+            cut_off: 0,
+            streak: 0,
+            took,
+            slowest,
+            latest,
+            buckets: Vec::new(),
+        };
         Self { totals, streak: (Outcome::Passed, 0), reported: 0 }
     }
 
@@ -152,6 +162,9 @@ impl Command {
         totals.cut_off = totals.cut_off.saturating_add(run.cut_off.into());
         totals.streak = if has_failed { totals.streak.saturating_add(1) } else { 0 };
         (totals.took, totals.slowest, totals.latest) = (totals.took + run.took, totals.slowest.max(run.took), ended);
+        let bucket = CommandTotals::BUCKETS.partition_point(|bound| *bound < run.took.as_secs());
+        totals.buckets.resize(totals.buckets.len().max(bucket + 1), 0);
+        totals.buckets[bucket] = totals.buckets[bucket].saturating_add(1);
         self.streak = (outcome, if self.streak.0 == outcome { self.streak.1.saturating_add(1) } else { 1 });
         self.streak.1
     }
@@ -192,6 +205,16 @@ mod tests {
         let totals = &sessions.totals()[0];
         assert_eq!((totals.runs, totals.failures, totals.cut_off, totals.streak), (16, 11, 4, 2));
         assert_eq!((totals.took, totals.slowest), (Span::nanos(80), Span::nanos(5)));
+    }
+
+    #[test]
+    fn each_run_is_counted_in_the_bucket_of_its_own_duration() {
+        let mut command = Command::new(Digest(1));
+        for millis in [3, 10, 11, 3000, 4] {
+            let run = ExecRun { digest: Digest(1), took: Span::millis(millis), throttled: Span::ZERO, cut_off: false };
+            command.add(&run, Outcome::Passed, Time::default());
+        }
+        assert_eq!(command.totals.buckets, [3, 1, 0, 0, 0, 0, 0, 1]);
     }
 
     #[test]
