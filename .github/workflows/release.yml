@@ -11,8 +11,57 @@ jobs:
   test:
     uses: ./.github/workflows/full.yml
 
+  build:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 120
+    env:
+      TAG: ${{ github.ref_name }}
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: ./.github/actions/tools
+      - run: >-
+          cargo xtask release --tag "$TAG"
+          --download-url "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/releases/download/$TAG"
+      - run: cargo xtask image
+      - uses: actions/upload-artifact@v4
+        with:
+          name: release
+          path: |
+            target/dist
+            target/podvitals-image.tar
+
+  # The archives are cross-compiled, so each runs on its own platform before any is published.
+  run:
+    needs: build
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 10
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - {platform: linux-amd64, runner: ubuntu-24.04}
+          - {platform: linux-arm64, runner: ubuntu-24.04-arm}
+          - {platform: darwin-amd64, runner: macos-15-intel}
+          - {platform: darwin-arm64, runner: macos-15}
+          - {platform: windows-amd64, runner: windows-2025}
+          - {platform: windows-arm64, runner: windows-11-arm}
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/download-artifact@v4
+        with:
+          name: release
+      - shell: bash
+        run: |
+          tar -xzf dist/podvitals-*-${{ matrix.platform }}.tar.gz
+          ./podvitals --version
+          ./kubectl-vitals replay tests/recordings/oom-at-limit.jsonl | grep oom_limit
+
   publish:
-    needs: test
+    needs: [test, run]
     runs-on: ubuntu-24.04
     timeout-minutes: 30
     permissions:
@@ -21,14 +70,9 @@ jobs:
     env:
       TAG: ${{ github.ref_name }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/download-artifact@v4
         with:
-          persist-credentials: false
-      - uses: ./.github/actions/tools
-      - name: Build the files
-        run: >-
-          cargo xtask release --tag "$TAG"
-          --download-url "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/releases/download/$TAG"
+          name: release
       - name: Push the image
         if: vars.IMAGE_REPOSITORY
         env:
@@ -36,9 +80,11 @@ jobs:
           USERNAME: ${{ secrets.REGISTRY_USERNAME || github.actor }}
           PASSWORD: ${{ secrets.REGISTRY_PASSWORD || github.token }}
         run: |
-          docker login "${IMAGE%%/*}" --username "$USERNAME" --password-stdin <<<"$PASSWORD"
-          cargo xtask image --push "$IMAGE:$TAG" >target/dist/IMAGE
+          skopeo login "${IMAGE%%/*}" --username "$USERNAME" --password-stdin <<<"$PASSWORD"
+          skopeo copy --all --retry-times 2 --digestfile digest oci-archive:podvitals-image.tar "docker://$IMAGE:$TAG"
+          echo "$IMAGE:$TAG@$(cat digest)" >dist/IMAGE
       - name: Publish the release
         env:
           GH_TOKEN: ${{ github.token }}
-        run: gh release create "$TAG" target/dist/* --verify-tag --generate-notes
+          GH_REPO: ${{ github.repository }}
+        run: gh release create "$TAG" dist/* --verify-tag --generate-notes

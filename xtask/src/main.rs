@@ -6,10 +6,12 @@ mod demo;
 mod image;
 mod lab;
 mod manifest;
+mod platform;
 mod probe;
 mod release;
 mod scenarios;
 mod test;
+mod toolchain;
 mod web;
 
 use std::fs;
@@ -30,7 +32,7 @@ enum Task {
     Bench(bench::Args),
     /// Build the probe and the static release binary
     Build,
-    /// Write an OCI image archive of the static binary
+    /// Write an OCI image archive of the static binary, for amd64 and arm64
     Image(image::Args),
     /// Run a real one-node cluster
     #[command(subcommand)]
@@ -43,7 +45,7 @@ enum Task {
     Manifest,
     /// Generate the Grafana dashboards
     Dashboards,
-    /// Write the release archive, the packaged chart and their checksums
+    /// Write an archive for each platform, the packaged chart and their checksums
     Release(release::Args),
     /// Send requests until standard input ends, and count them. A check runs this in the lab's network
     #[command(hide = true)]

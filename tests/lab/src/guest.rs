@@ -27,7 +27,8 @@ pub enum Architecture {
 }
 
 impl Architecture {
-    fn in_debian(self) -> &'static str {
+    /// As Debian, Go and container images spell it.
+    pub fn name(self) -> &'static str {
         match self {
             Self::Amd64 => "amd64",
             Self::Arm64 => "arm64",
@@ -38,13 +39,13 @@ impl Architecture {
     pub fn download(self, suite: &str) -> Result<()> {
         self.tools()?;
         self.emulator()?;
-        debian::kernel(suite, self.in_debian()).map(drop)
+        debian::kernel(suite, self.name()).map(drop)
     }
 
     /// Installs cpio, and returns the tree that holds busybox.
     fn tools(self) -> Result<PathBuf> {
         install::apt(&["cpio"])?;
-        let name = self.in_debian();
+        let name = self.name();
         debian::unpack(&format!("busybox-{name}"), debian::STABLE, name, &["busybox-static"])
     }
 
@@ -82,7 +83,7 @@ impl Initramfs {
 
     /// Boots `suite`'s kernel with these parameters and these options of QEMU's, and returns what the guest printed.
     pub fn boot(&self, suite: &str, parameters: &str, hardware: &[&str]) -> Result<String> {
-        let kernel = debian::kernel(suite, self.architecture.in_debian())?;
+        let kernel = debian::kernel(suite, self.architecture.name())?;
         let (emulator, console) = self.architecture.emulator()?;
         let output = command("timeout")
             .args(["--foreground", TIME_LIMIT])

@@ -6,17 +6,27 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::json;
 
+use crate::guest::Architecture;
 use crate::{checkout, oci};
 
 /// The name under which the plain manifest looks for the image.
 pub const NAME: &str = "localhost/podvitals:dev";
 
-/// Packs `binary` as the image's only file, and returns the archive's path.
+/// The image of a binary for amd64.
 pub fn archive(binary: &Path) -> Result<PathBuf> {
-    let files = tempfile::tempdir()?;
-    fs::copy(binary, files.path().join("podvitals"))?;
+    archive_of(&[(Architecture::Amd64, binary.to_owned())])
+}
+
+/// Packs each binary as the only file of its architecture's image, and returns the archive's path.
+pub fn archive_of(binaries: &[(Architecture, PathBuf)]) -> Result<PathBuf> {
+    let layout = oci::Layout::new()?;
+    let mut manifests = Vec::new();
+    for (architecture, binary) in binaries {
+        let files = tempfile::tempdir()?;
+        fs::copy(binary, files.path().join("podvitals"))?;
+        manifests.push(layout.add_image(*architecture, files.path(), &json!({"Entrypoint": ["/podvitals"]}), true)?);
+    }
     let archive = checkout::target_dir().join("podvitals-image.tar");
-    let config = json!({"Entrypoint": ["/podvitals"]});
-    oci::Image { name: NAME, files: files.path(), config, compress: true }.write(&archive)?;
+    layout.write(NAME, &manifests, &archive)?;
     Ok(archive)
 }

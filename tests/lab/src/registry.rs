@@ -16,7 +16,7 @@ pub fn push(mut skopeo: Command, archive: &Path, reference: &str, insecure: bool
     let digest = work.path().join("digest");
     // The policy is about signatures on the source, which was built a moment ago.
     skopeo
-        .args(["copy", "--insecure-policy", "--retry-times=2", &format!("--dest-tls-verify={}", !insecure)])
+        .args(["copy", "--all", "--insecure-policy", "--retry-times=2", &format!("--dest-tls-verify={}", !insecure)])
         .arg("--digestfile")
         .arg(&digest)
         .args([format!("oci-archive:{}", archive.display()), format!("docker://{reference}")])

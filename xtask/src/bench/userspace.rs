@@ -5,6 +5,7 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 use podvitals_lab::checkout::cargo;
+use podvitals_lab::guest::Architecture;
 use podvitals_lab::image;
 use podvitals_lab::shell::Run;
 
@@ -20,7 +21,7 @@ pub(super) fn run() -> Result<()> {
         megabytes(binary.clone())?
     );
     for name in ["bench_replay", "bench_soak"] {
-        print(build::as_released("test", build::TARGET).args(["--package", "podvitals-agent", "--lib", name]))?;
+        print(build::as_released("test", Architecture::Amd64)?.args(["--package", "podvitals-agent", "--lib", name]))?;
     }
     print(cargo().args(["test", "--workspace", "--test", "agent", "bench_full_node"]).env("PODVITALS_BINARY", binary))
 }

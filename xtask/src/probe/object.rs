@@ -1,6 +1,6 @@
 //! The probe's object file. It is committed, so that only those who change the probe need its toolchain.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 use std::{env, fs};
 
@@ -8,6 +8,8 @@ use anyhow::{Context, Result, ensure};
 use podvitals_lab::checkout::{self, cargo, root};
 use podvitals_lab::shell::{Run, command};
 use podvitals_lab::{cache, install};
+
+use crate::toolchain::{allow_build_std, compiler};
 
 const OBJECT: &str = "crates/kernel/probe.bpf.o";
 /// The hashes of the object and of all that it was built from.
@@ -49,21 +51,13 @@ fn target_dir() -> PathBuf {
     checkout::target_dir().join("probe")
 }
 
-/// Cargo in `ebpf/`. The BPF target has no prebuilt `core`, and building that is unstable.
+/// Cargo in `ebpf/`. The BPF target has no prebuilt `core`.
 fn probe_cargo(subcommand: &str) -> Result<Command> {
     let mut cargo = cargo();
-    cargo.current_dir(root().join("ebpf")).env("RUSTC_BOOTSTRAP", "1").env_remove("RUSTFLAGS");
+    cargo.current_dir(root().join("ebpf")).env_remove("RUSTFLAGS");
     cargo.args([subcommand, "--quiet", "--locked", "--release", "--target-dir"]).arg(target_dir());
-    let has_source = || rustc(&["--print", "sysroot"]).is_ok_and(|sysroot| library(Path::new(sysroot.trim())).exists());
-    if !has_source() && (command("rustup").args(["component", "add", "rust-src"]).read().is_err() || !has_source()) {
-        let prefix = install::conda("rust-src", &[&format!("rust-src={}", compiler("release")?)])?;
-        cargo.env("__CARGO_TESTS_ONLY_SRC_ROOT", library(&prefix));
-    }
+    allow_build_std(&mut cargo)?;
     Ok(cargo)
-}
-
-fn library(prefix: &Path) -> PathBuf {
-    prefix.join("lib/rustlib/src/rust/library")
 }
 
 /// Installs bpf-linker unless it is on the path, and returns the directory to add to that. It reads the compiler's
@@ -84,15 +78,4 @@ fn linker() -> Result<Option<PathBuf>> {
         install.args(["--features", &format!("llvm-{llvm}"), "--root"]).arg(entry).read().map(drop)
     })?;
     Ok(Some(entry.join("bin")))
-}
-
-/// One of the things that the compiler says of itself.
-pub(super) fn compiler(key: &str) -> Result<String> {
-    let facts = rustc(&["-vV"])?;
-    let value = facts.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(": "));
-    Ok(value.with_context(|| format!("rustc does not give its {key}"))?.to_owned())
-}
-
-fn rustc(arguments: &[&str]) -> Result<String> {
-    command("rustc").args(arguments).read()
 }

@@ -173,6 +173,7 @@ pub(super) fn on_the_lab(report: &Report, full: bool) {
 /// With the default lab, these span the kernels, and the versions that conda-forge has from 1.29.
 pub(super) fn on_other_labs(report: &Report, full: bool) {
     report.step("matrix: the probe on further kernels and on arm64", probe::tests::further);
+    report.step("matrix: the release builds for every platform", release::check_platforms);
     let usual = Options::default;
     for (name, options) in [
         ("Linux 5.10, cgroup v1", Options { kernel: "bullseye".into(), cgroups: Cgroups::V1, ..usual() }),

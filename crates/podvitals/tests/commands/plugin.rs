@@ -48,6 +48,18 @@ fn it_leaves_the_checks_of_this_node_to_podvitals() {
 }
 
 #[test]
+fn the_keys_for_k9s_are_commands_that_it_takes() {
+    let file: serde_json::Value = serde_saphyr::from_str(&file("deploy/podvitals-k9s.yaml")).unwrap();
+    for command in ["why", "timeline"] {
+        let all = file["plugins"][format!("podvitals-{command}")]["args"].as_array().unwrap();
+        let words = all.iter().map(|word| word.as_str().unwrap()).skip_while(|word| *word != command);
+        let words = words.map(|word| word.replace("$RESOURCE_NAME", "statefulsets").replace('$', ""));
+        // It gets as far as the kubeconfig.
+        feed(Command::new(PLUGIN).env_clear().args(words).arg("--kubeconfig=absent"), "").says(1, "absent");
+    }
+}
+
+#[test]
 fn it_links_no_ebpf() {
     let dependencies = |package: &str| {
         let mut tree = Command::new(env!("CARGO"));
