@@ -3,7 +3,7 @@
 use podvitals_model::observation::{
     Attempted, ControllerChange, ControllerEvent, JobFailure, JobLimit, ObjectName, Refusal,
 };
-use podvitals_model::{Fact, Name, mask};
+use podvitals_model::{Fact, Name, Time, mask};
 
 use crate::{convert, scrub};
 
@@ -14,13 +14,14 @@ pub(super) fn observe(
     namespace: &Name,
     object: ObjectName,
     (reason, message): (&str, &str),
-    count: u32,
+    (count, first): (u32, Time),
 ) -> Option<Fact> {
     let (namespace, workload) = (namespace.clone(), convert::owner_workload(&object.kind, &object.name));
     if reason == "FailedCreate" {
         let (attempted, message) = refusal(message)?;
         return Some(Fact::Refused(
-            Refusal { namespace, workload, message, count, controller: Some(object), attempted }.into(),
+            Refusal { namespace, workload, message, count, first: Some(first), controller: Some(object), attempted }
+                .into(),
         ));
     }
     let limit = match reason {

@@ -61,7 +61,7 @@ pub(super) fn observe(event: &Event) -> Option<ClusterUpdate> {
         }
         kind => {
             let object = ObjectName { kind: scrub::name(kind), name: scrub::name(object.name.as_deref()?) };
-            controller_events::observe(&namespace, object, (reason, message), count)?
+            controller_events::observe(&namespace, object, (reason, message), (count, first))?
         }
     };
     Some(ClusterUpdate::Observed(namespace, Observation::of_pod(latest, uid, fact)))

@@ -76,6 +76,7 @@ async fn a_refusal_is_listed_names_the_account_that_exists_and_ends_with_a_pod()
     let message = r#"Error creating: pods "x-" is forbidden: serviceaccount "reeder" not found"#;
     cluster.warn(("ReplicaSet", SET), "FailedCreate", message);
     cluster.until_found(SET, Code::CreateRefused, |it| it.summary.ends_with("does not exist, but reader does")).await;
+    assert!(cluster.found(SET, Code::CreateRefused).unwrap().time < earlier(), "it began with the Event");
     until("it is shown", || cluster.metric(&["findings_active", "service_account_missing"]) == 1.0).await;
     for query in ["", "namespace=shop", "workload=Deployment/web", "finding=create_refused"] {
         let (_, page) = cluster.get("reader.shop", &format!("/api/v1/pods?{query}")).await;

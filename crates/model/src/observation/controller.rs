@@ -26,6 +26,9 @@ facts! {
         pub message: String,
         /// How often it was refused.
         pub count: u32,
+        /// When the first of those was.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub first: Option<Time>,
         /// The controller itself.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub controller: Option<ObjectName>,

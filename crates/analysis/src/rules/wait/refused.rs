@@ -61,7 +61,10 @@ fn draft<'a>(pod: &'a Pod<'a>, refusals: &[At<'a, Refusal>]) -> Option<Draft<'a>
         Some((_, ControllerState::Short)) | None => created.or((pod.now - last.time >= next_try).then_some(last.time)),
     };
 
-    let draft = Draft::of_state(code, severity, pod, (first.time, end), Refused { first, last, count });
+    // A hub that was not there at the start has only the Event's latest occurrence.
+    let is_earliest = pod.facts.refusals.first().is_some_and(|earliest| std::ptr::eq(earliest.fact, first.fact));
+    let start = first.first.filter(|_| is_earliest).unwrap_or(first.time);
+    let draft = Draft::of_state(code, severity, pod, (start, end), Refused { first, last, count });
     let wanted = refuser.wanted().map(|wanted| draft.inquiry(Question::Candidates(wanted)));
     let candidates = wanted
         .as_ref()
