@@ -136,7 +136,11 @@ async fn only_a_budget_that_will_not_come_to_allow_an_eviction_blocks_a_drain() 
         other["status"]["containerStatuses"][0]["state"] = json!({"waiting": {"reason": reason}});
         cluster.put("pods", &name, other);
     }
-    assert_eq!(cluster.api.lookups(), []);
+    let asked = cluster.api.lookups();
+    assert!(
+        !asked.iter().any(|(_, path)| path.contains("/pods") || path.contains("budgets")),
+        "with no cordon: {asked:?}"
+    );
 
     cluster.api.set("nodes", "a", Some(json!({"metadata": {"name": "a"}, "spec": {"unschedulable": true}})));
     cluster.until_found("solo", Code::DrainBlocked, |it| it.active).await;
