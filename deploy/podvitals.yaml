@@ -194,13 +194,16 @@ rules:
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch]}
   # Looked up only for a pod in trouble.
   - {apiGroups: [""], resources: [persistentvolumeclaims, persistentvolumes], verbs: [get, list]}
-  - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets], verbs: [get]}
-  - {apiGroups: [apps], resources: [replicasets, controllerrevisions], verbs: [list]}
-  - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list]}
-  # To write findings as Events, which name a workload by its UID.
-  - {apiGroups: [""], resources: [events], verbs: [get, create, patch]}
   - {apiGroups: [apps], resources: [daemonsets, deployments, replicasets, statefulsets], verbs: [get]}
   - {apiGroups: [batch], resources: [cronjobs, jobs], verbs: [get]}
+  - {apiGroups: [apps], resources: [deployments, statefulsets, replicasets, controllerrevisions], verbs: [list]}
+  - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list]}
+  - {apiGroups: [""], resources: [limitranges, serviceaccounts], verbs: [list]}
+  - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list]}
+  - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list]}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list]}
+  # To write findings as Events.
+  - {apiGroups: [""], resources: [events], verbs: [get, create, patch]}
   - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
   - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
 ---

@@ -12,6 +12,7 @@ mod fuzz;
 mod openapi;
 mod paths;
 mod problem;
+mod scrapes;
 mod server;
 #[cfg(any(test, feature = "testing"))]
 pub mod testing;
@@ -32,6 +33,7 @@ pub use answers::Host;
 pub use api::{Api, Clock};
 pub use filters::ServiceFilters;
 pub use problem::Problem;
+pub use scrapes::SCRAPE_AGE;
 pub use server::{bind, serve, serve_over};
 pub use viewer::{Resource, Viewer};
 
@@ -51,8 +53,9 @@ impl Listeners {
     pub async fn bind(&self, operations: Router, api: Router) -> anyhow::Result<impl Future<Output = ()> + use<>> {
         let (public, private) = (bind(self.metrics_address)?, bind(self.api_address)?);
         tracing::info!(metrics = %public.local_addr()?, api = %private.local_addr()?, "listening");
+        let (scraped, operations) = scrapes::timed(operations);
         Ok(async move {
-            tokio::join!(serve(public, operations.clone()), serve(private, loopback(api.merge(operations))));
+            tokio::join!(serve(public, scraped), serve(private, loopback(api.merge(operations))));
         })
     }
 }

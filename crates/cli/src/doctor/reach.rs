@@ -1,10 +1,9 @@
 //! Whether what an agent sees reaches Prometheus and the hub, by its own metrics.
 
-use std::time::SystemTime;
-
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
-use podvitals_model::{Span, Time};
+use podvitals_api::http::SCRAPE_AGE;
+use podvitals_model::Span;
 
 use super::check::Check;
 use super::check::Outcome::{Pass, Warn};
@@ -16,23 +15,18 @@ const LONGEST_INTERVAL: Span = Span::secs(300);
 
 /// Nothing if the agent does not answer, which the check of its hooks reports.
 pub(super) async fn check(agent: &Endpoint, pod: &Pod) -> Vec<Check> {
-    let Ok(Some(metrics)) = agent.get("/metrics").await else { return Vec::new() };
-    let (metrics, name) = (String::from_utf8_lossy(&metrics), pod.name_any());
-    [Some(scrapes(&metrics, &name, SystemTime::now().into())), shipping(&metrics, &name)]
-        .into_iter()
-        .flatten()
-        .collect()
+    let Some(answer) = agent.fetch("/metrics").await.ok().filter(|answer| answer.status().is_success()) else {
+        return Vec::new();
+    };
+    let age = answer.headers().get(SCRAPE_AGE).and_then(|age| age.to_str().ok()?.parse::<u32>().ok());
+    let (metrics, name) = (String::from_utf8_lossy(answer.body()), pod.name_any());
+    [scrapes(age.map(|age| Span::secs(age.into())), &name)].into_iter().chain(shipping(&metrics, &name)).collect()
 }
 
-fn value(metrics: &str, name: &str) -> Option<f64> {
-    metrics.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(' ')?.parse().ok())
-}
-
-fn scrapes(metrics: &str, pod: &str, now: Time) -> Check {
-    let last = value(metrics, "podvitals_last_scrape_timestamp_seconds");
-    let finding = match last.map(|seconds| Time::from_nanos(0) + Span::from(seconds)) {
-        Some(last) if now - last <= LONGEST_INTERVAL => return Pass.of("metrics", format!("{pod} is being scraped")),
-        Some(last) => format!("{pod} was last scraped {}", words::ago(last, now)),
+fn scrapes(age: Option<Span>, pod: &str) -> Check {
+    let finding = match age {
+        Some(age) if age <= LONGEST_INTERVAL => return Pass.of("metrics", format!("{pod} is being scraped")),
+        Some(age) => format!("{pod} was last scraped {} ago", words::age(age)),
         None => format!("nothing has scraped {pod} since it started"),
     };
     let fix = "Set podMonitor.enabled or have Prometheus follow the pods' annotations, and label its namespace \
@@ -42,7 +36,8 @@ fn scrapes(metrics: &str, pod: &str, now: Time) -> Check {
 
 /// `None` for an agent that has no hub.
 fn shipping(metrics: &str, pod: &str) -> Option<Check> {
-    Some(if value(metrics, "podvitals_hub_connected")? > 0.0 {
+    let connected = metrics.lines().find_map(|line| line.strip_prefix("podvitals_hub_connected "))?;
+    Some(if connected == "1" {
         Pass.of("shipping", format!("{pod} reaches the hub"))
     } else {
         let wait = "Agents take up to two minutes to trust a hub that has made a new key";
@@ -56,11 +51,9 @@ mod tests {
 
     #[test]
     fn an_agent_that_nothing_scrapes_is_reported() {
-        let judge = |metrics| scrapes(metrics, "p", Time::from_nanos(0) + Span::secs(1000));
-        assert_eq!(judge("podvitals_last_scrape_timestamp_seconds 970.5\n").outcome, Pass);
-        for (metrics, words) in [("podvitals_last_scrape_timestamp_seconds 100\n", "last scraped"), ("", "nothing has")]
-        {
-            let check = judge(metrics);
+        assert_eq!(scrapes(Some(Span::secs(30)), "p").outcome, Pass);
+        for (age, words) in [(Some(Span::secs(900)), "last scraped"), (None, "nothing has")] {
+            let check = scrapes(age, "p");
             assert!(check.outcome == Warn && check.detail.contains(words), "{check:?}");
         }
     }
