@@ -36,8 +36,11 @@ pub(super) async fn check(connection: &Connection, only: Option<&str>) -> Result
     let home = match cluster.home().await {
         Ok(home) => home,
         Err(error) => {
-            // Those who are given a server need not be allowed to see the installation.
-            let outcome = if connection.server.is_some() { Warn } else { Fail };
+            // Those who get answers need not be allowed to see the installation.
+            if connection.server.is_none() {
+                checks.extend(Some(answers(connection).await).filter(|check| check.outcome != Fail));
+            }
+            let outcome = if checks.is_empty() { Fail } else { Warn };
             return Ok(checks.into_iter().chain([outcome.of("install", describe(&error))]).collect());
         }
     };
@@ -93,7 +96,10 @@ async fn own_access(cluster: &Cluster, home: &str) -> Check {
     let attributes = json!({"namespace": home, "verb": "create", "resource": "pods", "subresource": "portforward"});
     match is_allowed(cluster, "SelfSubjectAccessReview", json!({"resourceAttributes": attributes})).await {
         Ok(true) => Pass.of("your RBAC", format!("you may port-forward into {home}")),
-        Ok(false) => Warn.of("your RBAC", format!("you may not port-forward into {home}: use --server and --token")),
+        Ok(false) => Warn.of(
+            "your RBAC",
+            format!("you may not port-forward into {home}, so you get no answers while the hub is away"),
+        ),
         Err(error) => Warn.of("your RBAC", describe(&error)),
     }
 }

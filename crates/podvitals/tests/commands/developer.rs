@@ -129,6 +129,7 @@ fn a_hub_that_has_caught_up_answers_with_no_notice() {
     // The first ticket's name is still taken.
     developer.asks("why web").says(4, "nothing is known of");
     assert_eq!(developer.cluster().leases.len(), 2);
+    assert!(developer.asks("doctor").answer().contains("it answers"));
 }
 
 #[test]
