@@ -101,7 +101,8 @@ async fn answer(
             "storeSince": if cluster.is_store_new { &now } else { LONG_AGO },
             "retentionSeconds": 604_800, "ephemeralStore": true,
         }),
-        (Some(_), _) => json!({"items": [], "asOf": now}),
+        (Some("/api/v1/pods"), _) => json!({"items": [], "asOf": now}),
+        (Some(_), _) => return (StatusCode::NOT_FOUND, Json(json!({"error": "it is not known"}))),
         (_, Some(name)) if cluster.leases.contains_key(name) => {
             return failure(StatusCode::UNPROCESSABLE_ENTITY, "taken");
         }
@@ -125,7 +126,7 @@ async fn answer(
 fn a_hub_that_has_caught_up_answers_with_no_notice() {
     let developer = Developer::of(Cluster::default());
     let listed = developer.asks("list -o json");
-    assert_eq!((listed.status, listed.stderr.as_str()), (0, ""));
+    assert_eq!((listed.status, listed.stderr.as_str()), (0, "note: no pod is known in namespace shop\n"));
     // The first ticket's name is still taken.
     developer.asks("why web").says(4, "nothing is known of");
     assert_eq!(developer.cluster().leases.len(), 2);
