@@ -13,6 +13,7 @@ mod invocation;
 mod list;
 mod lookup;
 mod manifest;
+mod mcp;
 mod moment;
 mod options;
 mod recency;
@@ -62,6 +63,8 @@ pub enum Command {
     Rollout(Live<rollout::Args>),
     /// Open the web page
     Ui(Live<ui::Args>),
+    /// Answer an assistant over the Model Context Protocol, on standard input and output
+    Mcp(Live<mcp::Args>),
     /// Check that podvitals can do its job on a cluster or a node
     Doctor(Live<doctor::Args>),
     /// Write a recording of some pods, with no secrets, for a bug report
@@ -134,6 +137,7 @@ async fn dispatch(command: &Command, binary: Binary) -> Result<Exit> {
             ui::run(live.source(selection).await?, selection, serving).await
         }
         Command::Export(live) => export::run(&live.source(&live.question.selection).await?, &live.question).await,
+        Command::Mcp(live) => mcp::run(&live.connection).await,
         Command::Replay(args) => replay::run(args).await,
         Command::Completions(args) => completions::run(args, (binary.command_line)()),
         Command::Manifest(args) => manifest::run(args),

@@ -6,6 +6,8 @@ mod developer;
 mod files;
 mod gate;
 mod large;
+#[cfg(unix)]
+mod mcp;
 mod old_pods;
 mod peers;
 mod plugin;
