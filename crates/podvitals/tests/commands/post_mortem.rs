@@ -29,6 +29,19 @@ fn until_answers_as_of_then() {
 }
 
 #[test]
+fn a_clock_time_is_in_the_users_zone() {
+    for (zone, until, expected) in [
+        ("UTC0", "14:05", "2026-11-30T14:05:00Z"),
+        ("JST-9", "14:05", "2026-11-30T05:05:00Z"),
+        ("EST5EDT,M3.2.0,M11.1.0", "2026-11-20T15:00", "2026-11-20T20:00:00Z"),
+        ("JST-9", "2026-11-20T15:00:00Z", "2026-11-20T15:00:00Z"),
+    ] {
+        let answer = feed(podvitals(&format!("replay - why -o json --until {until}")).env("TZ", zone), old_pod());
+        assert_eq!(answer.json()["asOf"], expected, "{zone} {until}");
+    }
+}
+
+#[test]
 fn counts_keep_to_the_window() {
     let pod = recordings(&["crash-loop"]);
     let timeline = replay(&pod, "-o json").json();
