@@ -1,20 +1,18 @@
 //! The node's key for command digests. It outlives the process so that stored digests still match.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
-use std::os::unix::fs::OpenOptionsExt;
+use std::io::{self, Read};
 use std::path::Path;
 
 use podvitals_model::CommandKey;
+use podvitals_store::replace_file;
 
 /// Reads the key, or makes one if it is missing or damaged. A key that cannot be saved serves until the next start.
 pub(super) fn load_or_create(directory: &Path) -> io::Result<CommandKey> {
     let (path, mut key) = (directory.join("command.key"), [0; 16]);
     if File::open(&path).and_then(|mut file| file.read_exact(&mut key)).is_err() {
         File::open("/dev/urandom")?.read_exact(&mut key)?;
-        let mut options = File::options();
-        options.write(true).create(true).truncate(true).mode(0o600);
-        if let Err(error) = fs::create_dir_all(directory).and_then(|()| options.open(&path)?.write_all(&key)) {
+        if let Err(error) = fs::create_dir_all(directory).and_then(|()| replace_file(&path, &key)) {
             tracing::warn!("cannot save {}: {error}", path.display());
         }
     }

@@ -213,6 +213,7 @@ fn operations(metrics: Metrics, health: Health, blindness: Option<String>, ready
 
 /// The name goes into a field selector, where an empty one would select every unscheduled pod.
 fn node_name(text: &str) -> Result<String, &'static str> {
-    let is_valid = !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-".contains(&byte));
-    is_valid.then(|| text.into()).ok_or("expected a node's name: set NODE_NAME from the pod's spec.nodeName")
+    podvitals_cluster::is_name(text)
+        .then(|| text.into())
+        .ok_or("expected a node's name: set NODE_NAME from the pod's spec.nodeName")
 }

@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
+use anyhow::{Result, ensure};
 use rustls::crypto::{CryptoProvider, ring};
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
 
 /// ring, with the cheap key exchanges alone.
 #[expect(deprecated, reason = "ring has no post-quantum key exchange, but the Kubernetes client brings it anyway")]
@@ -10,4 +13,11 @@ pub fn provider() -> Arc<CryptoProvider> {
     // Every call makes a key exchange. rustls picks P-384 whenever it may, which costs over ten times as much as these.
     let kx_groups = vec![ring::kx_group::X25519, ring::kx_group::SECP256R1];
     CryptoProvider { kx_groups, ..ring::default_provider() }.into()
+}
+
+/// The certificates in a PEM text. There is at least one.
+pub fn certificates(pem: &[u8]) -> Result<Vec<CertificateDer<'static>>> {
+    let found = CertificateDer::pem_slice_iter(pem).collect::<Result<Vec<_>, _>>()?;
+    ensure!(!found.is_empty(), "it holds no PEM certificate");
+    Ok(found)
 }

@@ -28,9 +28,7 @@ impl Directories {
 
 /// The name goes into a request's path.
 pub(crate) fn object_name(text: &str) -> Result<String, &'static str> {
-    let is_allowed = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'.');
-    let is_valid = text.starts_with(|first: char| first.is_ascii_alphanumeric()) && text.bytes().all(is_allowed);
-    is_valid.then(|| text.into()).ok_or("expected the name of a Kubernetes object")
+    podvitals_cluster::is_name(text).then(|| text.into()).ok_or("expected the name of a Kubernetes object")
 }
 
 #[cfg(test)]

@@ -2,15 +2,15 @@
 
 use std::time::Duration;
 
-use axum::http::{Method, Request, StatusCode, header};
+use axum::http::{Method, StatusCode};
 use kube::Client;
 use podvitals_api::http::Problem;
 use podvitals_api::ticket::{self, Identity, Ticket};
-use podvitals_cluster::now;
+use podvitals_cluster::{now, send};
 use podvitals_model::{Span, Time};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
-use serde_json::{Value, json};
+use serde_json::json;
 
 /// A ticket is redeemed at once. This allows for clocks that differ.
 const LIFETIME: Span = Span::secs(60);
@@ -112,7 +112,7 @@ impl Tickets {
     async fn policy_held_at(&self, written: Time) -> kube::Result<Result<(), Refusal>> {
         let forged = Identity { username: "podvitals:nobody".into(), ..Identity::default() }.ticket(ticket::PROBE, "");
         let path = format!("{}/{}?dryRun=All", self.collection, ticket::PROBE);
-        match self.send::<IgnoredAny>(Method::PUT, &path, Some(forged)).await {
+        match send::<IgnoredAny>(&self.client, Method::PUT, &path, Some(forged)).await {
             Err(kube::Error::Api(status)) if status.message.contains(ticket::REFUSAL) => {}
             Ok(_) => return Ok(Err(Refusal::NoPolicy)),
             Err(error) => return Err(error),
@@ -154,22 +154,16 @@ impl Tickets {
     async fn delete(&self, Ticket { metadata, .. }: &Ticket) -> kube::Result<bool> {
         let options = json!({"preconditions": {"uid": metadata.uid}});
         let path = format!("{}/{}", self.collection, metadata.name);
-        match self.send::<IgnoredAny>(Method::DELETE, &path, Some(options)).await {
+        match send::<IgnoredAny>(&self.client, Method::DELETE, &path, Some(options)).await {
             Err(kube::Error::Api(status)) if matches!(status.code, 404 | 409) => Ok(false),
             other => other.map(|_| true),
         }
     }
 
     async fn get<T: DeserializeOwned>(&self, path: &str) -> kube::Result<Option<T>> {
-        match self.send(Method::GET, path, None).await {
+        match send(&self.client, Method::GET, path, None).await {
             Err(kube::Error::Api(status)) if status.code == 404 => Ok(None),
             other => other.map(Some),
         }
-    }
-
-    async fn send<T: DeserializeOwned>(&self, method: Method, path: &str, body: Option<Value>) -> kube::Result<T> {
-        let request = Request::builder().method(method).uri(path).header(header::CONTENT_TYPE, "application/json");
-        let body = body.map(|body| body.to_string().into_bytes()).unwrap_or_default();
-        self.client.request(request.body(body).map_err(kube::Error::HttpError)?).await
     }
 }

@@ -6,7 +6,8 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use axum::http::{Request, header};
+use axum::http::Method;
+use podvitals_cluster::send;
 use podvitals_model::units;
 use podvitals_telemetry::logging;
 use serde::Deserialize;
@@ -113,8 +114,8 @@ async fn watch_claim(client: &kube::Client, args: &Args) {
 /// Returns when to check again.
 async fn check(client: &kube::Client, args: &Args, waiting: &mut Waiting) -> Result<Duration> {
     let (namespace, name) = (client.default_namespace(), &args.claim);
-    let request = Request::get(format!("/api/v1/namespaces/{namespace}/persistentvolumeclaims/{name}"));
-    let claim: Claim = client.request(request.body(Vec::new())?).await?;
+    let path = format!("/api/v1/namespaces/{namespace}/persistentvolumeclaims/{name}");
+    let claim: Claim = send(client, Method::GET, &path, None).await?;
     let Some(allowance) = claim.allowance(args.wait) else { return Ok(POLL) };
     if !waiting.is_over(&claim, allowance, Instant::now()) {
         return Ok(POLL_WHILE_UNBOUND);
@@ -122,9 +123,8 @@ async fn check(client: &kube::Client, args: &Args, waiting: &mut Waiting) -> Res
     // Kubernetes binds a claim to a volume that names it, whatever their classes. This also frees the placeholder from
     // a claim that was deleted. If a real volume has come meanwhile, the claim keeps that.
     let reference = json!({"namespace": namespace, "name": name, "uid": claim.metadata.uid, "resourceVersion": null});
-    let request = Request::patch(format!("/api/v1/persistentvolumes/{}", args.placeholder));
-    let request = request.header(header::CONTENT_TYPE, "application/merge-patch+json");
-    client.request::<IgnoredAny>(request.body(json!({"spec": {"claimRef": reference}}).to_string().into())?).await?;
+    let path = format!("/api/v1/persistentvolumes/{}", args.placeholder);
+    send::<IgnoredAny>(client, Method::PATCH, &path, Some(json!({"spec": {"claimRef": reference}}))).await?;
     let class = &claim.spec.storage_class_name;
     tracing::warn!(claim = name, class, "no volume has come, so the hub's history will not outlive its pod");
     Ok(POLL)

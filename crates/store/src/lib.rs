@@ -7,6 +7,7 @@ mod database;
 mod error;
 mod eviction;
 mod figures;
+mod file;
 mod index;
 mod limits;
 mod observations;
@@ -20,6 +21,7 @@ mod transaction;
 
 pub use error::{Error, FORMAT, Result};
 pub use figures::PodId;
+pub use file::replace_file;
 pub use limits::Limits;
 pub use observations::{Position, StoredPod};
 pub use query::{Cursor, LabelRule, PodState, Query, ServiceRule};

@@ -6,14 +6,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use axum::http::{Request, Uri, header};
 use bytes::Bytes;
 use http_body_util::{BodyExt, Full, Limited};
 use hyper::client::conn::http1::{self, SendRequest};
 use hyper_util::rt::TokioIo;
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, ServerName};
+use rustls::pki_types::ServerName;
 use rustls::{ClientConfig, RootCertStore};
 use tokio::net::TcpStream;
 use tokio::task::JoinSet;
@@ -80,10 +79,9 @@ impl Link {
             return Ok(tls.clone());
         }
         let mut roots = RootCertStore::empty();
-        for certificate in CertificateDer::pem_slice_iter(&pem) {
-            roots.add(certificate?)?;
+        for certificate in podvitals_api::crypto::certificates(&pem)? {
+            roots.add(certificate)?;
         }
-        ensure!(!roots.is_empty(), "it holds no certificate in PEM form");
         let config = ClientConfig::builder_with_provider(podvitals_api::crypto::provider())
             .with_safe_default_protocol_versions()?;
         let config = config.with_root_certificates(roots).with_no_client_auth();

@@ -86,9 +86,8 @@ async fn answers(connection: &Connection) -> Check {
 
 async fn is_allowed(cluster: &Cluster, kind: &str, spec: Value) -> Result<bool> {
     let body = json!({"apiVersion": "authorization.k8s.io/v1", "kind": kind, "spec": spec});
-    let request = hyper::Request::post(format!("/apis/authorization.k8s.io/v1/{}s", kind.to_lowercase()));
-    let request = request.header("content-type", "application/json").body(body.to_string().into_bytes())?;
-    let review: Value = cluster.client().await?.request(request).await.context("cannot check")?;
+    let path = format!("/apis/authorization.k8s.io/v1/{}s", kind.to_lowercase());
+    let review = cluster.write(hyper::Method::POST, &path, body).await.context("cannot check")?;
     Ok(review["status"]["allowed"] == true)
 }
 

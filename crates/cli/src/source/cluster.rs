@@ -6,10 +6,12 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use anyhow::{Context, Result, anyhow, bail};
+use hyper::Method;
 use k8s_openapi::api::core::v1::Pod;
 use kube::api::ListParams;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Api, Client, Config, ResourceExt};
+use podvitals_cluster::send;
 use podvitals_model::observation::Workload;
 use podvitals_model::{Span, Time};
 use serde_json::Value;
@@ -70,8 +72,12 @@ impl Cluster {
 
     /// Any object or list, by its path.
     pub(crate) async fn get(&self, path: &str) -> Result<Value> {
-        let request = hyper::Request::get(path).body(Vec::new())?;
-        self.client().await?.request(request).await.with_context(|| format!("cannot get {path}"))
+        send(&self.client().await?, Method::GET, path, None).await.with_context(|| format!("cannot get {path}"))
+    }
+
+    /// Returns the object as the API server then has it.
+    pub(crate) async fn write(&self, method: Method, path: &str, object: Value) -> Result<Value> {
+        send(&self.client().await?, method, path, Some(object)).await.with_context(|| format!("cannot write {path}"))
     }
 
     /// A workload's own object, which has its template and its strategy.

@@ -1,6 +1,6 @@
 //! The API of one hub or agent, reached by URL or through the API server, or that of a recording.
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail};
 use bytes::Bytes;
 use hyper::service::Service;
 use hyper::{Request, Response, StatusCode, Uri};
@@ -21,7 +21,7 @@ use super::transfer::{CONNECT_TIMEOUT, TIMEOUT, whole};
 use crate::exit::usage;
 use crate::input::{self, MIB};
 use crate::options::Connection;
-use podvitals_api::http;
+use podvitals_api::{crypto, http};
 
 pub(crate) struct Endpoint {
     /// What messages call it.
@@ -68,12 +68,9 @@ impl Endpoint {
         // Plain HTTP must work where the system has no certificates, as in podvitals' own image.
         config.root_cert = is_plain.then(Vec::new);
         if let Some(path) = &connection.certificate_authority {
-            use rustls::pki_types::{CertificateDer, pem::PemObject};
-            let pem = input::read(path, MIB)?;
-            let roots: Vec<_> =
-                CertificateDer::pem_slice_iter(pem.as_bytes()).flatten().map(|root| root.to_vec()).collect();
-            ensure!(!roots.is_empty(), "{} holds no PEM certificate", path.display());
-            config.root_cert = Some(roots);
+            let roots = crypto::certificates(input::read(path, MIB)?.as_bytes());
+            let roots = roots.with_context(|| format!("cannot use {}", path.display()))?;
+            config.root_cert = Some(roots.iter().map(|root| root.to_vec()).collect());
         }
         let client = Client::try_from(config).with_context(|| format!("cannot set up a client for {url}"))?;
         Ok(Self::new(url, Route::Direct(client)))

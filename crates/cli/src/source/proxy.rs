@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use bytes::Bytes;
-use hyper::{Method, Request, Response, StatusCode, header};
+use hyper::{Method, Request, Response, StatusCode};
 use kube::client::Body;
 use podvitals_api::ticket::{self, Identity};
 use serde_json::{Value, json};
@@ -90,7 +90,7 @@ impl Proxy {
             let identity = self.identity().await?;
             for name in identity.ticket_names() {
                 let path = format!("{}/{name}", ticket::collection(&self.home));
-                match self.write(Method::PUT, &path, &identity.ticket(&name, &secret)).await {
+                match self.cluster.write(Method::PUT, &path, identity.ticket(&name, &secret)).await {
                     Ok(_) => return Ok(format!("{name}.{secret}")),
                     Err(error) if matches!(code(&error), Some(409 | 422)) => {}
                     // Some authenticators add a value to an identity that changes every few seconds.
@@ -108,15 +108,10 @@ impl Proxy {
 
     async fn identity(&self) -> Result<Identity> {
         let review = json!({"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"});
-        let mut review = self.write(Method::POST, "/apis/authentication.k8s.io/v1/selfsubjectreviews", &review).await?;
+        let mut review =
+            self.cluster.write(Method::POST, "/apis/authentication.k8s.io/v1/selfsubjectreviews", review).await?;
         let user = review.pointer_mut("/status/userInfo").context("the API server does not say who you are")?;
         Ok(serde_json::from_value(user.take())?)
-    }
-
-    async fn write(&self, method: Method, path: &str, object: &Value) -> Result<Value> {
-        let request = Request::builder().method(method).uri(path).header(header::CONTENT_TYPE, "application/json");
-        let request = request.body(object.to_string().into_bytes())?;
-        self.cluster.client().await?.request(request).await.with_context(|| format!("cannot write {path}"))
     }
 }
 

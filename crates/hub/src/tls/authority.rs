@@ -1,14 +1,13 @@
 //! The hub's own certificate authority. It is kept beside the store, so agents go on trusting a hub that has a volume.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use podvitals_api::crypto;
 use podvitals_model::{Span, Time};
+use podvitals_store::replace_file;
 use rcgen::{
     BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair, KeyUsagePurpose,
 };
@@ -85,18 +84,10 @@ impl Root {
         let certificate = root_parameters(now).self_signed(&key)?.pem();
         let root = Self { created: now, key: key.serialize_pem(), certificate };
         // A full disk stops the hub no more than it stops the store.
-        if let Err(error) = root.save(path) {
+        if let Err(error) = replace_file(path, &serde_json::to_vec(&root)?) {
             tracing::warn!(%error, file = %path.display(), "cannot keep the authority, so a restart will make another");
         }
         Ok(root)
-    }
-
-    fn save(&self, path: &Path) -> io::Result<()> {
-        let draft = path.with_extension("new");
-        let mut file = File::options().write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
-        file.write_all(&serde_json::to_vec(self)?)?;
-        file.sync_all()?;
-        fs::rename(draft, path)
     }
 
     fn issue(&self, names: &[String], now: Time) -> Result<Identity> {

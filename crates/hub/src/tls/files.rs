@@ -40,7 +40,6 @@ fn authority(path: &Path) -> Result<String> {
 /// The file, and the certificates in it.
 fn certificates(path: &Path) -> Result<(Vec<u8>, Vec<CertificateDer<'static>>)> {
     let text = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    let found: Vec<_> = CertificateDer::pem_slice_iter(&text).filter_map(Result::ok).collect();
-    ensure!(!found.is_empty(), "{} holds no certificate in PEM form", path.display());
+    let found = crypto::certificates(&text).with_context(|| format!("cannot use {}", path.display()))?;
     Ok((text, found))
 }

@@ -12,9 +12,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use axum::http::{Request, header};
+use axum::http::Method;
 use podvitals_api::crypto;
-use podvitals_cluster::now;
+use podvitals_cluster::{now, send};
 use podvitals_model::{Span, Time};
 use rustls::ServerConfig;
 use rustls::crypto::ring;
@@ -175,9 +175,8 @@ impl Certificate {
 async fn write(client: &kube::Client, name: &str, bundle: &str) -> Result<()> {
     let path =
         format!("/api/v1/namespaces/{}/configmaps/{name}?fieldManager=podvitals-hub", client.default_namespace());
-    let request = Request::patch(path).header(header::CONTENT_TYPE, "application/merge-patch+json");
-    let request = request.body(json!({"data": {"ca.crt": bundle}}).to_string().into_bytes())?;
-    timeout(REQUEST_TIMEOUT, client.request::<IgnoredAny>(request)).await.context("no answer")??;
+    let request = send::<IgnoredAny>(client, Method::PATCH, &path, Some(json!({"data": {"ca.crt": bundle}})));
+    timeout(REQUEST_TIMEOUT, request).await.context("no answer")??;
     Ok(())
 }
 

@@ -11,8 +11,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use hyper::{Method, Request, header};
-use podvitals_cluster::{Objects, now};
+use hyper::Method;
+use podvitals_cluster::{Objects, now, send};
 use podvitals_model::observation::LookupFailure;
 use serde_json::Value;
 use tokio::sync::Notify;
@@ -108,24 +108,17 @@ impl Events {
     async fn create_or_update(&self, subject: &Subject, on: On, notice: &Notice) -> kube::Result<()> {
         let (events, name) = (format!("/api/v1/namespaces/{}/events", subject.namespace), body::name(subject, notice));
         let event = format!("{events}/{name}");
-        match self.send(Method::GET, &event, None).await {
+        match send::<Value>(&self.client, Method::GET, &event, None).await {
             Ok(known) => {
                 let count = known["count"].as_u64().unwrap_or(1);
-                self.send(Method::PATCH, &event, Some(body::update(on, notice, count, now()))).await
+                send::<Value>(&self.client, Method::PATCH, &event, Some(body::update(on, notice, count, now()))).await
             }
             Err(kube::Error::Api(status)) if status.code == 404 => {
-                self.send(Method::POST, &events, Some(body::new(&name, subject, on, notice, now()))).await
+                send(&self.client, Method::POST, &events, Some(body::new(&name, subject, on, notice, now()))).await
             }
             Err(error) => Err(error),
         }
         .map(drop)
-    }
-
-    async fn send(&self, method: Method, path: &str, body: Option<Value>) -> kube::Result<Value> {
-        let kind = if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
-        let request = Request::builder().method(method).uri(path).header(header::CONTENT_TYPE, kind);
-        let request = request.body(body.map(|body| body.to_string().into_bytes()).unwrap_or_default());
-        self.client.request(request.map_err(kube::Error::HttpError)?).await
     }
 
     fn lose(&self, why: &dyn std::fmt::Display) {

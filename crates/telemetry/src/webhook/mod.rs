@@ -1,12 +1,12 @@
 //! Posts one message for each incident.
 
-mod file;
 mod format;
 mod incidents;
 #[cfg(test)]
 mod tests;
 
 use std::fs;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -15,6 +15,7 @@ use anyhow::{Context, Result};
 use hyper::StatusCode;
 use podvitals_cluster::now;
 use podvitals_model::{Span, Time};
+use podvitals_store::replace_file;
 use serde_json::Value;
 use tokio::time::sleep;
 
@@ -73,7 +74,7 @@ impl Webhook {
     pub fn open(options: &Options, directory: &Path, since: Time, metrics: &Metrics) -> Result<Option<Self>> {
         let Some(url_file) = options.webhook_url_file.clone() else { return Ok(None) };
         let path = directory.join("webhook.json");
-        let saved = file::load(&path).unwrap_or_else(|error| {
+        let saved = load(&path).unwrap_or_else(|error| {
             tracing::error!("cannot read {}, so any unsent incidents are lost: {error}", path.display());
             None
         });
@@ -113,7 +114,7 @@ impl Webhook {
             serde_json::to_vec(&*incidents)
         };
         // The next change saves all again. Until then, incidents are sent from memory.
-        if let Err(error) = contents.map_err(Into::into).and_then(|contents| file::save(&path, &contents)) {
+        if let Err(error) = contents.map_err(Into::into).and_then(|contents| replace_file(&path, &contents)) {
             tracing::error!("cannot write {}, so a restart may lose or repeat incidents: {error}", path.display());
         }
     }
@@ -187,5 +188,14 @@ impl Webhook {
 
     fn incidents(&self) -> MutexGuard<'_, Incidents> {
         self.0.incidents.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// `None` if there is no such file.
+fn load(path: &Path) -> io::Result<Option<Incidents>> {
+    match fs::read(path) {
+        Ok(bytes) => Ok(Some(serde_json::from_slice(&bytes)?)),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(error),
     }
 }

@@ -10,9 +10,8 @@ use hyper::http::request::Builder;
 use hyper::{Method, Request, Response, Uri, header};
 use hyper_util::client::proxy::matcher::Matcher;
 use kube::{Client, Config};
+use podvitals_api::crypto;
 use podvitals_model::{Span, Time};
-use rustls::pki_types::CertificateDer;
-use rustls::pki_types::pem::PemObject;
 use serde_json::Value;
 
 use crate::exit::describe;
@@ -84,7 +83,8 @@ impl Entry {
             (None, Some(file)) => input::read(file.as_ref(), MIB)?.into_bytes(),
             (None, None) => return Ok(None),
         };
-        Ok(Some(CertificateDer::pem_slice_iter(&pem).flatten().map(|root| root.to_vec()).collect()))
+        let roots = crypto::certificates(&pem).context("cannot use the issuer's certificate authority")?;
+        Ok(Some(roots.iter().map(|root| root.to_vec()).collect()))
     }
 }
 
