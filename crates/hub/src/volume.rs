@@ -20,6 +20,9 @@ use crate::flags::object_name;
 
 /// With no class, only a volume that exists already can be bound, which takes a moment.
 const WAIT_WITHOUT_CLASS: Duration = Duration::from_secs(5);
+/// Until a provisioner is asked, the wait is this many times as long. Most classes ask only once the hub's pod has a node,
+/// which an autoscaler may take minutes to add. Some never do.
+const WAITS_FOR_A_NODE: u32 = 5;
 const POLL_WHILE_UNBOUND: Duration = Duration::from_secs(1);
 const POLL: Duration = Duration::from_secs(15);
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
@@ -34,7 +37,7 @@ pub struct Args {
     /// The PersistentVolume that it gets if no other comes
     #[arg(long, value_name = "NAME", value_parser = object_name)]
     placeholder: String,
-    /// How long its StorageClass may take to give one
+    /// How long its provisioner may take to give one
     #[arg(long, default_value = "2m", value_name = "DURATION", value_parser = units::duration)]
     wait: Duration,
 }
@@ -50,6 +53,15 @@ struct Claim {
 struct Metadata {
     uid: String,
     deletion_timestamp: Option<IgnoredAny>,
+    #[serde(default)]
+    annotations: Annotations,
+}
+
+#[derive(Default, Deserialize)]
+struct Annotations {
+    /// Kubernetes sets it to ask that provisioner for a volume.
+    #[serde(default, rename = "volume.kubernetes.io/storage-provisioner")]
+    provisioner: String,
 }
 
 #[derive(Deserialize)]
@@ -68,17 +80,26 @@ impl Claim {
         let Self { metadata, spec } = self;
         let is_waiting =
             spec.volume_name.is_empty() && spec.data_source_ref.is_none() && metadata.deletion_timestamp.is_none();
-        is_waiting.then(|| if spec.storage_class_name.is_empty() { WAIT_WITHOUT_CLASS.min(wait) } else { wait })
+        is_waiting.then(|| {
+            if spec.storage_class_name.is_empty() {
+                WAIT_WITHOUT_CLASS.min(wait)
+            } else if metadata.annotations.provisioner.is_empty() {
+                wait.saturating_mul(WAITS_FOR_A_NODE)
+            } else {
+                wait
+            }
+        })
     }
 }
 
-/// The unbound claim's UID and class, and when it was first seen so. A class that comes later gets its own time.
+/// The unbound claim's UID, class and provisioner, and when it was first seen so. Each that comes later gets its own time.
 #[derive(Default)]
-struct Waiting(Option<((String, String), Instant)>);
+struct Waiting(Option<([String; 3], Instant)>);
 
 impl Waiting {
     fn is_over(&mut self, claim: &Claim, allowance: Duration, now: Instant) -> bool {
-        let key = (claim.metadata.uid.clone(), claim.spec.storage_class_name.clone());
+        let Claim { metadata, spec } = claim;
+        let key = [&metadata.uid, &spec.storage_class_name, &metadata.annotations.provisioner].map(String::clone);
         let since = self.0.take().filter(|(known, _)| *known == key).map_or(now, |(_, since)| since);
         self.0 = Some((key, since));
         now - since >= allowance
@@ -146,12 +167,26 @@ mod tests {
     fn only_a_claim_that_waits_for_an_empty_volume_is_given_up() {
         for (spec, allowance) in [
             (json!({}), Some(WAIT_WITHOUT_CLASS)),
-            (json!({"storageClassName": "gp2"}), Some(WAIT)),
+            (json!({"storageClassName": "gp2"}), Some(WAIT * WAITS_FOR_A_NODE)),
             (json!({"storageClassName": "gp2", "volumeName": "pvc-1"}), None),
             (json!({"storageClassName": "gp2", "dataSourceRef": {"kind": "VolumeSnapshot", "name": "night"}}), None),
         ] {
             assert_eq!(claim("1", spec.clone()).allowance(WAIT), allowance, "{spec}");
         }
+    }
+
+    #[test]
+    fn the_time_that_the_hub_waits_for_a_node_is_not_the_provisioners() {
+        let (mut waiting, start) = (Waiting::default(), Instant::now());
+        let mut is_over = |annotations: Value, waits: u32| {
+            let metadata = json!({"uid": "1", "annotations": annotations});
+            let claim = json!({"metadata": metadata, "spec": {"storageClassName": "gp3"}});
+            let claim: Claim = serde_json::from_value(claim).unwrap();
+            waiting.is_over(&claim, claim.allowance(WAIT).unwrap(), start + WAIT * waits)
+        };
+        let asked = || json!({"volume.kubernetes.io/storage-provisioner": "ebs.csi.aws.com"});
+        let seen = [is_over(json!({}), 0), is_over(json!({}), 2), is_over(asked(), 3), is_over(asked(), 4)];
+        assert_eq!(seen, [false, false, false, true]);
     }
 
     #[test]
