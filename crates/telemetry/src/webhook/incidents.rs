@@ -9,8 +9,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::notice::Notice;
 
-/// The most incidents that are open or unsent. Each takes about 2 KB.
+/// How many incidents may be open or unsent, whoever has them. Each takes about 2 KB.
 pub(super) const ROOM: usize = 1000;
+/// So that one tenant cannot silence the others, this many more are for nodes, and for namespaces that have few.
+pub(super) const RESERVE: usize = 500;
+pub(super) const FEW: usize = 10;
 /// An incident waits this long for its other pods, its cause and its origin.
 pub(super) const GATHER: Span = Span::secs(30);
 /// Other findings that come this soon after the first are part of the same trouble.
@@ -110,7 +113,7 @@ impl Incidents {
         let fitting = self.open.values_mut().filter(|it| it.scope == scope && it.takes(notice, now));
         if let Some(incident) = fitting.min_by_key(|it| !it.codes.contains(&notice.code)) {
             self.is_unsaved |= incident.add(notice, now);
-        } else if self.open.len() < ROOM {
+        } else if self.has_room_for(&scope) {
             let id = self.open.last_key_value().map_or(0, |(last, _)| last + 1).max(now.as_nanos());
             self.open.insert(id, Incident::new(scope, notice, now));
             self.is_unsaved = true;
@@ -118,6 +121,15 @@ impl Incidents {
             return false;
         }
         true
+    }
+
+    fn has_room_for(&self, scope: &Scope) -> bool {
+        let has_few = || {
+            let Scope::Workload { namespace: own, .. } = scope else { return true };
+            let is_own = |it: &&Incident| matches!(&it.scope, Scope::Workload { namespace, .. } if namespace == own);
+            self.open.values().filter(is_own).take(FEW).count() < FEW
+        };
+        self.open.len() < ROOM || (self.open.len() < ROOM + RESERVE && has_few())
     }
 
     /// Ends those that were quiet up to `heard_through`. Returns how many it gave up unsent.

@@ -3,7 +3,7 @@ use podvitals_model::{CauseCode, Code, Severity};
 use serde_json::json;
 use tempfile::TempDir;
 
-use super::incidents::{GATHER, LONGEST_UNSENT, NAMED, QUIET, ROOM};
+use super::incidents::{FEW, GATHER, LONGEST_UNSENT, NAMED, QUIET, RESERVE, ROOM};
 use super::*;
 use crate::testing::{Receiver, hub_metrics, notice};
 
@@ -165,6 +165,19 @@ async fn every_drop_is_counted() {
     hub.wait(LONGEST_UNSENT).await;
     assert_eq!([FULL, REJECTED, EXPIRED].map(|reason| hub.dropped(reason)), [2, 1, ROOM - 1].map(|it| it.to_string()));
     assert_eq!(receiver.bodies().len(), 2);
+}
+
+#[test]
+fn a_namespace_that_fills_the_room_silences_no_other() {
+    let (mut incidents, now) = (Incidents::new(Time::default()), now());
+    let mut taken = |namespace: &str, code: Code, count: usize| {
+        let of = |workload| Notice { namespace: namespace.into(), ..notice(&format!("w{workload}-1"), code, now) };
+        (0..count).filter(|workload| incidents.add(&[of(*workload)], now) == 0).count()
+    };
+    assert_eq!(taken("noisy", Code::Crashed, ROOM + 1), ROOM);
+    assert_eq!([taken("shop", Code::Crashed, FEW + 1), taken("noisy", Code::NodeLost, 1)], [FEW, 1]);
+    let more: usize = (0..RESERVE).map(|team| taken(&format!("team-{team}"), Code::Crashed, 1)).sum();
+    assert_eq!(more, RESERVE - FEW - 1);
 }
 
 #[tokio::test]
