@@ -197,7 +197,10 @@ fn a_finding_says_what_could_not_be_seen() {
     pod.see(Fact::Gap(Gap { collector: Some(Collector::Dns), ..Gap::new(time(0.0), None, GapReason::NoProbe) }));
     assert!(pod.words(ExitedWithError).contains("failed DNS lookups went unseen"));
     assert!(
-        exited(with_volumes(), 1, &[], "bad schema").remove().words(ExitedWithError).contains("kept its last words")
+        exited(with_volumes(), 1, &[], "bad schema")
+            .remove()
+            .words(ExitedWithError)
+            .contains("kept its last words, for those who may get pods/log")
     );
 }
 
