@@ -13,7 +13,7 @@ pub(super) enum Exit {
     Failed = 1,
     /// The command line was wrong.
     Usage = 2,
-    /// `--fail-on` found something, or a check of `doctor` failed.
+    /// `--fail-on` found something, a rollout failed its gate, or a check of `doctor` failed.
     Unhealthy = 3,
     /// Nothing is known of the target.
     NotFound = 4,
@@ -33,6 +33,15 @@ impl std::error::Error for Refusal {}
 
 pub(super) fn usage(message: impl Into<String>) -> anyhow::Error {
     Refusal(Exit::Usage, message.into()).into()
+}
+
+/// How a command with `--fail-on` ends. `doubt` is why it could not pass anything. A closed pipe must not open a gate.
+pub(super) fn of_gate(has_failed: bool, doubt: Option<&str>, printed: anyhow::Result<()>) -> anyhow::Result<Exit> {
+    match doubt {
+        _ if has_failed => Ok(Exit::Unhealthy),
+        Some(doubt) => Err(anyhow::anyhow!("{doubt}")),
+        None => printed.map(|()| Exit::Answered),
+    }
 }
 
 /// Prints the error, if there is one, and gives the process's exit code.

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use podvitals_model::timeline::{Finding, PodPage, PodSummary};
 use podvitals_model::{Severity, Span, Time};
 
-use super::exit::Exit;
+use super::exit::{self, Exit};
 use super::lookup::{Lookup, Subject};
 use super::options::{self, Output, Selection};
 use super::recency::{self, Standing};
@@ -40,13 +40,9 @@ pub(super) async fn run(source: &Source, args: &Args) -> Result<Exit> {
     let has_failed = args.fail_on.is_some() && items.iter().any(|summary| worst(summary) >= args.fail_on);
     let page = PodPage { items, next: None, as_of: source.now() };
     let printed = args.output.print(&page, |screen| draw(screen, &page.items, &lookup, args.output));
-    // A closed pipe must not open the gate.
-    if has_failed {
+    if exit::of_gate(has_failed, args.fail_on.and(lookup.doubt(is_whole)), printed)? == Exit::Unhealthy {
         return Ok(Exit::Unhealthy);
     }
-    printed?;
-    ensure!(is_whole || args.fail_on.is_none(), "too many pods to vouch for: narrow it with -n or -l");
-    ensure!(!source.is_behind() || args.fail_on.is_none(), "cannot vouch for pods while answers are incomplete");
     if page.items.is_empty() && source.is_behind() {
         screen::note(format!("no trouble is seen so far {}", lookup.place()));
     } else if page.items.is_empty() {
@@ -67,9 +63,9 @@ pub(super) async fn run(source: &Source, args: &Args) -> Result<Exit> {
     Ok(Exit::Answered)
 }
 
-/// How far back a list looks. A recording is looked at whole.
+/// How far back a list looks.
 pub(super) fn start(lookup: &Lookup) -> Option<Time> {
-    lookup.since().or((!lookup.source.is_recording()).then(|| lookup.source.now() - RECENT))
+    lookup.since_or(RECENT)
 }
 
 /// `now and in the last 60m`, with that `conjunction`.

@@ -8,7 +8,7 @@ use podvitals_cluster::convert::owner_workload;
 use podvitals_model::observation::Workload;
 use podvitals_model::timeline::{Pod, PodSummary};
 use podvitals_model::workload::WorkloadReport;
-use podvitals_model::{Name, Time, Timeline};
+use podvitals_model::{Name, Span, Time, Timeline};
 
 use super::exit::usage;
 use super::moment::Moment;
@@ -53,6 +53,17 @@ impl Lookup<'_> {
     /// The start of `--since`.
     pub(super) fn since(&self) -> Option<Time> {
         self.selection.window().start(self.source.present(), self.source.until())
+    }
+
+    /// The same, or else that long ago. A recording is looked at whole.
+    pub(super) fn since_or(&self, usual: Span) -> Option<Time> {
+        self.since().or((!self.source.is_recording()).then(|| self.source.now() - usual))
+    }
+
+    /// Why an answer in which nothing failed does not show that all is well.
+    pub(super) fn doubt(&self, is_whole: bool) -> Option<&'static str> {
+        let is_behind = self.source.is_behind().then_some("cannot vouch for pods while answers are incomplete");
+        (!is_whole).then_some("too many pods to vouch for: narrow it with -n or -l").or(is_behind)
     }
 
     /// The time from `since` on, as the words that follow a verb: `in the last 10m`.

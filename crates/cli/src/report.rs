@@ -34,12 +34,16 @@ pub struct Args {
 
 pub(super) async fn run(source: &Source, args: &Args) -> Result<Exit> {
     let lookup = Lookup { source, selection: &args.selection };
+    let refusal = || usage("a report is of whole workloads: name one, such as deploy/web, or use -n, -A or -l");
     let subject = match &args.selection.target {
         None => Subject::Group,
-        Some(Target::Workload(_)) => lookup.subject().await?,
-        Some(_) => return Err(usage("a report is of workloads: name one, such as deploy/web, or use -n, -A or -l")),
+        Some(Target::Workload(_) | Target::Service(_)) => match lookup.subject().await? {
+            workload @ Subject::Workload { .. } => workload,
+            _ => return Err(refusal()),
+        },
+        Some(_) => return Err(refusal()),
     };
-    let since = lookup.since().or((!source.is_recording()).then(|| source.now() - WEEK));
+    let since = lookup.since_or(WEEK);
     let label = args.group_by.as_deref().filter(|label| *label != "namespace");
     let usual = if matches!(args.output, Output::Text | Output::Markdown) { TOP } else { MOST_RANKED };
     let limit = args.top.map_or(usual, usize::from);
@@ -53,16 +57,16 @@ pub(super) async fn run(source: &Source, args: &Args) -> Result<Exit> {
     args.output.print(&report, |screen| {
         screen.indented(0, heading);
         screen.gap();
-        draw(screen, &report, limit.max(TOP));
+        draw(screen, &report, limit.max(TOP), !source.is_behind());
     })?;
     args.output.print_time(report.as_of)?;
     Ok(Exit::Answered)
 }
 
-fn draw(screen: &mut Screen, report: &FleetReport, most_groups: usize) {
+fn draw(screen: &mut Screen, report: &FleetReport, most_groups: usize, is_current: bool) {
     let all = words::count(report.workloads as usize, "workload");
     if report.items.is_empty() {
-        words::no_finding(screen, report.uncounted_pods == 0, &format!("No harm was seen in {all}"));
+        words::no_finding(screen, is_current && report.uncounted_pods == 0, &format!("No harm was seen in {all}"));
     } else {
         screen.indented(0, Line::plain(format!("{} of {all} came to harm.", report.harmed_workloads)));
         draw_groups(screen, report, most_groups);

@@ -8,7 +8,7 @@ use podvitals_model::{Span, Stage};
 use serde::Serialize;
 
 use super::advise::strategy;
-use super::exit::{Exit, Refusal};
+use super::exit::{self, Exit, Refusal};
 use super::lookup::Lookup;
 use super::options::{Output, Selection};
 use super::screen::chart::Axis;
@@ -96,12 +96,7 @@ pub(super) async fn run(source: &Source, args: &Args) -> Result<Exit> {
             );
         }
     });
-    // A closed pipe must not open the gate.
-    if exit == Exit::Unhealthy {
-        Ok(exit)
-    } else {
-        printed.and_then(|()| args.output.print_time(report.as_of)).map(|()| exit)
-    }
+    exit::of_gate(exit == Exit::Unhealthy, None, printed.and_then(|()| args.output.print_time(report.as_of)))
 }
 
 fn find<'a>(rollout: &Rollout, earlier: &'a [Rollout], wanted: &str) -> Result<&'a Rollout> {

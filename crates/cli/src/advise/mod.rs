@@ -17,7 +17,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use podvitals_analysis::advice;
 use podvitals_model::advice::Advice;
 use podvitals_model::observation::Workload;
@@ -29,7 +29,7 @@ pub(super) use template::strategy;
 
 use self::advised::Advised;
 use self::live::Adviser;
-use super::exit::{Exit, usage};
+use super::exit::{self, Exit, usage};
 use super::lookup::{Lookup, Subject};
 use super::options::{self, Format, Selection};
 use super::screen::{self, Screen};
@@ -60,13 +60,13 @@ pub(super) fn run_offline(args: &Args) -> Result<Exit> {
         return Err(usage("a patch takes measurements: name a workload in place of -f"));
     }
     let (items, output) = (files::advise(&args.filename)?, args.output.output());
-    print(&items, args, |screen| items.iter().for_each(|advised| draw::draw(screen, advised, output)))
+    print(&items, args, None, |screen| items.iter().for_each(|advised| draw::draw(screen, advised, output)))
 }
 
 pub(super) async fn run(source: &Source, args: &Args) -> Result<Exit> {
     let lookup = Lookup { source, selection: &args.selection };
     if args.output == Format::Patch || !matches!(lookup.subject().await?, Subject::Group) {
-        return of_one(source, lookup.report().await?, args).await;
+        return of_one(&lookup, lookup.report().await?, args).await;
     }
     let (mut workloads, is_whole) = live::workloads(&lookup).await?;
     // Labels are one way to name a workload.
@@ -74,12 +74,13 @@ pub(super) async fn run(source: &Source, args: &Args) -> Result<Exit> {
         && args.selection.selector.is_some()
         && let Some((namespace, workload)) = workloads.pop_first()
     {
-        return of_one(source, lookup.report_on(namespace, workload).await?, args).await;
+        return of_one(&lookup, lookup.report_on(namespace, workload).await?, args).await;
     }
     of_many(&lookup, workloads, is_whole, args).await
 }
 
-async fn of_one(source: &Source, mut report: WorkloadReport, args: &Args) -> Result<Exit> {
+async fn of_one(lookup: &Lookup<'_>, mut report: WorkloadReport, args: &Args) -> Result<Exit> {
+    let (source, doubt) = (lookup.source, lookup.doubt(true));
     let node = report.pods.iter().find_map(|summary| summary.pod.node.as_ref());
     if let Some((cluster, node)) = source.cluster().zip(node).filter(|_| args.output != Format::Patch) {
         // Few may see whole nodes, and the advice stands without it.
@@ -90,9 +91,9 @@ async fn of_one(source: &Source, mut report: WorkloadReport, args: &Args) -> Res
     adviser.note_unchecked();
     let items = std::slice::from_ref(&advised);
     if args.output == Format::Patch {
-        return gate(items, args, print_patch(&advised.workload, &advised.advice, object.as_ref()).map(drop));
+        return gate(items, args, doubt, print_patch(&advised.workload, &advised.advice, object.as_ref()).map(drop));
     }
-    print(items, args, |screen| draw::draw(screen, &advised, args.output.output()))
+    print(items, args, doubt, |screen| draw::draw(screen, &advised, args.output.output()))
 }
 
 async fn of_many(
@@ -110,22 +111,17 @@ async fn of_many(
     }
     adviser.note_unchecked();
     items.sort_by_key(|advised| Reverse(advised.severity()));
-    let exit = print(&items, args, |screen| draw::draw_many(screen, &lookup.place(), &items, args.output.output()))?;
-    let is_settled = is_whole || args.fail_on.is_none() || exit == Exit::Unhealthy;
-    ensure!(is_settled, "too many workloads to vouch for: narrow it with -n or -l");
-    Ok(exit)
+    let doubt = lookup.doubt(is_whole);
+    print(&items, args, doubt, |screen| draw::draw_many(screen, &lookup.place(), &items, args.output.output()))
 }
 
-fn print(items: &[Advised], args: &Args, draw: impl FnOnce(&mut Screen)) -> Result<Exit> {
-    gate(items, args, args.output.output().print(&List { items }, draw))
+fn print(items: &[Advised], args: &Args, doubt: Option<&str>, draw: impl FnOnce(&mut Screen)) -> Result<Exit> {
+    gate(items, args, doubt, args.output.output().print(&List { items }, draw))
 }
 
-/// A closed pipe must not open the gate.
-fn gate(items: &[Advised], args: &Args, printed: Result<()>) -> Result<Exit> {
-    if args.fail_on.is_some() && items.iter().any(|advised| advised.severity() >= args.fail_on) {
-        return Ok(Exit::Unhealthy);
-    }
-    printed.map(|()| Exit::Answered)
+fn gate(items: &[Advised], args: &Args, doubt: Option<&str>, printed: Result<()>) -> Result<Exit> {
+    let has_failed = args.fail_on.is_some() && items.iter().any(|advised| advised.severity() >= args.fail_on);
+    exit::of_gate(has_failed, args.fail_on.and(doubt), printed)
 }
 
 fn print_patch(workload: &Workload, advice: &[Advice], object: Option<&Value>) -> Result<Exit> {

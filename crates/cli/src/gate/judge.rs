@@ -1,5 +1,6 @@
 //! Which findings show that a release is bad, and which may yet pass.
 
+use podvitals_model::observation::Revision;
 use podvitals_model::timeline::{Finding, PodSummary};
 use podvitals_model::workload::WorkloadReport;
 use podvitals_model::{Category, CauseCode, Code, Severity, Span, Time};
@@ -10,6 +11,8 @@ use crate::recency;
 const BRIEF: Span = Span::secs(20);
 /// For what the cluster may provide, such as a new node or a volume that is being moved.
 const LONG: Span = Span::secs(180);
+/// The API server's times are cut to the second.
+const SLACK: Span = Span::secs(1);
 
 /// A finding, and the pod that has it unless it is the workload's own.
 pub(super) type Found<'a> = (Option<&'a PodSummary>, &'a Finding);
@@ -30,6 +33,13 @@ pub(super) fn of_pods<'a>(pods: &[&'a PodSummary], least: Severity, since: Time)
     }
     found.sort_by_key(|(_, it)| std::cmp::Reverse((it.severity, it.code != Code::CrashLoop, it.cause.is_some())));
     found
+}
+
+/// Whether it is a failure that a Job tries again after. Only the Job's status says that there were too many.
+pub(super) fn is_retried(finding: &Finding) -> bool {
+    let traits = finding.code.traits();
+    let ends_try = [Code::CrashLoop, Code::UnexplainedExit, Code::AdmissionRejected, Code::DeadlineExceeded];
+    traits.ends_run || traits.death.is_some() || ends_try.contains(&finding.code)
 }
 
 /// What a new pod that is not ready has, however mild, to explain a timeout with.
@@ -83,10 +93,19 @@ pub(super) fn of_workload(report: &WorkloadReport, least: Severity) -> impl Iter
     blocked.chain(&report.findings).filter(move |finding| finding.active && finding.severity >= least && holds(finding))
 }
 
+/// Whether it is a refusal that began before a Deployment made this revision, and so is another ReplicaSet's.
+pub(super) fn is_earlier_refusal(finding: &Finding, report: &WorkloadReport, new: Option<&Revision>) -> bool {
+    report.workload.kind == "Deployment"
+        && matches!(finding.code, Code::QuotaExceeded | Code::CreateRefused)
+        && new.and_then(|revision| revision.created).is_some_and(|created| finding.time + SLACK < created)
+}
+
 /// Whether one of those stops a rollout that has not moved for `stalled`.
 pub(super) fn blocks(finding: &Finding, report: &WorkloadReport, new: &[&PodSummary], stalled: Span) -> bool {
     // A refusal stays active for a while after pods are created again, and an old pod that goes makes room.
-    let is_moving = new.iter().any(|summary| summary.waiting.is_some())
+    // So does a Job's pod that finishes.
+    let is_job = matches!(report.workload.kind.as_str(), "Job" | "CronJob");
+    let is_moving = new.iter().any(|summary| summary.waiting.is_some() || (is_job && summary.pod.stage.is_some()))
         || report.pods.iter().any(|summary| summary.pod.deleted.is_some() && summary.pod.stage.is_some());
     match finding.code {
         Code::QuotaExceeded => !is_moving && stalled >= BRIEF,

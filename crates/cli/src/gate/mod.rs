@@ -28,6 +28,7 @@ use super::target::Target;
 /// Between two looks, unless one takes longer.
 const PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_LOOK: Duration = Duration::from_secs(60);
+const LOOKS_FOR_A_JOBS_CAUSE: u32 = 5;
 
 #[derive(clap::Args)]
 #[command(about = None, long_about = None)]
@@ -135,7 +136,10 @@ async fn follow(
                 };
                 let count = words::count(pods.len(), "new pod");
                 let passed = match pods.len() {
-                    _ if release.is_job() => Some("the Job is complete".to_owned()),
+                    _ if release.is_job() => Some(match &release.suspect {
+                        Some((_, it)) => format!("the Job is complete, after a try that failed ({})", words::codes(it)),
+                        None => "the Job is complete".to_owned(),
+                    }),
                     0 => Some("it is complete, but it wants no new pod, so none was judged".to_owned()),
                     _ if !gate.wait || needed.is_zero() => Some(format!("it is complete, with {count} well")),
                     _ => (since.elapsed() >= needed).then(|| format!("{count} stayed well for {}", span(needed))),
@@ -163,16 +167,19 @@ async fn follow(
     }
 }
 
-/// Looks once more, since a finding's cause, or the finding behind a Job's failure, may come a moment later.
-async fn with_cause(source: &Source, release: &mut Release, why: String) -> String {
-    let (suspect, report) = (release.suspect.clone(), release.report.clone());
-    sleep(PAUSE).await;
-    if let Ok(Ok(Standing::Failed(why))) = timeout(LONGEST_LOOK, release.look(source)).await
-        && release.suspect.is_some()
-    {
-        return format!("Failed: {why}");
+/// Looks again, since a finding's cause, or the finding of the pod behind a Job's failure, may come a moment later.
+async fn with_cause(source: &Source, release: &mut Release, mut why: String) -> String {
+    for _ in 0..if release.is_job() { LOOKS_FOR_A_JOBS_CAUSE } else { 1 } {
+        let before = (release.suspect.clone(), release.report.clone());
+        sleep(PAUSE).await;
+        match timeout(LONGEST_LOOK, release.look(source)).await {
+            Ok(Ok(Standing::Failed(now))) if release.suspect.is_some() => why = now,
+            _ => (release.suspect, release.report) = before,
+        }
+        if matches!(release.suspect, Some((Some(_), _))) {
+            break;
+        }
     }
-    (release.suspect, release.report) = (suspect, report);
     format!("Failed: {why}")
 }
 

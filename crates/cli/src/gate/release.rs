@@ -136,9 +136,14 @@ impl Release {
             let stalled = self.stalled(&progress, &new) - progress.min_ready;
             // Runs of one CronJob share a report.
             let own = judge::of_workload(report, self.least).filter(|it| !self.is_job() || it.time >= created);
+            let own = own.filter(|it| !judge::is_earlier_refusal(it, report, self.revision.as_ref()));
             let own: Vec<_> = own.filter(|_| progress.state != State::Complete).collect();
-            let blocking = own.iter().find(|it| judge::blocks(it, report, &new, stalled)).map(|it| (None, *it));
-            let clear = found.iter().copied().find(|it| judge::is_clear(*it, report.as_of)).or(blocking);
+            // A hub that is behind may not know yet that pods are created again.
+            let blocking = own.iter().find(|it| blind.is_none() && judge::blocks(it, report, &new, stalled));
+            let held_against: Vec<_> =
+                found.iter().copied().filter(|(_, it)| !(self.is_job() && judge::is_retried(it))).collect();
+            let clear = held_against.iter().copied().find(|it| judge::is_clear(*it, report.as_of));
+            let clear = clear.or(blocking.map(|it| (None, *it)));
             let suspect = clear.or(found.first().copied()).or(own.first().map(|it| (None, *it)));
             let suspect = suspect.or_else(|| judge::of_waiting(&new));
             self.suspect = suspect.map(|(summary, it): Found| (summary.map(|it| it.pod.uid.clone()), it.clone()));
@@ -146,7 +151,7 @@ impl Release {
                 let who = summary.map_or("it".to_owned(), |summary| format!("pod {}", summary.pod.name));
                 return Ok(Standing::Failed(format!("{who} has the finding {}", words::codes(finding))));
             }
-            is_unsettled = !found.is_empty();
+            is_unsettled = !held_against.is_empty();
         }
         match progress.state {
             State::Failed(why) => return Ok(Standing::Failed(why)),

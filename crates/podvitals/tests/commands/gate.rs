@@ -37,6 +37,16 @@ fn config(servers: &Servers, written: &str) {
     servers.fail(&format!("{CORE}/secrets/keys"), StatusCode::FORBIDDEN);
 }
 
+/// The hub knows these pods, and a refusal that has lasted since minute 20.
+fn refused(servers: &Servers, kind: &str, code: &str, pods: &[Pod]) {
+    let mut report = servers.hub(kind, pods);
+    report["findings"] = json!([{
+        "id": "q", "code": code, "severity": "critical", "confidence": "observed", "time": at(20, 0),
+        "active": true, "settled": true, "fromHub": true, "summary": "A quota refuses", "evidence": [], "fix": "",
+    }]);
+    servers.set(&format!("/api/v1/workloads/shop/{kind}/web"), report);
+}
+
 #[track_caller]
 fn ends(outcome: Outcome, status: i32, parts: &[&str]) {
     assert_eq!(outcome.status, status, "{outcome:#?}");
@@ -108,19 +118,35 @@ fn a_pod_that_never_gets_ready_fails_only_by_the_timeout_or_the_deadline() {
 #[test]
 fn a_refusal_fails_a_rollout_that_it_holds_and_not_one_that_is_complete() {
     let servers = rolling(counts(1, 0, 1), &[("old", "aaa", 1, Well)]);
-    let refused = |pods: &[Pod]| {
-        let mut report = servers.hub("Deployment", pods);
-        report["findings"] = json!([{
-            "id": "q", "code": "quota_exceeded", "severity": "critical", "confidence": "observed", "time": at(20, 0),
-            "active": true, "settled": true, "fromHub": true, "summary": "A quota refuses", "evidence": [], "fix": "",
-        }]);
-        servers.set("/api/v1/workloads/shop/Deployment/web", report);
-    };
-    refused(&[("old", "aaa", 1, Well)]);
+    refused(&servers, "Deployment", "quota_exceeded", &[("old", "aaa", 1, Well)]);
     ends(servers.run(WAIT), 3, &["Failed: it has the finding quota_exceeded", "A quota refuses"]);
-    refused(&[("new", "bbb", 20, Well)]);
+    refused(&servers, "Deployment", "quota_exceeded", &[("new", "bbb", 20, Well)]);
     deploy(&servers, json!({}), counts(1, 1, 1));
     ends(servers.run(HURRY), 0, &["Passed"]);
+}
+
+#[test]
+fn a_refusal_of_the_revision_before_is_not_held_against_the_new_one() {
+    let servers = rolling(counts(2, 1, 1), &[("old", "aaa", 1, Well)]);
+    refused(&servers, "Deployment", "create_refused", &[("old", "aaa", 1, Well), ("new", "bbb", 25, NeverReady)]);
+    for (made, is_blamed) in [(20, true), (25, false)] {
+        let mut sets = revisions("Deployment", &[("aaa", template("hunter1")), ("bbb", template("hunter2"))]);
+        sets["items"][1]["metadata"]["creationTimestamp"] = json!(at(made, 0));
+        servers.set(&format!("{APPS}/replicasets"), sets);
+        let outcome = servers.run(&format!("{} -o json", HURRY.replace("warning", "critical")));
+        let answer: Value = serde_json::from_str(&outcome.stdout).unwrap();
+        assert_eq!(answer["finding"]["code"] == "create_refused", is_blamed, "{outcome:#?}");
+    }
+}
+
+#[test]
+fn a_job_that_may_not_create_more_pods_goes_on_while_one_runs() {
+    let servers = Servers::start();
+    servers.set("/apis/batch/v1/namespaces/shop/jobs/web", object("Job", json!({}), json!({"active": 1})));
+    for (life, ending) in [(Well, "Timed out"), (Succeeds, "it has the finding create_refused")] {
+        refused(&servers, "Job", "create_refused", &[("new", "first", 20, life)]);
+        ends(servers.run("rollout job/web --wait --timeout 9s"), 3, &[ending]);
+    }
 }
 
 #[test]
@@ -134,16 +160,21 @@ fn it_never_passes_what_it_cannot_see() {
     gate.says("not up to date");
     servers.fail("/api/v1/status", StatusCode::SERVICE_UNAVAILABLE);
     gate.says("503");
-    let status = json!({
-        "asOf": at(30, 0), "unwatched": [], "agentsAwaited": 1, "agentsResending": 0, "storeSince": at(0, 0),
-        "retentionSeconds": 600.0, "ephemeralStore": false,
-    });
-    servers.set("/api/v1/status", status);
+    servers.fall_behind();
     servers.live(&[("new", 0)]);
     gate.says("cannot judge it yet: the hub is still catching up");
     ends(servers.run(HURRY), 1, &["Not judged", "catching up"]);
     servers.fail("/api/v1/status", StatusCode::NOT_FOUND);
     ends(gate.end(), 0, &["Passed"]);
+}
+
+#[test]
+fn no_command_passes_a_workload_while_the_hub_is_behind() {
+    let servers = rolling(counts(1, 1, 1), &[("new", "bbb", 20, Well)]);
+    let questions = ["list", "advise"].map(|command| format!("{command} deploy/web --fail-on critical"));
+    questions.iter().for_each(|question| servers.run(question).says(0, ""));
+    servers.fall_behind();
+    questions.iter().for_each(|question| servers.run(question).says(1, "cannot vouch"));
 }
 
 #[test]
@@ -204,7 +235,10 @@ fn a_job_is_judged_by_its_own_pods_and_not_by_an_earlier_run() {
     };
     check("Complete", Succeeds, (0, "the Job is complete"));
     check("Failed", Well, (3, "it gave up (DeadlineExceeded)"));
-    check("None", Crashes, (3, "pod new has the finding exited_with_error"));
+    check("Failed", Crashes, (3, "exited_with_error"));
+    check("None", Crashes, (3, "Timed out"));
+    check("Complete", Crashes, (0, "complete, after a try that failed (exited_with_error)"));
+    check("None", LacksConfig, (3, "pod new has the finding config_missing"));
 }
 
 #[test]

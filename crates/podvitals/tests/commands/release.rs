@@ -27,6 +27,8 @@ pub(crate) enum Life {
     Crashes,
     NeverReady,
     Succeeds,
+    /// It names the ConfigMap `setings`.
+    LacksConfig,
 }
 
 /// A pod's name, its revision, the minute of its creation, and how it does.
@@ -79,6 +81,15 @@ impl Servers {
 
     pub(crate) fn fail(&self, path: &str, status: StatusCode) {
         self.answers.lock().unwrap().insert(path.to_owned(), failure(status));
+    }
+
+    /// The hub still waits for an agent.
+    pub(crate) fn fall_behind(&self) {
+        let status = json!({
+            "asOf": at(30, 0), "unwatched": [], "agentsAwaited": 1, "agentsResending": 0, "storeSince": at(0, 0),
+            "retentionSeconds": 600.0, "ephemeralStore": false,
+        });
+        self.set("/api/v1/status", status);
     }
 
     /// What the hub knows. Its answers are those that a replay of these pods gives.
@@ -173,6 +184,12 @@ fn observations(kind: &str, &(name, revision, minute, life): &Pod) -> Vec<Value>
     match life {
         Life::Crashes => all.push(exit(1, "Error")),
         Life::Succeeds => all.extend([exit(0, "Completed"), seen(6, status("Succeeded"))]),
+        Life::LacksConfig => {
+            let error = json!({"reason": "CreateContainerConfigError", "message": "configmap \"setings\" not found"});
+            let mut waiting = container(json!({"waiting": error}));
+            (waiting["container"]["id"], waiting["container"]["started"]) = (Value::Null, json!(false));
+            all.splice(1.., [seen(2, status("Pending")), seen(2, waiting)]);
+        }
         Life::Well | Life::NeverReady => {}
     }
     all
