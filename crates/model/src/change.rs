@@ -131,6 +131,8 @@ words! {
         Changed,
         /// It was last written after the failure began, which hides any earlier change.
         ChangedLater,
+        /// A client that owns its data and a label such as the chart's version wrote it, so maybe only that changed.
+        Touched,
         /// The pods need it, and it does not exist.
         Missing,
         /// The caller may not get it.
@@ -165,6 +167,8 @@ words! {
         NodeFailed,
         /// The template changed, and so did a ConfigMap, a Secret or a tag.
         SeveralChanges,
+        /// Only the new revision fails, but a ConfigMap or a Secret was written, maybe only in its labels.
+        ConfigTouched,
         /// It fails on one node and works on others.
         OneNode,
         /// The revision worked before it failed.
@@ -187,6 +191,7 @@ impl RollbackReason {
                 Rollback::WillNotHelp
             }
             Self::SeveralChanges
+            | Self::ConfigTouched
             | Self::OneNode
             | Self::WorkedBefore
             | Self::ChangesUnknown

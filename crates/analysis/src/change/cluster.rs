@@ -24,6 +24,8 @@ pub struct ConfigRead {
     pub is_shared: bool,
     /// When it was created and when its data was last written, or why that is not known.
     pub times: Result<(Time, Time), ConfigState>,
+    /// Its last write that may have been of its data, or only of a label that names the release.
+    pub touched: Option<Time>,
 }
 
 /// Compares whole templates wherever the cluster still has both, and gives revisions the numbers that they have now.
@@ -63,7 +65,7 @@ pub fn add_history(report: &mut WorkloadReport, history: &History) {
 pub fn add_config(regression: &mut Regression, reads: Vec<ConfigRead>, now: Time) {
     let (last_good, since) = (regression.last_good_start, regression.since);
     let has_worked = regression.worked_seconds.is_some();
-    let change = |ConfigRead { kind, name, is_shared, times }| {
+    let change = |ConfigRead { kind, name, is_shared, times, touched }| {
         // One that only the new template names is a change of that template.
         if !is_shared && !has_worked {
             return None;
@@ -72,9 +74,13 @@ pub fn add_config(regression: &mut Regression, reads: Vec<ConfigRead>, now: Time
             Err(ConfigState::Missing) if last_good.is_none() => return None,
             Err(state) => (state, None),
             Ok((created, written)) => {
-                let is_change = last_good.map_or(written > created && since - written < RECENT, |good| written > good);
-                let state = if written > since + SLACK { ConfigState::ChangedLater } else { ConfigState::Changed };
-                is_change.then_some((state, Some(written)))?
+                let is_change =
+                    |time: Time| last_good.map_or(time > created && since - time < RECENT, |good| time > good);
+                match is_change(written) {
+                    true if written > since + SLACK => (ConfigState::ChangedLater, Some(written)),
+                    true => (ConfigState::Changed, Some(written)),
+                    false => (ConfigState::Touched, Some(touched.filter(|time| is_change(*time))?)),
+                }
             }
         };
         Some(ConfigChange { kind, name, state, time })

@@ -1,6 +1,6 @@
 //! Whether a rollback will help.
 
-use podvitals_model::change::{BaselineState, ConfigChange, Regression, RollbackReason};
+use podvitals_model::change::{BaselineState, ConfigChange, ConfigState, Regression, RollbackReason};
 use podvitals_model::observation::ChangeKind;
 use podvitals_model::{Category, Code, Time};
 
@@ -20,6 +20,7 @@ fn reason(regression: &Regression) -> RollbackReason {
     let Regression { baseline, worked_seconds: worked, changes_complete, code, .. } = regression;
     let has_moved = regression.images.iter().any(|image| image.is_same_tag);
     let has_config = regression.config.iter().flatten().any(ConfigChange::is_suspect);
+    let is_touched = regression.config.iter().flatten().any(|config| config.state == ConfigState::Touched);
     let differs = regression.changes.iter().any(|change| change.kind != ChangeKind::Restart);
     let doubts_template = worked.is_none() && baseline.is_some() && (differs || !changes_complete);
     let state = baseline.as_ref().map(|baseline| baseline.state);
@@ -41,6 +42,7 @@ fn reason(regression: &Regression) -> RollbackReason {
         _ if !differs && *changes_complete => RollbackReason::OnlyRestarted,
         _ if !differs => RollbackReason::ChangesUnknown,
         Some(BaselineState::Unseen) => RollbackReason::BaselineUnseen,
+        _ if is_touched => RollbackReason::ConfigTouched,
         Some(BaselineState::Serving | BaselineState::Served) => RollbackReason::NewRevisionFails,
     }
 }

@@ -61,6 +61,10 @@ fn outside(regression: &Regression) -> Vec<String> {
     tags.chain(config.map(|config| format!("{} {}", config.kind, config.name))).collect()
 }
 
+fn blames_template(regression: &Regression) -> bool {
+    matches!(regression.rollback_reason, RollbackReason::NewRevisionFails | RollbackReason::ConfigTouched)
+}
+
 fn summary(regression: &Regression, now: Time) -> String {
     let Regression { revision, baseline, changes, .. } = regression;
     let outside = outside(regression).join(", ");
@@ -71,7 +75,7 @@ fn summary(regression: &Regression, now: Time) -> String {
         _ if is_template_cleared => format!("{outside}, before it failed"),
         (None, ..) if changes.is_empty() => String::new(),
         (None, ..) => "its spec, since the last pod that worked".to_owned(),
-        (Some(own), _, Some(worked)) if regression.rollback_reason != RollbackReason::NewRevisionFails => {
+        (Some(own), _, Some(worked)) if !blames_template(regression) => {
             format!("nothing in the template since {} worked for {worked}", dated(own, now))
         }
         (Some(own), Some(baseline), _) => {
@@ -88,8 +92,7 @@ fn evidence(regression: &Regression, now: Time) -> Vec<String> {
     let mut lines: Vec<_> = moved_tags(regression).map(moved).collect();
     lines.extend(regression.config.iter().flatten().filter_map(|config| config_change(config, now)));
     let (own, before) = (revision.as_ref().map(name), baseline.as_ref().map(|baseline| name(&baseline.revision)));
-    let is_older =
-        regression.worked_seconds.is_some() && regression.rollback_reason != RollbackReason::NewRevisionFails;
+    let is_older = regression.worked_seconds.is_some() && !blames_template(regression);
     let prefix = own.as_ref().filter(|_| is_older).map(|own| format!("Earlier, with {own}: ")).unwrap_or_default();
     let told = changes.iter().filter(|change| !(is_older && change.kind == ChangeKind::Restart));
     lines.extend(told.map(|change| format!("{prefix}{}", change.summary)));
@@ -129,6 +132,7 @@ fn config_change(ConfigChange { kind, name, state, time }: &ConfigChange, now: T
     match state {
         ConfigState::Changed => Some(format!("{kind} {name} changed {when}")),
         ConfigState::ChangedLater => Some(format!("{kind} {name} last changed {when}, after the failure began")),
+        ConfigState::Touched => Some(format!("{kind} {name} was written {when}, maybe only in its labels")),
         ConfigState::Missing => Some(format!("{kind} {name} is gone")),
         ConfigState::Refused | ConfigState::Unread => None,
     }
@@ -159,6 +163,11 @@ fn rollback(regression: &Regression) -> Option<String> {
         RollbackReason::NodeFailed => "A rollback will not help: the node is at fault.".to_owned(),
         RollbackReason::SeveralChanges => {
             format!("A rollback may not be enough: it undoes the template, and leaves {outside} as it is.")
+        }
+        RollbackReason::ConfigTouched => {
+            let touched = regression.config.iter().flatten().filter(|config| config.state == ConfigState::Touched);
+            let names: Vec<_> = touched.map(|config| format!("{} {}", config.kind, config.name)).collect();
+            format!("A rollback to {} should help, unless the data of {} changed too.", before?, names.join(", "))
         }
         RollbackReason::OneNode => {
             format!("A rollback is unlikely to help, as {own} works on other nodes. Look at the node first.")

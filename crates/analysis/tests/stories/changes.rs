@@ -84,7 +84,7 @@ fn regression(pods: &[Story]) -> Regression {
 /// With a ConfigMap that was created long ago and last written at `written`.
 fn with_config(mut regression: Regression, written: f64, is_shared: bool) -> Regression {
     let times = Ok((time(-9000.0), time(written)));
-    let read = ConfigRead { kind: ConfigKind::ConfigMap, name: "settings".into(), is_shared, times };
+    let read = ConfigRead { kind: ConfigKind::ConfigMap, name: "settings".into(), is_shared, times, touched: None };
     change::add_config(&mut regression, vec![read], time(NOW));
     regression
 }

@@ -1,6 +1,5 @@
 //! When the failing pods' ConfigMaps and Secrets were last written. Only their metadata is asked for.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use futures::future::join_all;
@@ -13,7 +12,7 @@ use podvitals_model::observation::Workload;
 use podvitals_model::template::History;
 use podvitals_model::{Name, Time};
 use serde::Deserialize;
-use serde::de::IgnoredAny;
+use serde_json::Value;
 use tokio::time::timeout;
 
 use crate::source::cluster::Cluster;
@@ -40,7 +39,21 @@ struct Metadata {
 struct Write {
     time: Option<Time>,
     #[serde(default, rename = "fieldsV1")]
-    fields: BTreeMap<String, IgnoredAny>,
+    fields: Value,
+}
+
+impl Write {
+    fn owns_data(&self) -> bool {
+        ["f:data", "f:binaryData", "f:stringData"].iter().any(|key| self.fields.get(*key).is_some())
+    }
+
+    /// Whether it owns a label or an annotation that each release rewrites, as Helm does `helm.sh/chart`.
+    fn names_release(&self) -> bool {
+        let maps = ["f:labels", "f:annotations"].map(|map| self.fields["f:metadata"][map].as_object());
+        let mut last_words =
+            maps.into_iter().flatten().flatten().filter_map(|(key, _)| key.rsplit([':', '/', '-']).next());
+        last_words.any(|word| ["chart", "version", "revision", "commit", "build"].contains(&word))
+    }
 }
 
 /// None if it is not known which they are.
@@ -67,23 +80,41 @@ pub(super) async fn read(
             0..MOST => timeout(limit, times(cluster, namespace, kind, &name)).await.unwrap_or(Err(ConfigState::Unread)),
             _ => Err(ConfigState::Unread),
         };
-        (is_needed || times != Err(ConfigState::Missing)).then_some(ConfigRead { kind, name, is_shared, times })
+        let (touched, times) = (times.ok().and_then(|(_, touched)| touched), times.map(|(times, _)| times));
+        (is_needed || times != Err(ConfigState::Missing)).then_some(ConfigRead {
+            kind,
+            name,
+            is_shared,
+            times,
+            touched,
+        })
     });
     Some(join_all(reads).await.into_iter().flatten().collect())
 }
 
-/// When it was created, and when its data was last written.
-async fn times(cluster: &Cluster, namespace: &str, kind: ConfigKind, name: &str) -> Result<(Time, Time), ConfigState> {
-    let collection = Request::new(format!("/api/v1/namespaces/{namespace}/{}s", kind.to_string().to_lowercase()));
-    let request = collection.get_metadata(name, &GetParams::default()).or(Err(ConfigState::Unread))?;
+/// When it was created and when its data was last written, and its last write that may have left the data alone.
+async fn times(
+    cluster: &Cluster,
+    namespace: &str,
+    kind: ConfigKind,
+    name: &str,
+) -> Result<((Time, Time), Option<Time>), ConfigState> {
+    let request = collection(namespace, kind).get_metadata(name, &GetParams::default()).or(Err(ConfigState::Unread))?;
     let client = cluster.client().await.or(Err(ConfigState::Unread))?;
     let Object { metadata } = client.request(request).await.map_err(|error| match error {
         kube::Error::Api(status) if status.code == 404 => ConfigState::Missing,
         kube::Error::Api(status) if matches!(status.code, 401 | 403) => ConfigState::Refused,
         _ => ConfigState::Unread,
     })?;
-    let is_of_data =
-        |write: &&Write| ["f:data", "f:binaryData", "f:stringData"].iter().any(|key| write.fields.contains_key(*key));
-    let writes = metadata.managed_fields.iter().filter(is_of_data).filter_map(|write| write.time);
-    Ok((metadata.creation_timestamp, writes.fold(metadata.creation_timestamp, Time::max)))
+    let last = |is_unsure: bool| {
+        let writes =
+            metadata.managed_fields.iter().filter(|write| write.owns_data() && write.names_release() == is_unsure);
+        writes.filter_map(|write| write.time).max()
+    };
+    let created = metadata.creation_timestamp;
+    Ok(((created, last(false).map_or(created, |written| written.max(created))), last(true)))
+}
+
+pub(super) fn collection(namespace: &str, kind: ConfigKind) -> Request {
+    Request::new(format!("/api/v1/namespaces/{namespace}/{}s", kind.to_string().to_lowercase()))
 }

@@ -103,6 +103,22 @@ fn why_says_that_a_rollback_leaves_a_config_map_as_it_is() {
 }
 
 #[test]
+fn a_config_map_is_not_blamed_for_a_write_that_may_only_have_named_the_release() {
+    let why = |old: &'static str, label: &str| {
+        let servers = rolling(counts(2, 1, 1), &[("first", old, 1, Well), ("new", "bbb", 20, Crashes)]);
+        let write = json!({"time": at(18, 0), "fieldsV1": {"f:data": {}, "f:metadata": {"f:labels": {label: {}}}}});
+        config(&servers, &at(0, 30));
+        let metadata = json!({"creationTimestamp": at(0, 0), "managedFields": [write]});
+        servers.set(&format!("{CORE}/configmaps/settings"), json!({"metadata": metadata}));
+        servers.run("why deploy/web")
+    };
+    let written = "ConfigMap settings was written 12m0s ago, maybe only in its labels";
+    ends(why("aaa", "f:helm.sh/chart"), 0, &[written, "should help, unless the data of ConfigMap settings changed"]);
+    ends(why("bbb", "f:helm.sh/chart"), 0, &["nothing in the template", written]);
+    ends(why("bbb", "f:app"), 0, &["ConfigMap settings changed", "A rollback will not help"]);
+}
+
+#[test]
 fn a_pod_that_never_gets_ready_fails_only_by_the_timeout_or_the_deadline() {
     let servers = rolling(counts(2, 1, 1), &[("old", "aaa", 1, Well), ("new", "bbb", 20, NeverReady)]);
     ends(servers.run(HURRY), 3, &["Timed out after 1s", "new waits for", "not_ready"]);
