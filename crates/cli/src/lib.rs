@@ -25,6 +25,7 @@ mod rollout;
 mod screen;
 mod service;
 mod source;
+mod suggestions;
 mod target;
 mod timeline;
 mod ui;

@@ -17,10 +17,8 @@ use super::recency;
 use super::screen::{self, words};
 use super::service;
 use super::source::{Filter, MOST_HISTORIES, MOST_PODS, Pods, Source};
-use super::target::Target;
-
-/// How many pods are looked through for namesakes, and for names like a mistyped one.
-const CANDIDATES: usize = 1000;
+use super::suggestions::Suggestions;
+use super::target::{self, CANDIDATES, Target};
 
 /// What a selection turned out to mean.
 pub(super) enum Subject {
@@ -264,10 +262,7 @@ impl Lookup<'_> {
     async fn in_one_namespace(&self, filter: Filter) -> Result<Vec<Pod>> {
         let most = if filter.workload.is_some() && filter.namespace.is_some() { 1 } else { CANDIDATES };
         let pods: Vec<_> = self.source.list(&filter, most).await?.into_iter().map(|summary| summary.pod).collect();
-        let namespaces: BTreeSet<_> = pods.iter().map(|pod| &pod.namespace).collect();
-        if namespaces.len() > 1 {
-            return Err(usage(format!("that name is used in {}: choose with -n", words::some(namespaces, 8))));
-        }
+        target::ensure_one_namespace(pods.iter().map(|pod| &pod.namespace))?;
         Ok(pods)
     }
 
@@ -281,39 +276,8 @@ impl Lookup<'_> {
         let mut pods = self.source.list(&nearby, CANDIDATES).await.unwrap_or_default();
         let elsewhere = Filter { search: Some(name.to_owned()), ..Filter::default() };
         pods.extend(self.source.list(&elsewhere, 100).await.unwrap_or_default());
-        let mut message = format!("nothing is known of {target} {}", self.place());
-        let nearest = nearest(target, name, &pods, self.namespace());
-        if !nearest.is_empty() {
-            message += &format!("\nDid you mean:\n  {}", nearest.join("\n  "));
-        }
+        let meant = Suggestions::new(name, self.namespace()).pods(target, &pods).text();
+        let message = format!("nothing is known of {target} {}{meant}", self.place());
         self.source.not_found(&target.to_string(), message)
     }
-}
-
-/// Targets whose names are like `name`, the likeliest first, as they would be typed.
-fn nearest(target: &Target, name: &str, pods: &[PodSummary], namespace: Option<&str>) -> Vec<String> {
-    let mut near = BTreeSet::new();
-    let mut consider = |other: &str, typed: String, is_elsewhere: bool, is_same_kind: bool| {
-        let edits = strsim::damerau_levenshtein(&name.to_lowercase(), other);
-        let edits = if other.starts_with(name) { edits.min(1) } else { edits };
-        // A pod that was replaced leaves its workload's name at the start of its own.
-        let edits = if name.starts_with(&format!("{other}-")) { edits.min(3) } else { edits };
-        if !other.is_empty() && edits <= (name.len() / 3).clamp(1, 6) {
-            near.insert((edits, is_elsewhere, !is_same_kind, typed));
-        }
-    };
-    for PodSummary { pod, .. } in pods {
-        let is_elsewhere = namespace.is_some_and(|namespace| namespace != pod.namespace);
-        let flag = if is_elsewhere { format!(" -n {}", pod.namespace) } else { String::new() };
-        if let (Target::Node(_), Some(node)) = (target, &pod.node) {
-            consider(node, format!("node/{node}"), false, true);
-            continue;
-        }
-        consider(&pod.name, format!("{}{flag}", pod.name), is_elsewhere, matches!(target, Target::Pod(_)));
-        if pod.workload.kind != "Pod" {
-            let typed = format!("{}{flag}", words::workload(&pod.workload));
-            consider(&pod.workload.name, typed, is_elsewhere, matches!(target, Target::Workload(_)));
-        }
-    }
-    near.into_iter().take(5).map(|(.., typed)| typed).collect()
 }

@@ -11,7 +11,7 @@ use strum::IntoEnumIterator;
 use super::exit::usage;
 use super::moment::{Moment, Window};
 use super::screen::{self, Screen, words};
-use super::target::Target;
+use super::target::{self, Target};
 
 /// Where the answers come from.
 #[derive(Clone, clap::Args)]
@@ -44,7 +44,7 @@ pub(super) struct Selection {
     /// A pod's name, `uid/UID`, `node/NAME`, `svc/NAME`, or a workload as `KIND/NAME`, such as `deploy/web`
     pub(super) target: Option<Target>,
     /// The namespace; by default that of the kubeconfig's context
-    #[arg(short, long, value_name = "NAME")]
+    #[arg(short, long, value_name = "NAME", value_parser = namespace)]
     pub(super) namespace: Option<String>,
     /// Look in every namespace
     #[arg(short = 'A', long)]
@@ -140,6 +140,11 @@ impl Format {
             Self::Markdown => Output::Markdown,
         }
     }
+}
+
+/// It becomes part of paths on the API server.
+fn namespace(text: &str) -> Result<String, &'static str> {
+    (text.is_empty() || target::is_word(text)).then(|| text.to_owned()).ok_or("expected a namespace's name")
 }
 
 pub(super) fn duration(text: &str) -> Result<Span, &'static str> {

@@ -34,7 +34,7 @@ pub struct Args {
 
 pub(super) async fn run(source: &Source, args: &Args) -> Result<Exit> {
     let lookup = Lookup { source, selection: &args.selection };
-    let refusal = || usage("a report is of whole workloads: name one, such as deploy/web, or use -n, -A or -l");
+    let refusal = || usage("a report is of workloads: name one, such as deploy/web, or use -n, -A or -l");
     let subject = match &args.selection.target {
         None => Subject::Group,
         Some(Target::Workload(_) | Target::Service(_)) => match lookup.subject().await? {

@@ -3,17 +3,15 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
+use podvitals_model::Name;
 use podvitals_model::observation::Workload;
 use podvitals_model::service::ServiceSummary;
 use podvitals_model::timeline::Pod;
-use podvitals_model::{Name, nearest};
 
-use super::exit::{Exit, Refusal, usage};
 use super::screen::{self, words};
 use super::source::{Filter, Source};
-
-/// How many pods are looked through.
-const CANDIDATES: usize = 1000;
+use super::suggestions::Suggestions;
+use super::target::{self, CANDIDATES};
 
 /// The workload that the Service stands for, if it selects all of one and nothing else. It fails if no pod is behind
 /// it. `behind` is the filter for its pods, and `place` says where that looks.
@@ -27,10 +25,7 @@ pub(super) async fn only_workload(
     let known = source.services(&Vec::from_iter(within.into_iter().chain([("name", name)]))).await?;
     let pods = pods(source, behind).await?;
     let services = known.iter().flatten().map(|service| &service.namespace);
-    let namespaces: BTreeSet<_> = services.chain(pods.iter().map(|pod| &pod.namespace)).collect();
-    if namespaces.len() > 1 {
-        return Err(usage(format!("that name is used in {}: choose with -n", words::some(namespaces, 8))));
-    }
+    target::ensure_one_namespace(services.chain(pods.iter().map(|pod| &pod.namespace)))?;
     let service = known.iter().flatten().next();
     let Some(first) = pods.first() else {
         let message = match (service, &known) {
@@ -39,7 +34,7 @@ pub(super) async fn only_workload(
             (None, Some(_)) => format!("no Service {name} is known {place}{}", hint(source, name, within).await),
             (None, None) => format!("no pod behind svc/{name} is known {place}: only the hub sees Services"),
         };
-        return Err(Refusal(Exit::NotFound, message).into());
+        return Err(source.not_found(&format!("svc/{name}"), message));
     };
     let live: BTreeSet<_> = pods.iter().filter(|pod| pod.stage.is_some()).map(|pod| &pod.uid).collect();
     match service {
@@ -86,8 +81,5 @@ async fn hint(source: &Source, name: &str, within: Option<(&str, &str)>) -> Stri
     let Some(within) = within else { return String::new() };
     let nearby = source.services(&[within]).await.ok().flatten().unwrap_or_default();
     let elsewhere = source.services(&[("name", name)]).await.ok().flatten().unwrap_or_default();
-    let near = nearest(name, nearby.iter().map(|service| service.name.as_str())).map(|near| format!("svc/{near}"));
-    let elsewhere = elsewhere.iter().map(|service| format!("svc/{name} -n {}", service.namespace));
-    let meant: Vec<_> = near.into_iter().chain(elsewhere).take(5).collect();
-    if meant.is_empty() { String::new() } else { format!("\nDid you mean:\n  {}", meant.join("\n  ")) }
+    Suggestions::new(name, Some(within.1)).services(nearby.into_iter().chain(elsewhere)).text()
 }

@@ -1,10 +1,17 @@
 //! What a command is asked about, spelled as kubectl or an alert spells it.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::str::FromStr;
 
-use podvitals_model::PodUid;
 use podvitals_model::observation::Workload;
+use podvitals_model::{Name, PodUid};
+
+use super::exit::usage;
+use super::screen::words;
+
+/// How many pods are looked through for namesakes, and for names like a mistyped one.
+pub(super) const CANDIDATES: usize = 1000;
 
 /// Each kind, and kubectl's short name for it.
 const KINDS: [(&str, &str); 10] = [
@@ -38,15 +45,26 @@ pub(super) fn known_kind(word: &str) -> Option<&'static str> {
     KINDS.iter().find(is_it).map(|(long, _)| *long)
 }
 
+/// Whether it can be an object's name, and so cannot change a URL.
+pub(super) fn is_word(word: &str) -> bool {
+    word.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && word.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c))
+}
+
+/// Fails if a target was found in several.
+pub(super) fn ensure_one_namespace<'a>(found_in: impl Iterator<Item = &'a Name>) -> anyhow::Result<()> {
+    let namespaces: BTreeSet<_> = found_in.collect();
+    if namespaces.len() > 1 {
+        return Err(usage(format!("that name is used in {}: choose with -n", words::some(namespaces, 8))));
+    }
+    Ok(())
+}
+
 impl FromStr for Target {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
         let (kind, name) = text.trim().split_once('/').unwrap_or(("pod", text.trim()));
-        let is_word = |word: &str| {
-            word.starts_with(|c: char| c.is_ascii_alphanumeric())
-                && word.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c))
-        };
         if !is_word(kind) || !is_word(name) {
             return Err("expected NAME or KIND/NAME, such as deploy/web; a namespace goes after -n".to_owned());
         }

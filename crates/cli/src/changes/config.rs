@@ -17,6 +17,8 @@ use tokio::time::timeout;
 
 use crate::source::cluster::Cluster;
 
+/// The answer stands without what takes longer.
+pub(super) const TIMEOUT: Duration = Duration::from_secs(5);
 /// The most that are asked about.
 const MOST: usize = 32;
 
@@ -62,14 +64,13 @@ pub(super) async fn read(
     namespace: &str,
     regression: &Regression,
     history: Option<&History>,
-    limit: Duration,
 ) -> Option<Vec<ConfigRead>> {
     let named_by = |hash: &Name| Some(&history?.get(hash)?.template.configs);
     let configs = match regression.revision.as_ref().and_then(|revision| named_by(&revision.hash)) {
         Some(configs) => configs.clone(),
         None => {
             let pod = Workload { kind: "Pod".into(), name: regression.pod.clone()? };
-            template::read(&timeout(limit, cluster.workload(namespace, &pod)).await.ok()?.ok()?).configs
+            template::read(&timeout(TIMEOUT, cluster.workload(namespace, &pod)).await.ok()?.ok()?).configs
         }
     };
     let before = regression.baseline.as_ref().and_then(|baseline| named_by(&baseline.revision.hash));
@@ -77,7 +78,9 @@ pub(super) async fn read(
         let is_shared = before.is_none_or(|before| before.contains_key(&key));
         let (kind, name) = key;
         let times = match place {
-            0..MOST => timeout(limit, times(cluster, namespace, kind, &name)).await.unwrap_or(Err(ConfigState::Unread)),
+            0..MOST => {
+                timeout(TIMEOUT, times(cluster, namespace, kind, &name)).await.unwrap_or(Err(ConfigState::Unread))
+            }
             _ => Err(ConfigState::Unread),
         };
         let (touched, times) = (times.ok().and_then(|(_, touched)| touched), times.map(|(times, _)| times));

@@ -2,11 +2,12 @@
 
 mod config;
 mod draw;
+mod missing;
 pub(super) mod revisions;
 
-use std::time::Duration;
-
+use config::TIMEOUT;
 pub(super) use draw::{regression as draw_regression, rollout as draw_rollout};
+pub(super) use missing::add_nearest;
 use podvitals_analysis::change;
 use podvitals_model::Timeline;
 use podvitals_model::workload::WorkloadReport;
@@ -14,9 +15,6 @@ use tokio::time::timeout;
 
 use super::recency;
 use super::source::Source;
-
-/// The answer stands without what takes longer.
-const TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Adds what the cluster's revisions say and, if the workload fails, its ConfigMaps and Secrets.
 pub(super) async fn complete(source: &Source, report: &mut WorkloadReport) {
@@ -33,7 +31,7 @@ pub(super) async fn complete(source: &Source, report: &mut WorkloadReport) {
     }
     // Metadata tells only of the present.
     if let Some(regression) = report.regression.as_mut().filter(|_| source.until().is_none())
-        && let Some(reads) = config::read(cluster, &report.namespace, regression, history.as_ref(), TIMEOUT).await
+        && let Some(reads) = config::read(cluster, &report.namespace, regression, history.as_ref()).await
     {
         change::add_config(regression, reads, report.as_of);
     }

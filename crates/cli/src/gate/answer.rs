@@ -72,6 +72,7 @@ pub(super) async fn print(
     {
         *finding = Finding { last_words: Vec::new(), ..whole.clone() };
     }
+    changes::add_nearest(source, finding.iter_mut().map(|it| (release.namespace.as_str(), it))).await;
     let hash = release.revision.as_ref().map(|revision| &revision.hash);
     if let Some(report) = &mut release.report {
         report.regression.take_if(|it| !is_bad || it.revision.as_ref().map(|revision| &revision.hash) != hash);

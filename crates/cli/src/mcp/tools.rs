@@ -57,22 +57,22 @@ pub(super) const TOOLS: &[Tool] = &[
         title: "A pod's life",
         description: "Shows a pod's life in order, with durations: scheduling, image pull, start, readiness, each run, \
             signals, OOM kills and the stop. Use it to see where the time of a slow start or stop went, or what \
-            happened first.",
+            happened first. Of a workload, it shows its pods, its changes and how many were ready.",
         parameters: &[required(TARGET.description), NAMESPACE, SINCE, UNTIL, FORMAT],
     },
     Tool {
         name: "rollout",
         title: "A workload's rollout",
-        description: "Shows where a rolling update's time went, what holds a stuck one, and how it compares with an \
-            earlier revision.",
+        description: "Shows what a rolling update changed, where its time went, what holds a stuck one, and how it \
+            compares with an earlier revision.",
         parameters: &[WORKLOAD, NAMESPACE, REVISION, FORMAT],
     },
     Tool {
         name: "advise",
         title: "Settings for a workload",
         description: "Turns a workload's measured runs into settings: memory, CPU, probes, preStop and the grace \
-            period, each with what it rests on. It changes nothing.",
-        parameters: &[WORKLOAD, NAMESPACE, SINCE, UNTIL, FORMAT_OR_PATCH],
+            period, each with what it rests on. With no target, it takes every workload. It changes nothing.",
+        parameters: &[TARGET, NAMESPACE, ALL_NAMESPACES, SELECTOR, SINCE, UNTIL, FORMAT_OR_PATCH],
     },
     Tool {
         name: "report",
@@ -86,7 +86,7 @@ pub(super) const TOOLS: &[Tool] = &[
 const TARGET: Parameter = Parameter {
     name: "target",
     kind: Kind::Target { is_required: false },
-    description: "A pod's name, `uid/UID`, `node/NAME`, or a workload as `KIND/NAME`, such as `deploy/web`.",
+    description: "A pod's name, `uid/UID`, `node/NAME`, `svc/NAME`, or a workload as `KIND/NAME`, such as `deploy/web`.",
 };
 const WORKLOAD: Parameter = required("A workload as `KIND/NAME`, such as `deploy/web` or `sts/db`.");
 const NAMESPACE: Parameter = Parameter {

@@ -116,6 +116,7 @@ async fn of_workload(lookup: &Lookup<'_>, args: &Args, mut report: WorkloadRepor
     if report.regression.is_some() {
         changes::complete(lookup.source, &mut report).await;
     }
+    add_nearest(lookup.source, &mut report.causes).await;
     let logs = logs_of(lookup.source, &mut report.causes, args).await;
     let peers = Peers::of(lookup.source, report.causes.iter().map(|cause| (&cause.namespace, &cause.finding))).await;
     args.output().print(&report, |screen| {
@@ -127,6 +128,7 @@ async fn of_workload(lookup: &Lookup<'_>, args: &Args, mut report: WorkloadRepor
 async fn of_pod(lookup: &Lookup<'_>, args: &Args, pod: &Pod, earlier: Vec<Pod>) -> Result<()> {
     let mut timeline = lookup.timeline(pod).await?;
     lookup.since().into_iter().for_each(|since| timeline.count_since(since));
+    changes::add_nearest(lookup.source, timeline.findings.iter_mut().map(|it| (pod.namespace.as_str(), it))).await;
     let mut context = pod::Context { earlier, logs: Logs::new(args.lines()), ..pod::Context::default() };
     if args.output().is_text() {
         let name = PodName { namespace: pod.namespace.clone(), name: pod.name.clone(), uid: pod.uid.clone() };
@@ -201,6 +203,7 @@ async fn of_group(lookup: &Lookup<'_>, args: &Args) -> Result<()> {
     for cause in group::in_full(&mut causes, args.output()) {
         add_evidence(lookup.source, cause).await?;
     }
+    add_nearest(lookup.source, &mut causes).await;
     let logs = logs_of(lookup.source, &mut causes, args).await;
     let group = Group { causes, incidents: incident::find(findings(&pods)), pods };
     let title = match &args.selection.target {
@@ -215,6 +218,10 @@ async fn of_group(lookup: &Lookup<'_>, args: &Args) -> Result<()> {
         group::draw_group(screen, &group, &logs, lookup.source.now(), args.output());
         peers.draw(screen);
     })
+}
+
+async fn add_nearest(source: &Source, causes: &mut [Cause]) {
+    changes::add_nearest(source, causes.iter_mut().map(|cause| (cause.namespace.as_str(), &mut cause.finding))).await;
 }
 
 /// A list of pods has their findings without it.

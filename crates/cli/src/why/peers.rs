@@ -76,6 +76,8 @@ async fn foreign(source: &Source, own: &Name, peer: &str) -> Result<Option<Forei
     let mut labels = peer.split('.');
     let services = match (peer.parse::<SocketAddr>(), labels.next().unwrap_or(peer), labels.next()) {
         (Ok(address), ..) => source.services(&[("address", &address.ip().to_string())]).await?,
+        // `api.stripe.com` is no Service `api`, even if there is a namespace `stripe`.
+        (Err(_), _, Some(_)) if peer.split('.').nth(2).is_some_and(|label| label != "svc") => None,
         (Err(_), name, Some(namespace)) => source.services(&[("name", name), ("namespace", namespace)]).await?,
         (Err(_), name, None) => {
             let found = source.services(&[("name", name)]).await?.unwrap_or_default();

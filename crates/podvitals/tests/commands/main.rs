@@ -8,6 +8,7 @@ mod gate;
 mod large;
 #[cfg(unix)]
 mod mcp;
+mod names;
 mod old_pods;
 mod peers;
 mod plugin;

@@ -97,7 +97,7 @@ async fn a_tool_answers_as_its_command_does() {
 }
 
 #[tokio::test]
-async fn a_rollout_and_advice_come_through() {
+async fn a_rollout_advice_and_a_report_come_through() {
     let (_api, server) = serve(&rollout());
     let session = Session::open(&mut podvitals(&format!("mcp {server}"))).await;
     let spec = lines(&rollout()).iter().find_map(|line| line["fact"].get("spec").cloned()).unwrap();
@@ -106,6 +106,10 @@ async fn a_rollout_and_advice_come_through() {
         let answer = session.call(tool, json!({"target": format!("deploy/{name}"), "namespace": spec["namespace"]}));
         in_order(&answer.await.unwrap()[0], &[name]);
     }
+    let all = json!({"all_namespaces": true, "since": "9999d"});
+    in_order(&session.call("advise", all).await.unwrap()[0], &["Advice on workloads", name]);
+    let all = json!({"all_namespaces": true, "since": "9999d", "group_by": "team"});
+    in_order(&session.call("report", all).await.unwrap()[0], &["TEAM", name, "stop_signal_ignored", "Fix: "]);
 }
 
 #[tokio::test]
@@ -119,6 +123,7 @@ async fn an_argument_is_never_a_flag_or_a_file() {
         ("why", json!({"kubeconfig": "Cargo.toml"}), "no parameter `kubeconfig`"),
         ("why", json!({"since": "--help"}), "invalid value '--help'"),
         ("why", json!({"format": "yaml"}), "expected one of text"),
+        ("why", json!({"target": "web", "namespace": "a/secrets/b?"}), "expected a namespace's name"),
         ("why", json!({"namespace": ["a"]}), "expected a string"),
         ("why", json!({"namespace": "a\0"}), "control character"),
         ("why", json!({"selector": "a".repeat(2000)}), "at most 1024 bytes"),

@@ -50,9 +50,10 @@ impl Servers {
         let answers = Arc::<Mutex<HashMap<String, (StatusCode, Value)>>>::default();
         let known = answers.clone();
         let answer = move |uri: Uri, headers: HeaderMap| {
-            let is_config = uri.path().contains("/secrets/") || uri.path().contains("/configmaps/");
+            let is_config = uri.path().contains("/secrets") || uri.path().contains("/configmaps");
             assert!(!is_config || headers["accept"].to_str().unwrap().contains("PartialObjectMetadata"));
-            let found = known.lock().unwrap().get(uri.path()).cloned();
+            let known = known.lock().unwrap();
+            let found = known.get(&uri.to_string()).or(known.get(uri.path())).cloned();
             let (status, body) = found.unwrap_or_else(|| failure(StatusCode::NOT_FOUND));
             std::future::ready((status, Json(body)))
         };
@@ -75,6 +76,7 @@ impl Servers {
         servers
     }
 
+    /// A path with a query goes before the same path alone.
     pub(crate) fn set(&self, path: &str, body: Value) {
         self.answers.lock().unwrap().insert(path.to_owned(), (StatusCode::OK, body));
     }
