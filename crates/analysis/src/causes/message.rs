@@ -153,7 +153,7 @@ impl Message {
     }
 
     /// Whether it has a resolver's words for a failed lookup.
-    pub(super) fn blames_dns(&self) -> bool {
+    fn blames_dns(&self) -> bool {
         self.has_any(&[
             "name or service not known",
             "name does not resolve",

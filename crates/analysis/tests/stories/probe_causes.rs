@@ -10,6 +10,7 @@ use podvitals_model::*;
 use serde_json::json;
 
 use crate::activity::*;
+use crate::recorder::{failed, repeated};
 use crate::story::*;
 
 fn probed(probes: impl IntoIterator<Item = Probe>) -> Story {
@@ -22,24 +23,8 @@ fn live() -> Story {
 
 /// A connection to the database, which failed for 25 s until `last`.
 fn refused(role: Role, last: f64) -> FailedCall {
-    FailedCall {
-        call: Call::Connect,
-        errno: Errno::CONNREFUSED,
-        target: Target::Address(DATABASE),
-        program: "server".into(),
-        pid: 101,
-        role,
-        user: 0,
-        first: time(last - 25.0),
-        last: time(last),
-        count: 9,
-        work_after: Some(0),
-        has_recovered: false,
-        is_usual: false,
-        capability: None,
-        syscall: None,
-        limit: None,
-    }
+    let call = failed(Call::Connect, Errno::CONNREFUSED, &DATABASE.to_string());
+    FailedCall { role, user: 0, ..repeated(call, 9, last - 25.0, last) }
 }
 
 impl Story {
