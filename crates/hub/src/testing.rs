@@ -53,9 +53,9 @@ impl ApiServer {
         server
     }
 
-    /// The look-ups so far: when each came, and its path and query.
+    /// The look-ups so far: when each came, and its path and query. The upkeep of tickets is none.
     pub fn lookups(&self) -> Vec<(Instant, String)> {
-        self.contents.borrow().lookups.clone()
+        self.contents.borrow().lookups.iter().filter(|(_, path)| !path.contains("/leases")).cloned().collect()
     }
 
     /// All objects of the resource.
