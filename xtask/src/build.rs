@@ -6,6 +6,7 @@ use std::process::Command;
 use anyhow::Result;
 use podvitals_lab::checkout::{self, cargo};
 use podvitals_lab::guest::Architecture;
+use podvitals_lab::image;
 use podvitals_lab::shell::Run;
 
 use crate::platform::{Os, Platform};
@@ -15,14 +16,14 @@ const STATIC: &str = "-Ctarget-feature=+crt-static";
 /// Stubs of the two frameworks that verify certificates, in place of Apple's SDK.
 const FRAMEWORKS: &str = "-Lframework=xtask/macos";
 
-/// Builds `podvitals` for this machine, with `kubectl-vitals` beside it, and returns its path.
+/// Builds `podvitals` for this machine, with `kubectl-vitals` and the image's binary beside it, and returns its path.
 pub(crate) fn binary() -> Result<PathBuf> {
     binary_for(Platform::HOST)
 }
 
 pub(crate) fn binary_for(platform: Platform) -> Result<PathBuf> {
     if platform.0 == Os::Linux {
-        as_released("build", platform.1)?.arg("--bins").run()?;
+        as_released("build", platform.1)?.args(["--package", image::SERVER, "--bins"]).run()?;
         return Ok(built(checkout::target_dir(), "podvitals", platform));
     }
     // Apart, since build scripts would otherwise run again whenever the toolchain's settings change.

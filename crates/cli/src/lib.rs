@@ -36,7 +36,7 @@ mod why;
 use std::process::ExitCode;
 
 use anyhow::Result;
-pub use doctor::{Check, NodeChecker, Outcome};
+pub use doctor::{Args as DoctorArgs, Check, NodeChecker, Outcome, check_this_node};
 use exit::Exit;
 pub use invocation::parse;
 use moment::Moment;

@@ -18,7 +18,7 @@ pub(super) fn run() -> Result<()> {
     println!(
         "image: {:.1} MB compressed, {:.1} MB unpacked",
         megabytes(image::archive(&binary)?)?,
-        megabytes(binary.clone())?
+        megabytes(binary.with_file_name(image::SERVER))?
     );
     for name in ["bench_replay", "bench_soak"] {
         print(build::as_released("test", Architecture::Amd64)?.args(["--package", "podvitals-agent", "--lib", name]))?;

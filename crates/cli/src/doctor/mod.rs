@@ -6,18 +6,20 @@ mod cluster;
 mod reach;
 mod storage;
 
-use std::process::{Command, Stdio};
+use std::process::{Command, ExitCode, Stdio};
 
 use anyhow::{Context, Result};
 use check::Report;
 pub use check::{Check, NodeChecker, Outcome};
 
-use super::exit::{Exit, usage};
+use super::exit::{Exit, conclude, usage};
 use super::options::{Connection, Output};
 use super::screen::{BOLD, GREEN, Line, RED, YELLOW};
 use super::target::Target;
 
+/// The flags of `doctor`.
 #[derive(clap::Args)]
+#[command(about = None, long_about = None)]
 pub struct Args {
     /// `node/NAME` looks inside that node's agent as well
     target: Option<Target>,
@@ -42,6 +44,16 @@ pub(super) async fn run(connection: &Connection, args: &Args, check_node: Option
         Some(Target::Node(node) | Target::Pod(node)) => cluster::check(connection, Some(node)).await?,
         Some(_) => return Err(usage("doctor checks the cluster, or node/NAME")),
     };
+    show(args, checks)
+}
+
+/// `doctor --this-node`, for a binary that has no other command.
+pub fn check_this_node(args: &Args, check_node: NodeChecker) -> ExitCode {
+    let refusal = || Err(usage("the image checks only its own node: add --this-node"));
+    conclude(if args.this_node { show(args, check_node(!args.no_probe)) } else { refusal() })
+}
+
+fn show(args: &Args, checks: Vec<Check>) -> Result<Exit> {
     let report = Report { checks };
     args.output.print(&report, |screen| {
         let width = report.checks.iter().map(|check| check.name.len()).max().unwrap_or(0);

@@ -1,7 +1,7 @@
 //! The two ways to get podvitals without a checkout: the release archive and `cargo install`.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use podvitals_lab::checkout::{self, cargo};
@@ -15,8 +15,8 @@ use crate::fixture::Fixture;
 const RECORDING: &str = "tests/recordings/pid1-no-handler.jsonl";
 const VERDICT: &str = "stop_signal_ignored";
 
-/// Takes apart the release in `dir` as krew would, and returns the `podvitals` in it.
-pub(super) fn unpack_release(dir: &Path) -> Result<PathBuf> {
+/// Takes apart the release in `dir` as krew would, and runs what is in it.
+pub(super) fn unpack_release(dir: &Path) -> Result<()> {
     let krew: Value = serde_saphyr::from_str(&fs::read_to_string(dir.join("vitals.yaml"))?)?;
     let field = |name: &str| krew["spec"]["platforms"][0][name].as_str().context(format!("krew has no {name}"));
     let archive = field("uri")?.trim_start_matches("file://");
@@ -26,7 +26,7 @@ pub(super) fn unpack_release(dir: &Path) -> Result<PathBuf> {
     let licences = fs::read_to_string(dir.join("LICENSE-THIRD-PARTY"))?;
     ensure!(licences.contains("aya v") && dir.join("LICENSE-MIT").exists(), "the archive lacks licences");
     check_replay(&dir.join(field("bin")?))?;
-    Ok(dir.join("podvitals"))
+    check_replay(&dir.join("podvitals"))
 }
 
 /// Installs the committed source as a user would, and runs the result as the lab's agent.

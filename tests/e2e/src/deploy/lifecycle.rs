@@ -55,7 +55,7 @@ fn walk_through(Fixture { lab, binary, .. }: &Fixture, release: &Path) -> Result
         ensure!(manifest == lab.manifest(binary)? && !manifest.contains("PRIVATE KEY"), "it differs, or has a key");
         check_restarts_nothing(lab, || lab.kubectl().args(["apply", "-f-"]).feed(manifest.as_bytes()).map(drop))
     })?;
-    let released = step("The release archive replays a recording", || binaries::unpack_release(release))?;
+    step("The release archive replays a recording", || binaries::unpack_release(release))?;
     step("Deleting the plain manifest leaves the claim, and nothing loaded", || {
         uninstall(lab)?;
         check_claim(lab, PLACEHOLDER)?;
@@ -64,7 +64,7 @@ fn walk_through(Fixture { lab, binary, .. }: &Fixture, release: &Path) -> Result
     step("The API server accepts every option", || check_every_option(lab))?;
 
     let registry = Registry::start(lab)?;
-    let image = step("Pushing the released binary's image", || registry.publish(&image::archive(&released)?))?;
+    let image = step("Pushing the image", || registry.publish(&image::archive(binary)?))?;
     add_storage(lab)?;
     let values = format!("image={image},agent.requireProbe=true");
     step("helm install pulls it, loads the probe and takes a volume", || {

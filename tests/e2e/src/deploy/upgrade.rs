@@ -121,8 +121,9 @@ fn clear(lab: &Lab) -> Result<()> {
 
 /// Built once, which takes many minutes, and kept in the lab's directory.
 fn previous_binary() -> Result<PathBuf> {
-    let releases = cache::dir()?.join("releases");
-    let binary = releases.join(format!("podvitals-{PREVIOUS}"));
+    let releases = cache::dir()?.join("releases").join(PREVIOUS);
+    // That release had one binary for everything.
+    let binary = releases.join(image::SERVER);
     if !binary.exists() {
         fs::create_dir_all(&releases)?;
         let source = tempfile::tempdir_in(&releases)?;

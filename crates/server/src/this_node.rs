@@ -6,7 +6,8 @@ use podvitals_cli::{Check, Outcome};
 use podvitals_kernel::{Config, ProbeMode};
 use podvitals_model::CommandKey;
 
-pub(crate) fn check(load_ebpf: bool) -> Vec<Check> {
+/// Checks the machine that this runs on.
+pub fn check(load_ebpf: bool) -> Vec<Check> {
     let probe = if load_ebpf { ProbeMode::Auto } else { ProbeMode::Off };
     // In the agent's pod the node's directories are mounted below /host.
     let pick = |mounted: &str, own: &str| PathBuf::from(if Path::new(mounted).exists() { mounted } else { own });
