@@ -91,12 +91,7 @@ impl Tracker {
             writes: Vec::new(),
             must_save_all: false,
             store_condition: (health.durable, health.faults),
-            downtime: last_heartbeat.map(|at| Gap {
-                start: at.min(now),
-                end: Some(now),
-                reason: GapReason::AgentDown,
-                collector: None,
-            }),
+            downtime: last_heartbeat.map(|at| Gap::new(at.min(now), Some(now), GapReason::AgentDown)),
             outage: None,
             has_listed: false,
             started: now,

@@ -27,25 +27,26 @@ pub trait Analyze {
 
 impl Analyze for PodHistory {
     fn timeline(&self, now: Time) -> Timeline {
-        let pod = Pod::of(self, now);
-        render::timeline(&pod, derive::outline(self, &pod))
+        Pod::read(self, now, |pod| render::timeline(pod, derive::outline(self, pod)))
     }
 
     fn timeline_with_last_words(&self, now: Time) -> Timeline {
-        let pod = Pod::of(self, now);
-        let mut timeline = render::timeline(&pod, derive::outline(self, &pod));
-        render::add_last_words(&pod, &mut timeline);
-        timeline
+        Pod::read(self, now, |pod| {
+            let mut timeline = render::timeline(pod, derive::outline(self, pod));
+            render::add_last_words(pod, &mut timeline);
+            timeline
+        })
     }
 
     fn outline(&self, now: Time) -> Timeline {
-        derive::outline(self, &Pod::of(self, now)).timeline
+        Pod::read(self, now, |pod| derive::outline(self, pod).timeline)
     }
 
     fn outline_with_inquiries(&self, now: Time) -> (Timeline, Vec<Inquiry>) {
-        let pod = Pod::of(self, now);
-        let derive::Outline { timeline, evidence, .. } = derive::outline(self, &pod);
-        (timeline, evidence.into_iter().flat_map(|(_, _, inquiries)| inquiries).collect())
+        Pod::read(self, now, |pod| {
+            let derive::Outline { timeline, evidence, .. } = derive::outline(self, pod);
+            (timeline, evidence.into_iter().flat_map(|(_, _, inquiries)| inquiries).collect())
+        })
     }
 
     fn compact(&mut self) -> bool {

@@ -41,7 +41,10 @@ pub struct Backend {
 impl Backend {
     /// How the pod stood at `at` for clients of `port`, by what is known at `now`.
     pub fn of(history: &PodHistory, port: Option<u16>, at: Time, now: Time) -> Self {
-        let pod = Pod::of(history, now);
+        Pod::read(history, now, |pod| Self::at(pod, port, at))
+    }
+
+    fn at<'a>(pod: &'a Pod<'a>, port: Option<u16>, at: Time) -> Self {
         let (offset, at) = (pod.facts.clock_offset, at + pod.facts.clock_offset);
         let apps = || pod.spec.containers.iter().filter(|container| container.kind == ContainerKind::App);
         let runs: Vec<_> = apps().filter_map(|app| pod.runs_of(&app.name).rfind(|run| run.start <= at)).collect();
@@ -52,13 +55,13 @@ impl Backend {
             workload: pod.spec.workload.clone(),
             is_live: !specs.is_empty() && pod.created() <= at && pod.gave_up().is_none_or(|end| end > at),
             is_relabelled: specs.windows(2).any(|pair| pair[1].time > at && pair[0].labels != pair[1].labels),
-            readiness: readiness(&pod, at).filter(|_| !is_blind).map(|(since, is_ready)| (since - offset, is_ready)),
+            readiness: readiness(pod, at).filter(|_| !is_blind).map(|(since, is_ready)| (since - offset, is_ready)),
             is_down: !is_blind && runs.iter().any(has_ended),
             instead: port.and_then(|port| match runs.iter().find(|run| !has_ended(run)) {
-                Some(run) => instead(&pod, run, port, at),
+                Some(run) => instead(pod, run, port, at),
                 None => (!is_blind).then(|| Instead::Listens(Vec::new())),
             }),
-            trouble: trouble(&pod, at),
+            trouble: trouble(pod, at),
         }
     }
 }

@@ -57,20 +57,30 @@ fn plan(history: &PodHistory) -> Option<(Vec<bool>, Vec<Observation>)> {
     thin(observations, &mut keep);
     let is_large = observations.len() > SMALL;
     let latest = observations.last().filter(|_| is_large || keep.contains(&false))?.time;
-    let pod = Pod::of(history, latest);
-    let summary = |time, fact| Observation::of_pod(time, history.uid().clone(), fact);
+    Pod::read(history, latest, |pod| summarize(history, pod, latest, keep))
+}
+
+/// Drops more of a large history, and sums up all that is dropped.
+fn summarize<'a>(
+    history: &PodHistory,
+    pod: &'a Pod<'a>,
+    latest: Time,
+    mut keep: Vec<bool>,
+) -> Option<(Vec<bool>, Vec<Observation>)> {
+    let observations = &*pod.facts.steps.moved(history);
+    let summary = |time, fact| pod.facts.steps.to_store(Observation::of_pod(time, history.uid().clone(), fact));
 
     let (mut summaries, mut elisions) = (Vec::new(), Vec::new());
-    if is_large {
-        elisions.extend(pod.spec.containers.iter().filter_map(|container| Elision::of(&pod, &container.name)));
-        drop_runs(&pod, &elisions, observations, &mut keep);
-        summaries.extend(trim_repeats(&pod, observations, &mut keep).map(|(end, gap)| summary(end, Fact::Gap(gap))));
+    if observations.len() > SMALL {
+        elisions.extend(pod.spec.containers.iter().filter_map(|container| Elision::of(pod, &container.name)));
+        drop_runs(pod, &elisions, observations, &mut keep);
+        summaries.extend(trim_repeats(pod, observations, &mut keep).map(|(end, gap)| summary(end, Fact::Gap(gap))));
     }
     if !keep.contains(&false) {
         return None;
     }
-    let drafts = rules::find(&pod);
-    let elided = elisions.iter().map(|elision| elision.summary(&pod, &drafts));
+    let drafts = rules::find(pod);
+    let elided = elisions.iter().map(|elision| elision.summary(pod, &drafts));
     summaries.extend(elided.map(|elided| summary(elided.end, Fact::Elided(Box::new(elided)))));
     let is_hubs = observations.iter().any(|observation| observation.fact.policy().producer == Producer::Hub);
     for from_hub in [false].into_iter().chain(is_hubs.then_some(true)) {

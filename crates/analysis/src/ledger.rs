@@ -7,6 +7,8 @@ use podvitals_model::observation::{Collector, Gap};
 use podvitals_model::timeline::{Event, Finding, Run, Source, StageSpan, Usage};
 use podvitals_model::{ExecKind, Name, ProbeKind, Severity, Span, Stage, Time, Timeline};
 
+use crate::clock::Steps;
+
 /// How long a stage's end or a kernel event waits for the status that may still move it to another stage.
 const STATUS_DELAY: Span = Span::secs(5);
 
@@ -56,7 +58,8 @@ impl Ledger {
 
     /// What has settled since the last call.
     pub fn advance<'a>(&mut self, timeline: &'a Timeline) -> Vec<Settled<'a>> {
-        let mut pass = Pass { before: std::mem::take(&mut self.counted), ledger: self, settled: Vec::new(), timeline };
+        let (before, steps) = (std::mem::take(&mut self.counted), Steps::among(&timeline.gaps));
+        let mut pass = Pass { before, ledger: self, settled: Vec::new(), timeline, steps };
         pass.ledger.pending = false;
         pass.stages();
         pass.events();
@@ -95,6 +98,8 @@ struct Pass<'l, 'a> {
     ledger: &'l mut Ledger,
     settled: Vec<Settled<'a>>,
     timeline: &'a Timeline,
+    /// A step moves the timeline's times, so a key holds a time as the clock read it.
+    steps: Steps,
 }
 
 impl<'a> Pass<'_, 'a> {
@@ -133,7 +138,7 @@ impl<'a> Pass<'_, 'a> {
             let due = span.end.is_some_and(|end| self.is_due(end));
             // Only these repeat within a run. The edges of the others can move as facts arrive.
             let repeats = matches!(span.stage, Stage::Ready | Stage::NotReady | Stage::ImagePull);
-            let key = (span.stage, &span.container, span.attempt, repeats.then_some(span.start));
+            let key = (span.stage, &span.container, span.attempt, repeats.then(|| self.steps.as_read(span.start)));
             self.once(key, due, Settled::Stage(span));
         }
     }
@@ -143,7 +148,7 @@ impl<'a> Pass<'_, 'a> {
             let (Some(container), Some(stage)) = (&event.container, event.stage) else { continue };
             let due = self.is_due(event.time);
             if event.signal.is_some() || event.scope.is_some() {
-                self.once((event.time, event.kind, container), due, Settled::Event(event));
+                self.once((self.steps.as_read(event.time), event.kind, container), due, Settled::Event(event));
             } else if event.exec == Some(ExecKind::Main) {
                 let kind = ExecKind::Main;
                 let exec = Settled::Execs { container, stage, kind, count: 1 };

@@ -8,6 +8,7 @@ mod analyze;
 pub mod backend;
 mod causes;
 pub mod change;
+mod clock;
 mod compact;
 mod derive;
 mod draft;

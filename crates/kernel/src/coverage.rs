@@ -110,7 +110,7 @@ pub(crate) fn status(hook: Hook, attached: &[Hook], version: Version) -> HookSta
 }
 
 fn gaps(start: Time, end: Option<Time>, collectors: BTreeSet<Collector>) -> Vec<Gap> {
-    let gap = |collector| Gap { start, end, reason: GapReason::RecordsLost, collector: Some(collector) };
+    let gap = |collector| Gap { collector: Some(collector), ..Gap::new(start, end, GapReason::RecordsLost) };
     collectors.into_iter().map(gap).collect()
 }
 

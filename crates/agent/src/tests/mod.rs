@@ -185,7 +185,7 @@ fn an_excluded_namespace_leaves_no_trace() {
 fn an_outage_is_a_gap_that_gets_closed_also_by_the_next_agent() {
     let mut agent = TestAgent::new(&[]);
     let pod = agent.play(PodScript::new(1, EPOCH).start().serve(10));
-    let open = |start: Time| Gap { start, end: None, reason: GapReason::WatchDown, collector: None };
+    let open = |start: Time| Gap::new(start, None, GapReason::WatchDown);
     let first = open(agent.now);
     agent.deliver(PodUpdate::Outage(first));
     assert_eq!((gaps(&agent, &pod), agent.series(&["watch_up"])), (vec![first], vec![0.0]));
@@ -206,7 +206,7 @@ fn an_outage_is_a_gap_that_gets_closed_also_by_the_next_agent() {
 fn a_pod_that_ended_while_the_watch_was_silent_gets_the_gap() {
     let mut agent = TestAgent::new(&[]);
     let pod = agent.play(PodScript::new(1, EPOCH).start().serve(10));
-    let silence = Gap { start: agent.now, end: None, reason: GapReason::WatchDown, collector: None };
+    let silence = Gap::new(agent.now, None, GapReason::WatchDown);
     let pod = agent.play(pod.stop().unwatched());
     agent.wait(105);
     agent.deliver(PodUpdate::Outage(silence));

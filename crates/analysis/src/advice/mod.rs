@@ -15,6 +15,7 @@ use podvitals_model::advice::Advice;
 use podvitals_model::{Fact, Name, PodHistory, Time, Timeline};
 pub use template::{Details, Quantity, Resource, Template, effective_requests};
 
+use crate::clock::Steps;
 use crate::render;
 
 /// Checks a template without any measurement.
@@ -28,7 +29,9 @@ pub(crate) fn for_pods<'a>(
     revision: Option<&Name>,
     now: Time,
 ) -> Vec<Advice> {
-    let pods: Vec<_> = pods.collect();
+    let moved: Vec<_> =
+        pods.map(|(history, timeline)| (Steps::among(&timeline.gaps).apply(history), timeline)).collect();
+    let pods: Vec<_> = moved.iter().map(|(history, timeline)| (&**history, *timeline)).collect();
     let mut current = pods.iter().rev().filter(|(_, timeline)| timeline.pod.revision.as_ref() == revision);
     let Some(spec) = current.find_map(|(history, _)| history.spec()) else { return Vec::new() };
     let mut facts = pods.iter().flat_map(|(history, _)| history.observations()).map(|observation| &observation.fact);

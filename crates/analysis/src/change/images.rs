@@ -6,6 +6,8 @@ use podvitals_model::change::ImageChange;
 use podvitals_model::observation::ContainerSpec;
 use podvitals_model::{Fact, Name, PodHistory, Time};
 
+use crate::clock::Steps;
+
 /// `worked` are sorted by creation, each with the start of the containers that worked.
 pub(super) fn changed(worked: &[(&PodHistory, Time)], failing: &[&PodHistory]) -> Vec<ImageChange> {
     let containers = failing.first().and_then(|history| history.spec()).into_iter().flat_map(|spec| &spec.containers);
@@ -15,7 +17,8 @@ pub(super) fn changed(worked: &[(&PodHistory, Time)], failing: &[&PodHistory]) -
 fn change(container: &ContainerSpec, worked: &[(&PodHistory, Time)], failing: &[&PodHistory]) -> Option<ImageChange> {
     let name = &container.name;
     let good = worked.iter().filter_map(|(history, start)| {
-        let since_start = digests(history, name).find(|(time, _)| time >= start);
+        let start = Steps::of(history).as_read(*start);
+        let since_start = digests(history, name).find(|(time, _)| *time >= start);
         let (_, digest) = since_start.or_else(|| digests(history, name).next_back())?;
         // A pod's image can be edited, so a later spec may not be the one that worked.
         let spec = history.observations().iter().find_map(|seen| seen.fact.as_spec())?;

@@ -7,6 +7,8 @@ use podvitals_model::observation::{Collector, Gap, GapReason};
 use podvitals_model::timeline::{Assessment, Finding};
 use podvitals_model::{Code, Ending, Span, Stage, Time, Timeline, Trigger};
 
+use crate::clock::Steps;
+
 /// A restart of the agent or the hub is shorter than this, and what it missed is read when it is back.
 const ROUTINE_OUTAGE: Span = Span::secs(60);
 /// What lasted until this long before a pod began to end is part of how it ended.
@@ -46,13 +48,15 @@ fn began_to_end(Timeline { pod, stages, runs, .. }: &Timeline) -> Option<Time> {
 fn gaps(Timeline { pod, stages, runs, gaps, as_of, .. }: &Timeline) -> Vec<Gap> {
     let last_stage = stages.iter().map(|span| span.end.unwrap_or(*as_of)).max();
     let until = last_stage.filter(|_| pod.stage.is_none()).unwrap_or(*as_of);
+    let is_on_one_clock = !Steps::among(gaps).is_empty();
     let could_hide_trouble = |gap: &Gap| match gap.reason {
         GapReason::AgentDown | GapReason::WatchDown | GapReason::HubDown => {
             gap.end.unwrap_or(*as_of) - gap.start >= ROUTINE_OUTAGE
                 || runs.iter().filter_map(|run| run.end).any(|end| gap.overlaps(end, end))
         }
         _ if gap.collector.is_some_and(Collector::is_for_causes) => false,
-        GapReason::RecordsLost | GapReason::NoProbe | GapReason::ClockStepped => true,
+        GapReason::RecordsLost | GapReason::NoProbe => true,
+        GapReason::ClockStepped => !is_on_one_clock,
         GapReason::Trimmed => false,
     };
     let mut gaps: Vec<_> = gaps.iter().copied().filter(|gap| gap.overlaps(pod.created, until)).collect();

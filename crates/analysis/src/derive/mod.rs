@@ -43,7 +43,7 @@ pub(crate) fn outline<'a>(history: &PodHistory, pod: &'a Pod<'a>) -> Outline<'a>
             .collect(),
         runs: pod.runs.iter().map(runs::describe).collect(),
         elided: pod.facts.elided.iter().map(|elided| (*elided).clone()).collect(),
-        gaps: pod.facts.gaps.iter().map(|gap| Gap { end: gap.end.or(over(pod, gap)), ..*gap }).collect(),
+        gaps: gaps(pod),
         events: Vec::new(),
         assessment: timeline::Assessment::default(),
         findings,
@@ -54,6 +54,13 @@ pub(crate) fn outline<'a>(history: &PodHistory, pod: &'a Pod<'a>) -> Outline<'a>
     timeline.events = events;
     timeline.assessment = assessment::of(&timeline);
     Outline { timeline, evidence, subjects, awaited }
+}
+
+fn gaps(pod: &Pod) -> Vec<Gap> {
+    let blind = pod.facts.gaps.iter().map(|gap| Gap { end: gap.end.or(over(pod, gap)), ..*gap });
+    let mut gaps: Vec<_> = blind.chain(pod.facts.steps.gaps().iter().copied()).collect();
+    gaps.sort_by_key(|gap| gap.start);
+    gaps
 }
 
 /// When a gap that was never closed stopped mattering to this pod.

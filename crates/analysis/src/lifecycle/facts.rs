@@ -9,6 +9,8 @@ use podvitals_model::observation::{
 };
 use podvitals_model::{ContainerId, Fact, Name, PodHistory, Span, Time};
 
+use crate::clock::Steps;
+
 /// A fact with its time.
 pub(crate) struct At<'a, T> {
     pub time: Time,
@@ -47,7 +49,9 @@ pub(crate) struct PodFacts<'a> {
     pub drains: Vec<At<'a, Option<Box<DrainBlock>>>>,
     pub lookups: Vec<At<'a, Lookup>>,
     pub usual_start: Option<Span>,
+    /// Without the `steps`, which hide nothing once the history is on one clock.
     pub gaps: Vec<Gap>,
+    pub steps: Steps,
     pub elided: Vec<&'a Elided>,
     pub past: Vec<At<'a, PastFindings>>,
 }
@@ -151,6 +155,11 @@ impl PodFacts<'_> {
         let is_static = self.specs.last().is_some_and(|spec| spec.mirror_uid.is_some());
         self.removed
             .take_if(|removed| (is_static || **removed == Delivery::Listed) && last_status > Some(removed.time));
+
+        self.steps = Steps::among(&self.gaps);
+        if !self.steps.is_empty() {
+            self.gaps.retain(|gap| gap.reason != GapReason::ClockStepped);
+        }
 
         // An agent that died could not close its gaps.
         self.gaps.sort();

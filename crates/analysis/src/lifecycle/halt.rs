@@ -7,6 +7,8 @@ use podvitals_model::{Confidence, Signal, Span, Time, Trigger};
 
 /// A watch that is later than this more likely shows a wrong clock than a slow API server.
 const WATCH_LAG: Span = Span::secs(30);
+/// Clocks that are taken to agree can be this far apart.
+const SLIGHT_SKEW: Span = Span::secs(2);
 /// Kubelet gives at least this, whatever is asked for.
 const LEAST_GRACE: Span = Span::secs(1);
 /// With the least grace, even a busy node sends SIGKILL within this time of the stop signal.
@@ -77,10 +79,18 @@ impl Halt {
         let deletion = status.deletion?;
         let (second, seen) = (deletion.requested + pod.facts.clock_offset, status.time);
         // A stop that began just then shows that the clocks agree.
-        let mut stops = pod.runs.iter().filter_map(|run| run.stop_began(deletion.grace));
-        let was_late = status.delivery == Delivery::Listed
-            || pod.was_blind(Collector::PodWatch, second, seen)
-            || stops.any(|stop| (second..second + Span::secs(3)).contains(&stop));
+        let stops = || pod.runs.iter().filter_map(|run| run.stop_began(deletion.grace));
+        let agrees = |second: Time| stops().any(|stop| (second..second + Span::secs(3)).contains(&stop));
+        let was_held_up =
+            |second| status.delivery == Delivery::Listed || pod.was_blind(Collector::PodWatch, second, seen);
+        // With no offset from the hub, the API server may still be on the clock that the node had before its steps.
+        let stepped = second + pod.facts.steps.before(seen);
+        let is_behind = pod.facts.clock_offset == Span::ZERO
+            && (second < stepped && stepped <= seen + SLIGHT_SKEW)
+            && !agrees(second)
+            && (agrees(stepped) || !was_held_up(stepped));
+        let second = if is_behind { stepped } else { second };
+        let was_late = was_held_up(second) || agrees(second);
         let (earliest, time) = if second <= seen && (was_late || seen - second <= WATCH_LAG) {
             (second, seen.min(second + Span::secs(1)))
         } else {

@@ -116,8 +116,8 @@ impl<'a> Pod<'a> {
             && (vanished || self.was_blind(Collector::PodWatch, self.now, self.now))
     }
 
-    /// Whether a step of the clock may have changed the order of what happened between the two times, or a tenth of
-    /// its length.
+    /// Whether a step of the clock that the history was not moved across may have changed the order of what happened
+    /// between the two times, or a tenth of its length.
     pub(crate) fn clock_misleads(&self, from: Time, to: Time) -> bool {
         let steps = self.facts.gaps.iter().filter(|gap| gap.reason == GapReason::ClockStepped);
         steps.filter_map(|gap| Some((gap.start, gap.end?))).any(|(start, end)| {

@@ -5,14 +5,25 @@ use std::sync::LazyLock;
 use podvitals_model::observation::PodSpec;
 use podvitals_model::{PodHistory, Time};
 
+use super::facts::{FactsById, PodFacts};
 use super::state::{Halt, Pod};
 use super::{ending, facts, run, stop};
 
 static NO_SPEC: LazyLock<PodSpec> = LazyLock::new(PodSpec::default);
 
 impl<'a> Pod<'a> {
-    pub(crate) fn of(history: &'a PodHistory, now: Time) -> Self {
+    /// Gives `work` the pod as of `now`, with all of its times on one clock where that can be done.
+    pub(crate) fn read<T>(history: &PodHistory, now: Time, work: impl for<'p> FnOnce(&'p Pod<'p>) -> T) -> T {
         let (facts, by_id) = facts::sort(history);
+        if facts.steps.is_empty() {
+            return work(&Pod::of(facts, by_id, now));
+        }
+        let moved = facts.steps.apply(history);
+        let (facts, by_id) = facts::sort(&moved);
+        work(&Pod::of(facts, by_id, now))
+    }
+
+    fn of(facts: PodFacts<'a>, by_id: FactsById<'a>, now: Time) -> Self {
         let spec = facts.specs.last().map_or(&*NO_SPEC, |spec| spec.fact);
         // The hub asks by its own clock, and a wait is measured on the node's.
         let now = now + facts.clock_offset;

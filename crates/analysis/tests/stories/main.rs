@@ -8,6 +8,7 @@ mod blaming;
 mod blind;
 mod bounds;
 mod changes;
+mod clock;
 mod clusters;
 mod controllers;
 mod converging;

@@ -318,7 +318,7 @@ impl Story {
     }
 
     pub(crate) fn gap(&mut self, reason: GapReason, start: f64, end: Option<f64>) -> &mut Self {
-        self.see(Fact::Gap(Gap { start: time(start), end: end.map(time), reason, collector: None }))
+        self.see(Fact::Gap(Gap::new(time(start), end.map(time), reason)))
     }
 
     /// The same history as another pod's.

@@ -15,6 +15,10 @@ facts! {
         /// Set if only this collector was blind, and not all that the reason stands for.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub collector: Option<Collector>,
+        /// Set if the clock is known to have jumped from `start` to `end`. If all of a timeline's steps are such, its
+        /// other times are on the clock as it stands after the last.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pub forward: bool,
     }
 
     /// What a [`Gap`] hides.
@@ -95,7 +99,7 @@ impl Collector {
 impl Gap {
     /// A gap in all that its reason stands for.
     pub fn new(start: Time, end: Option<Time>, reason: GapReason) -> Self {
-        Self { start, end, reason, collector: None }
+        Self { start, end, reason, collector: None, forward: false }
     }
 
     /// Whether any of it lies between the two times.

@@ -61,16 +61,17 @@ pub fn full_disk(Fixture { lab, .. }: &Fixture) -> Result<()> {
 pub fn stepped_clock(Fixture { lab, .. }: &Fixture) -> Result<()> {
     let step = |lab: &Lab, by| lab.node(&format!("date --set='{by} seconds'")).map(drop);
     let verdict = || TestPod::ignoring_sigterm(lab)?.expect_verdict().map(drop);
-    let verdict_across = |pod: &TestPod| {
+    let verdict_across = |pod: &TestPod, is_forward: bool| {
         let timeline = pod.expect_verdict()?;
-        ensure!(gaps(&timeline, "clock_stepped").len() == 1, "a step left the gaps {}", timeline["gaps"]);
+        let steps: Vec<_> = gaps(&timeline, "clock_stepped").iter().map(|gap| gap["forward"] == true).collect();
+        ensure!(steps == [is_forward], "a step left the gaps {}", timeline["gaps"]);
         Ok(())
     };
     let through_forward = TestPod::ignoring_sigterm(lab)?;
     step(lab, "+90")?;
-    let ahead = verdict_across(&through_forward).and_then(|()| verdict()).context("with the clock ahead");
+    let ahead = verdict_across(&through_forward, true).and_then(|()| verdict()).context("with the clock ahead");
     let through_back = TestPod::ignoring_sigterm(lab);
     step(lab, "-90").and(ahead)?;
-    verdict_across(&through_back?).context("of a pod that lived through a step back")?;
+    verdict_across(&through_back?, false).context("of a pod that lived through a step back")?;
     verdict().context("after a step back")
 }

@@ -60,7 +60,7 @@ fn an_agent_alone_is_right_wherever_no_hub_is_needed() {
 fn without_the_kernel_no_healthy_pod_raises_an_alarm() {
     check_each(|case| {
         let observations = case.history.observations();
-        let gap = Gap { start: observations[0].time, end: None, reason: GapReason::NoProbe, collector: None };
+        let gap = Gap::new(observations[0].time, None, GapReason::NoProbe);
         let gap = Observation::of_pod(gap.start, case.history.uid().clone(), Fact::Gap(gap));
         let timeline = case.timeline_of(observations.iter().filter(|it| it.container.is_none()).chain([&gap]));
         let is_healthy = case.scenario.expect.findings.is_empty();

@@ -1,4 +1,4 @@
-//! The node's clock is stepped in the middle of each scenario.
+//! The node's clock is stepped in the middle of each scenario, in a direction that was not recorded.
 
 use podvitals_analysis::Analyze;
 use podvitals_model::observation::{Gap, GapReason};
@@ -18,13 +18,12 @@ fn stepped(case: &Case, at: Time, by: Span) -> Timeline {
         shift(&mut json, at, by);
         serde_json::from_value(json).expect("only times have changed")
     }));
-    let gap =
-        Gap { start: at.min(at + by), end: Some(at.max(at + by)), reason: GapReason::ClockStepped, collector: None };
+    let gap = Gap::new(at.min(at + by), Some(at.max(at + by)), GapReason::ClockStepped);
     history.insert(Observation::of_pod(gap.start, history.uid().clone(), Fact::Gap(gap)));
     history.timeline(case.as_of + by)
 }
 
-fn shift(json: &mut Value, at: Time, by: Span) {
+pub(crate) fn shift(json: &mut Value, at: Time, by: Span) {
     match json {
         Value::Object(fields) => fields.values_mut().for_each(|field| shift(field, at, by)),
         Value::Array(items) => items.iter_mut().for_each(|item| shift(item, at, by)),
