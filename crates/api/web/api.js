@@ -10,7 +10,8 @@ import { askForToken, storedToken } from "./token.js";
 const TIMEOUT = 30_000;
 
 /** @type {(filters: Query, signal: AbortSignal) => Promise<PodPage>} */
-export const getPods = async (filters, signal) => (await get(["pods"], filters, signal)).json();
+export const getPods = async (filters, signal) =>
+  (await get(["pods"], { ...filters, controllers: "true" }, signal)).json();
 
 /** @type {(uid: string, signal: AbortSignal) => Promise<Timeline>} */
 export const getTimeline = async (uid, signal) => (await get(["pods", uid], {}, signal)).json();

@@ -84,7 +84,7 @@ impl Lookup<'_> {
             Subject::Workload { namespace, workload } => {
                 (filter.namespace, filter.workload) = (Some(namespace.to_string()), Some(workload.clone()));
             }
-            Subject::Group => filter.namespace = self.namespace().map(str::to_owned),
+            Subject::Group => (filter.namespace, filter.controllers) = (self.namespace().map(str::to_owned), true),
         }
         if let Some(Target::Node(node)) = &self.selection.target {
             filter.node = Some(node.clone());
@@ -272,9 +272,9 @@ impl Lookup<'_> {
             Target::Workload(workload) => &workload.name,
             Target::Uid(uid) => uid.as_str(),
         };
-        let nearby = Filter { namespace: self.namespace().map(str::to_owned), ..Filter::default() };
+        let nearby = Filter { namespace: self.namespace().map(str::to_owned), controllers: true, ..Filter::default() };
         let mut pods = self.source.list(&nearby, CANDIDATES).await.unwrap_or_default();
-        let elsewhere = Filter { search: Some(name.to_owned()), ..Filter::default() };
+        let elsewhere = Filter { search: Some(name.to_owned()), controllers: true, ..Filter::default() };
         pods.extend(self.source.list(&elsewhere, 100).await.unwrap_or_default());
         let meant = Suggestions::new(name, self.namespace()).pods(target, &pods).text();
         let message = format!("nothing is known of {target} {}{meant}", self.place());

@@ -37,6 +37,8 @@ pub struct Query {
     pub since: Option<Time>,
     /// Seen by this time.
     pub until: Option<Time>,
+    /// Controllers that have a finding too. They are always found by `workload` or `finding`.
+    pub controllers: bool,
     /// With labels that pass all of these.
     pub labels: Vec<LabelRule>,
     /// With this text in its `namespace/name`, workload, node or finding codes, in any case.
@@ -204,8 +206,10 @@ impl Query {
     }
 
     fn conditions(&self) -> Result<Conditions> {
+        let mut all = Conditions::of("namespace != ''");
         // A controller has no name here, and is listed for its findings.
-        let mut all = Conditions::of("namespace != '' AND (name != '' OR codes != '')");
+        let with_controllers = self.controllers || self.workload.is_some() || self.finding.is_some();
+        all.clauses.push(if with_controllers { "(name != '' OR codes != '')" } else { "name != ''" });
         match self.namespaces.as_deref() {
             Some([only]) => all.add("namespace = ?", Some(only.clone())),
             many => {

@@ -41,6 +41,8 @@ pub(super) struct Filters {
     label_selector: String,
     /// Pods with this text in their `namespace/name`, workload, node or finding codes, in any case.
     search: String,
+    /// With `true`, also the controllers that have a finding of their own, as items with no `pod.name`.
+    controllers: String,
     /// The most pods on a page: 100 by default, and never over 500.
     limit: String,
     /// The `continue` of the page before.
@@ -131,6 +133,7 @@ impl Filters {
             until: optional("until", &self.until, |text| moment(text, now))?.map(|_| now),
             labels: optional("labelSelector", &self.label_selector, label_rules)?.unwrap_or_default(),
             search: text(&self.search),
+            controllers: optional("controllers", &self.controllers, str::parse::<bool>)?.unwrap_or_default(),
             state: None,
             after: optional("continue", &self.r#continue, str::parse)?,
         };

@@ -159,6 +159,7 @@ async fn errors_are_json_and_name_the_cause() {
         ("/api/v1/pods?since=-5m", 400, "since"),
         ("/api/v1/pods?finding=oom", 400, "finding"),
         ("/api/v1/pods?severity=bad", 400, "critical"),
+        ("/api/v1/pods?controllers=yes", 400, "controllers"),
         ("/api/v1/pods?limit=0", 400, "limit"),
         ("/api/v1/pods?continue=x", 400, "continue"),
         ("/api/v1/pods?workload=Job/", 400, "workload"),

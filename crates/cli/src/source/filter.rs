@@ -16,12 +16,15 @@ pub(crate) struct Filter {
     pub(crate) since: Option<Time>,
     pub(crate) labels: Option<String>,
     pub(crate) search: Option<String>,
+    /// Controllers that have a finding too, which a workload or a finding brings anyway.
+    pub(crate) controllers: bool,
 }
 
 impl Filter {
     pub(super) fn path(&self, limit: usize, next: Option<String>) -> String {
         let page = [("limit", limit.to_string())].into_iter().chain(next.map(|next| ("continue", next)));
-        format!("/api/v1/pods?{}", self.query().extend_pairs(page).finish())
+        let controllers = self.controllers.then_some(("controllers", "true"));
+        format!("/api/v1/pods?{}", self.query().extend_pairs(controllers).extend_pairs(page).finish())
     }
 
     pub(crate) fn query(&self) -> Serializer<'static, String> {

@@ -178,6 +178,7 @@ async fn add_clients(source: &Source, pod: &Pod, context: &mut pod::Context) -> 
     let filter = super::source::Filter {
         namespace: Some(pod.namespace.to_string()),
         severity: Some(podvitals_model::Severity::Info),
+        controllers: true,
         since: Some(pod.created - Span::secs(60)),
         ..Default::default()
     };
