@@ -377,7 +377,7 @@ tests:
           - exp_labels: {namespace: shop, workload: web, severity: warning, workload_kind: CronJob}
             exp_annotations: {summary: "The CronJob shop/web has failed two or more runs in a row.", why: kubectl vitals why -n shop CronJob/web}
 
-  - name: no ready pod is an alert with pods or without, but not for a Job, a scale to zero or one ready pod elsewhere
+  - name: no ready pod is an alert with pods or without, but not for a Job, a scale to zero, one ready pod elsewhere or a silent agent
     input_series:
       - series: podvitals_pods{namespace="shop", workload_kind="Deployment", workload="web", stage="starting"}
         values: 1x4 stale
@@ -389,6 +389,12 @@ tests:
         values: 1x15
       - series: podvitals_pods{namespace="shop", workload_kind="Deployment", workload="half", stage="ready", node="b"}
         values: 1x15
+      - series: podvitals_pods{namespace="shop", workload_kind="Deployment", workload="unseen", stage="back_off", node="a"}
+        values: 1x15
+      - series: podvitals_unwatched_pods{namespace="shop", workload_kind="Deployment", workload="unseen"}
+        values: 1x15
+      - series: podvitals_unwatched_pods{namespace="shop", workload_kind="Deployment", workload="web"}
+        values: 0x15
       - series: podvitals_pods{namespace="shop", workload_kind="Deployment", workload="zero", stage="terminating"}
         values: 1x15
       - series: podvitals_pods{namespace="shop", workload_kind="Job", workload="batch", stage="starting"}

@@ -196,6 +196,7 @@ groups:
             }
           ) > 0
           unless sum by (cluster, namespace, workload_kind, workload) (podvitals_pods{stage="ready"}) > 0
+          unless sum by (cluster, namespace, workload_kind, workload) (podvitals_unwatched_pods) > 0
         for: 10m
         labels: {severity: warning}
         annotations:

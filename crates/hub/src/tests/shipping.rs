@@ -118,8 +118,9 @@ async fn a_silent_agent_shows_as_a_gap_until_it_calls() {
     assert_eq!(cluster.hub().agents.sweep(now() + SILENCE + Span::secs(1)), ["a"]);
     cluster.hub().store.review_node("a", now()).unwrap();
     until("there is a gap", has_gap).await;
+    until("the pod is counted", || cluster.metric(&["unwatched_pods"]) == 1.0).await;
     cluster.post("agent.a", &[]).await;
-    until("the gap is taken back", || !has_gap()).await;
+    until("the gap is taken back", || !has_gap() && cluster.metric(&["unwatched_pods"]) == 0.0).await;
 }
 
 #[tokio::test]

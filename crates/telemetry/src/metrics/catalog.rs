@@ -58,6 +58,8 @@ catalog! {
     @of_pods = true:
     Pods = "podvitals_pods" [stage] Gauge,
         "Pods that are now in a stage, each in that of its least ready container.";
+    UnwatchedPods = "podvitals_unwatched_pods" [] Gauge,
+        "Pods that may be ready, and whose node has a silent agent or none. The hub counts them.";
     Stages = "podvitals_stages_total" [stage] Counter,
         "Stages that ended.";
     StageSeconds = "podvitals_stage_seconds_total" [stage] Counter,

@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use podvitals_analysis::Settled;
+use podvitals_model::observation::GapReason;
 use podvitals_model::timeline::{Event, Finding, Run};
 use podvitals_model::{Name, PodUid, Signal, Span, Stage, Timeline};
 
@@ -53,7 +54,9 @@ impl Metrics {
             let key = Key::new(Metric::FindingsActive, &labels(finding));
             (self.subject(timeline, finding.container.as_ref()), key)
         });
-        self.set_shares(uid, stage.into_iter().chain(active).collect());
+        let unwatched = (self.0.role == Role::Hub && is_unwatched(timeline))
+            .then(|| (self.subject(timeline, None), Key::new(Metric::UnwatchedPods, &[])));
+        self.set_shares(uid, stage.into_iter().chain(unwatched).chain(active).collect());
 
         let (mut state, now) = self.lock();
         for container in timeline.containers.iter().map(|container| Some(&container.name)).chain([None]) {
@@ -95,6 +98,12 @@ impl Metrics {
             container: container.cloned().unwrap_or_default(),
         }
     }
+}
+
+/// A pod on a lost node is in no stage.
+fn is_unwatched(timeline: &Timeline) -> bool {
+    timeline.pod.stage.is_some_and(|stage| !matches!(stage, Stage::Scheduling | Stage::Terminating))
+        && timeline.gaps.iter().any(|gap| gap.end.is_none() && gap.reason == GapReason::AgentDown)
 }
 
 impl<'a> Update<'a> {
