@@ -26,6 +26,8 @@ const LIFETIME: Span = Span::secs(30);
 const CURRENT: Span = Span::secs(2);
 /// The most items that a list has.
 const PAGE: u32 = 500;
+/// The field selector for pods that still count against their node.
+pub(crate) const NOT_ENDED: &str = "status.phase!=Succeeded,status.phase!=Failed";
 
 /// What came of a look-up.
 pub type Found<T> = Result<T, LookupFailure>;
@@ -105,9 +107,25 @@ impl Objects {
     {
         let given = |selector: &str| (!selector.is_empty()).then(|| selector.to_owned());
         let params = ListParams { label_selector: given(labels), field_selector: given(fields), ..Default::default() };
-        // A cluster that lacks the kind has none of it.
-        let none = || Arc::new(List { items: Vec::new(), metadata: ListMetadata::default() });
-        Ok(self.read(of.0.list(&params.limit(PAGE)), since).await?.unwrap_or_else(none))
+        self.read_list(of, params.limit(PAGE), since).await
+    }
+
+    /// The namespace's pods that have not ended and that match a label selector, which may be empty.
+    pub(crate) async fn pods_in<T>(&self, namespace: &str, labels: &str, since: Time) -> Found<Arc<List<T>>>
+    where
+        T: DeserializeOwned + Send + Sync + 'static,
+    {
+        self.list(&Collection::new("v1", Some(namespace), "pods"), (labels, NOT_ENDED), since).await
+    }
+
+    /// The node's pods that have not ended. They come from the API server's cache, which has an index by node: etcd
+    /// has none, and would read every pod of the cluster. The cache takes no limit, so the node's size is the bound.
+    pub(crate) async fn pods_on<T>(&self, node: &str, since: Time) -> Found<Arc<List<T>>>
+    where
+        T: DeserializeOwned + Send + Sync + 'static,
+    {
+        let params = ListParams::default().fields(&format!("spec.nodeName={node},{NOT_ENDED}")).match_any();
+        self.read_list(&Collection::new("v1", None, "pods"), params, since).await
     }
 
     /// Does `work` once for all who ask with that key, and keeps its result as it does an object.
@@ -131,6 +149,15 @@ impl Objects {
     pub fn sweep(&self) {
         let (now, mut replies) = (now(), self.replies.lock().unwrap_or_else(PoisonError::into_inner));
         replies.retain(|_, reply| reply.get().map_or(Arc::strong_count(reply) > 1, |(time, _)| is_alive(*time, now)));
+    }
+
+    async fn read_list<T>(&self, of: &Collection, params: ListParams, since: Time) -> Found<Arc<List<T>>>
+    where
+        T: DeserializeOwned + Send + Sync + 'static,
+    {
+        // A cluster that lacks the kind has none of it.
+        let none = || Arc::new(List { items: Vec::new(), metadata: ListMetadata::default() });
+        Ok(self.read(of.0.list(&params), since).await?.unwrap_or_else(none))
     }
 
     async fn read<T>(&self, request: Built, since: Time) -> Found<Option<Arc<T>>>

@@ -8,6 +8,7 @@ use podvitals_model::{Name, Time, mask};
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::controllers::object;
 use crate::objects::{Collection, Found, Objects};
 use crate::{scrub, template};
 
@@ -105,11 +106,13 @@ pub async fn look_up(
     (workload, revision): (&Workload, Option<&str>),
     since: Time,
 ) -> Found<Option<Revisions>> {
-    let Some((own, kept_in)) = resources(&workload.kind) else { return Ok(None) };
-    let [own, kept_in] = [own, kept_in].map(|resource| Collection::new("apps/v1", Some(namespace), resource));
+    let Some((_, kept_in)) = resources(&workload.kind) else { return Ok(None) };
+    let kept_in = Collection::new("apps/v1", Some(namespace), kept_in);
     // A revision's template never changes, so any answer that has it will do.
     for since in [if revision.is_some() { Time::default() } else { since }, since] {
-        let Some(controller) = objects.get::<Controller>(&own, &workload.name, since).await? else { continue };
+        let found = object::Controller::get(objects, namespace, (&workload.kind, &workload.name), since).await?;
+        let Some(found) = found else { continue };
+        let controller = Controller { uid: found.metadata.uid.clone(), labels: found.selector().unwrap_or_default() };
         let list = objects.list::<RevisionObject>(&kept_in, (&controller.labels, ""), since).await?;
         if let Some(revisions) = controller.history(&list.items).compare(revision) {
             return Ok(Some(revisions));

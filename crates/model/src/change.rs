@@ -1,6 +1,6 @@
 //! What changed since a workload last worked. The JSON form of these types is the HTTP API, so fields are only ever added.
 
-use crate::observation::{ChangeAction, ChangeKind, Revision};
+use crate::observation::{ChangeAction, ChangeKind, Revision, Workload};
 use crate::{Code, Name, Span, Time, answers, words};
 
 answers! {
@@ -30,6 +30,8 @@ answers! {
         pub code: Code,
         /// The pod that has that finding. Null if its pods cannot be created.
         pub pod: Option<Name>,
+        /// Another workload that the pod could not reach, and that is at fault for that.
+        pub dependency: Option<Workload>,
         /// When the pods that fail began to.
         pub since: Time,
         /// How many of its pods fail.
@@ -169,6 +171,8 @@ words! {
         SeveralChanges,
         /// Only the new revision fails, but a ConfigMap or a Secret was written, maybe only in its labels.
         ConfigTouched,
+        /// The template changed, and its pods fail because another workload is down.
+        DependencyDown,
         /// It fails on one node and works on others.
         OneNode,
         /// The revision worked before it failed.
@@ -192,6 +196,7 @@ impl RollbackReason {
             }
             Self::SeveralChanges
             | Self::ConfigTouched
+            | Self::DependencyDown
             | Self::OneNode
             | Self::WorkedBefore
             | Self::ChangesUnknown

@@ -44,7 +44,7 @@ pub use errno::Errno;
 pub use history::PodHistory;
 pub use ids::{ContainerId, Name, PodUid};
 pub use mask::mask;
-pub use nearest::{likeness, nearest};
+pub use nearest::{likeness, most_alike, nearest};
 pub use observation::{Fact, Observation};
 pub use origin::FindingOrigin;
 pub use quantity::parse_quantity;

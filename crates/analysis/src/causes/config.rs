@@ -20,7 +20,7 @@ pub(crate) struct MissingConfig<'a> {
 }
 
 pub(crate) fn cause<'a>(pod: &'a Pod<'a>, error: &'a str) -> Option<Cause<'a>> {
-    let quoted = |text: &'a str, before: &str| text.split_once(before)?.1.strip_prefix(" \"")?.split_once('"');
+    let quoted = |text: &'a str, before: &str| text.split_once(&format!("{before} \""))?.1.split_once('"');
     let volume = quoted(error, "for volume").map(|(volume, _)| volume);
     let missing = KINDS.into_iter().find_map(|(word, kind, volume_kind)| {
         let whole =

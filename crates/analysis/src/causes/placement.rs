@@ -1,14 +1,23 @@
 //! Why no node fits. A look-up counts only where the scheduler's own message bears it out.
 
-use podvitals_model::observation::{Answer, ClaimState, NodeFit, Question};
-use podvitals_model::{CauseCode, Confidence};
+use podvitals_model::observation::{Answer, ClaimState, KubeEventKind, NodeFit, Question};
+use podvitals_model::{CauseCode, Confidence, Span, Time};
 
 use super::claim::{self, Claim};
 use super::obstacle::{self, Obstacle};
 use crate::draft::{Cause, Draft};
 use crate::lifecycle::Pod;
 
+/// An autoscaler gives up on a node that has not come by then.
+const LONGEST_SCALE_UP: Span = Span::secs(15 * 60);
+
 pub(crate) struct Misfit<'a>(pub &'a NodeFit);
+
+/// Whether an autoscaler has asked for a node for the pod, and at `time` that could still come.
+pub(crate) fn is_node_coming(pod: &Pod, time: Time) -> bool {
+    let requested = pod.events(|kind| kind == KubeEventKind::NodeRequested).next();
+    requested.is_some_and(|event| time - event.first < LONGEST_SCALE_UP)
+}
 
 /// `reasons` are the scheduler's, unless it has said nothing.
 pub(crate) fn explain<'a>(pod: &'a Pod<'a>, draft: Draft<'a>, reasons: Option<&str>) -> Draft<'a> {

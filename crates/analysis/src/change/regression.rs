@@ -66,7 +66,9 @@ pub(crate) fn regression<'a>(
     let started: Vec<_> = last_good.iter().map(|((history, _), work)| (*history, work.start)).collect();
     let histories: Vec<_> = failure.pods.iter().map(|(history, _)| *history).collect();
     let count = |pods: usize| pods.try_into().unwrap_or(u32::MAX);
+    let at_fault = failure.finding.origin.as_ref().and_then(|origin| origin.workload.clone());
     let mut regression = Regression {
+        dependency: at_fault.filter(|other| failure.pods.iter().all(|(_, own)| own.pod.workload != *other)),
         revision: revision.map(|hash| sources.revision(hash)),
         code: failure.finding.code,
         pod: failure.pods.first().map(|(_, timeline)| timeline.pod.name.clone()),

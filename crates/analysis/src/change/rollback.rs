@@ -40,6 +40,7 @@ fn reason(regression: &Regression) -> RollbackReason {
         _ if worked.is_some() && !(differs && is_outlasted()) => RollbackReason::WorkedBefore,
         None => RollbackReason::NoBaseline,
         _ if !differs && *changes_complete => RollbackReason::OnlyRestarted,
+        _ if regression.dependency.is_some() => RollbackReason::DependencyDown,
         _ if !differs => RollbackReason::ChangesUnknown,
         Some(BaselineState::Unseen) => RollbackReason::BaselineUnseen,
         _ if is_touched => RollbackReason::ConfigTouched,

@@ -63,7 +63,8 @@ pub(super) fn visit(Observation { time, fact, .. }: &mut Observation, mut each: 
         }
         Fact::LastWords(words) => words.written.iter_mut().for_each(|time| each(Node, time)),
         Fact::Event(event) => {
-            own = if event.kind == KubeEventKind::Unschedulable { Unbound } else { Node };
+            let is_unbound = matches!(event.kind, KubeEventKind::Unschedulable | KubeEventKind::NodeRequested);
+            own = if is_unbound { Unbound } else { Node };
             each(own, &mut event.first);
         }
         Fact::Node(_) => own = Hub,

@@ -3,7 +3,7 @@
 use podvitals_model::change::{
     BaselineState, Change, ConfigChange, ConfigState, ImageChange, Regression, RollbackReason,
 };
-use podvitals_model::observation::{ChangeAction, ChangeKind, Difference, FieldChange, Revision};
+use podvitals_model::observation::{ChangeAction, ChangeKind, Difference, FieldChange, Revision, Workload};
 use podvitals_model::{Span, Time};
 
 use super::amounts::count;
@@ -168,6 +168,13 @@ fn rollback(regression: &Regression) -> Option<String> {
             let touched = regression.config.iter().flatten().filter(|config| config.state == ConfigState::Touched);
             let names: Vec<_> = touched.map(|config| format!("{} {}", config.kind, config.name)).collect();
             format!("A rollback to {} should help, unless the data of {} changed too.", before?, names.join(", "))
+        }
+        RollbackReason::DependencyDown => {
+            let Workload { kind, name } = regression.dependency.as_ref()?;
+            format!(
+                "A rollback to {} helps only if that does not need {kind}/{name}. Look at {kind}/{name} first.",
+                before?
+            )
         }
         RollbackReason::OneNode => {
             format!("A rollback is unlikely to help, as {own} works on other nodes. Look at the node first.")

@@ -172,6 +172,21 @@ fn a_refusal_lasts_until_the_controller_has_its_pods() {
     assert_eq!(applied_together.findings(3.0)[0].severity, Severity::Info);
 }
 
+#[test]
+fn two_passing_refusals_with_all_well_between_them_are_no_alarm() {
+    let refused = |set: Controller, at, count| {
+        let (namespace, workload, controller) = ("shop".into(), workload("Deployment"), Some(replica_set()));
+        let (message, first, attempted) = (FULL.into(), Some(time(0.0)), Attempted::Pod);
+        set.see(at, Fact::Refused(Refusal { namespace, workload, message, count, first, controller, attempted }.into()))
+    };
+    let severities = |between| {
+        let set = refused(Controller::new(), 0.0, 1).change(1.0, "Deployment", ControllerChange::PodCreated);
+        refused(set.state(2.0, between), 600.0, 2).findings(601.0).iter().map(|it| it.severity).collect::<Vec<_>>()
+    };
+    assert_eq!(severities(ControllerState::Satisfied), [Severity::Info; 2]);
+    assert_eq!(severities(ControllerState::Failing), [Severity::Critical]);
+}
+
 fn surge(replicas: u32, max_unavailable: u32, cpu: u64) -> Fact {
     let usage = [("requests.cpu".into(), cpu), ("requests.memory".into(), 32 * MIB * 1000)].into();
     let pods = vec![RevisionPod { name: "web-old-1".into(), revision: "old".into(), usage }];
@@ -228,6 +243,35 @@ fn a_new_pod_that_needs_what_its_old_pod_has_blocks_the_rollout() {
     for (found, update) in look_alikes {
         assert_eq!(waiting(found, update).alarms(), [Code::Unschedulable]);
     }
+}
+
+#[test]
+fn a_rollout_is_not_blocked_while_an_autoscaler_brings_a_node() {
+    let (resource, node, holder) = ("cpu".into(), "node1".into(), Some(old_pod()));
+    let (request, most_free, most_allocatable) = (600, 400, 1000);
+    let lack = Shortage { resource, request, most_free, node, most_allocatable, nodes: 1, nodes_read: 1, holder };
+    let mut pod = waiting(answer(Question::Nodes, Answer::Nodes(NodeFit::Room(lack))), surge(1, 0, 0));
+    pod.set_status(|status| {
+        let (kind, message) = ("PodScheduled".into(), "0/1 nodes are available: 1 Insufficient cpu".into());
+        status.conditions = vec![Condition { kind, message, since: Some(time(0.0)), ..Condition::default() }];
+    });
+    assert_eq!(pod.alarms(), [Code::RolloutBlocked, Code::Unschedulable]);
+    assert_eq!(pod.event(KubeEventKind::NodeRequested, None, "pod triggered scale-up").alarms(), [Code::Unschedulable]);
+    assert!(pod.finding(Code::Unschedulable).unwrap().fix.starts_with("Wait: an autoscaler"));
+    assert_eq!(pod.at(1000.0).alarms(), [Code::RolloutBlocked, Code::Unschedulable]);
+    assert!(pod.finding(Code::Unschedulable).unwrap().fix.starts_with("Lower resources.requests.cpu"));
+}
+
+#[test]
+fn a_stateful_sets_old_pod_is_given_time_to_start() {
+    let (workload, revision) = (workload("StatefulSet"), Some("web-old".into()));
+    let app = ContainerSpec { probes: vec![probe(ProbeKind::Readiness, http())], ..container("app") };
+    let mut pod = Story::new(PodSpec { workload: workload.clone(), revision, ..spec([app]) });
+    pod.at(1.0).start("app", "server").report_running(false).condition("Ready", false, "").at(60.0);
+    let update = UpdateState::Ordered { revision: "web-new".into(), partition: 0 };
+    pod.see(answer(Question::Update(workload), Answer::Update(update)));
+    assert!(pod.at(90.0).finding(Code::NotReady).is_some() && pod.alarms().is_empty());
+    assert!(pod.at(400.0).alarms().contains(&Code::RolloutBlocked));
 }
 
 #[test]

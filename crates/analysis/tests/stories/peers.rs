@@ -66,6 +66,26 @@ fn a_fault_is_blamed_only_if_it_held_at_the_failure_and_would_fail_in_that_way()
 }
 
 #[test]
+fn a_rollback_is_not_promised_to_help_a_client_whose_dependency_is_down() {
+    let reason = |fault| {
+        let earlier = PodSpec { revision: Some("a".into()), name: "web-0".into(), created: time(-100.0), ..of("web") };
+        let mut old = Story::new(earlier.clone());
+        old.history.retain(|_| false);
+        old.at(-100.0).see(Fact::Spec(earlier.into()));
+        old.at(-99.0).start("app", "server").report_running(true).condition("Ready", true, "");
+        let containers = vec![ContainerSpec { image: "app:2".into(), ..container("app") }];
+        let spec = PodSpec { revision: Some("b".into()), containers, ..of("web") };
+        let mut new = exited(spec, 1, &[failed(Call::Connect, Errno::CONNREFUSED, DB)], "");
+        answer(new.at(END + 6.0), DB, Some(END - 0.1), fault);
+        let report = podvitals_analysis::workload::report(&[old.copy("old"), new.copy("new")], time(END + 7.0));
+        report.regression.unwrap().rollback_reason
+    };
+    use podvitals_model::change::RollbackReason::{DependencyDown, NewRevisionFails};
+    let faults = [Some(down("db", OomLimit)), Some(down("web", OomLimit)), None];
+    assert_eq!(faults.map(reason), [DependencyDown, NewRevisionFails, NewRevisionFails]);
+}
+
+#[test]
 fn loopback_and_a_name_that_the_nodes_dns_was_asked_for_are_not_looked_up() {
     let asked = |spec, call| exited(spec, 1, &[call], "").history.outline_with_inquiries(time(END + 9.0)).1.len();
     let refused = |peer| failed(Call::Connect, Errno::CONNREFUSED, peer);

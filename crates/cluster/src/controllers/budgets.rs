@@ -9,8 +9,8 @@ use podvitals_model::observation::{BudgetObstacle, DrainBlock};
 use podvitals_model::{Name, PodUid, Span, Time};
 use serde::Deserialize;
 
-use super::member::{LIVE, Member};
 use super::object::{Condition, Metadata};
+use crate::listed::ListedPod;
 use crate::objects::{Collection, Found, Objects};
 use crate::scrub;
 
@@ -48,13 +48,13 @@ struct Status {
 
 /// The node's blocked pods, by what is read at `now` or later.
 pub async fn drain_blocks(objects: &Objects, node: &str, now: Time) -> Found<HashMap<PodUid, DrainBlock>> {
-    let on_node = format!("spec.nodeName={node},{LIVE}");
-    let pods = objects.list::<Member>(&Collection::new("v1", None, "pods"), ("", &on_node), now).await?;
+    let pods = objects.pods_on::<ListedPod>(node, now).await?;
     let mut blocks = HashMap::new();
     for pod in pods.items.iter().filter(|pod| pod.needs_budget) {
         let collection = Collection::new("policy/v1", Some(&pod.namespace), "poddisruptionbudgets");
         let budgets = objects.list::<Budget>(&collection, ("", ""), now).await?;
-        let selects = |budget: &&Budget| budget.selector().is_some_and(|selector| selector.matches(&pod.labels));
+        let labels = pod.labels.iter().map(|(key, value)| (key.to_string(), value.to_string())).collect();
+        let selects = |budget: &&Budget| budget.selector().is_some_and(|selector| selector.matches(&labels));
         let its: Vec<_> = budgets.items.iter().filter(selects).collect();
         let obstacle = match its[..] {
             [] => continue,
@@ -71,10 +71,10 @@ impl Budget {
         Selector::try_from(self.spec.selector.clone()?).ok()
     }
 
-    async fn obstacle(&self, objects: &Objects, pod: &Member, now: Time) -> Found<Option<BudgetObstacle>> {
+    async fn obstacle(&self, objects: &Objects, pod: &ListedPod, now: Time) -> Found<Option<BudgetObstacle>> {
         let Status { disruptions_allowed, current_healthy, desired_healthy, expected_pods, .. } = self.status;
         let is_met = desired_healthy > 0 && current_healthy >= desired_healthy;
-        let is_exempt = !pod.is_ready && (is_met || self.spec.unhealthy_pod_eviction_policy == "AlwaysAllow");
+        let is_exempt = !pod.is_ready() && (is_met || self.spec.unhealthy_pod_eviction_policy == "AlwaysAllow");
         // A new budget has no status yet.
         let condition = self.status.conditions.iter().find(|condition| condition.kind == "DisruptionAllowed");
         let Some(condition) = condition.filter(|_| disruptions_allowed == 0 && !is_exempt) else { return Ok(None) };
@@ -85,10 +85,9 @@ impl Budget {
             return Ok(Some(BudgetObstacle::NoRoom));
         }
         let selector = self.selector().map(|selector| selector.to_string()).unwrap_or_default();
-        let all = Collection::new("v1", Some(&pod.namespace), "pods");
-        let members = objects.list::<Member>(&all, (&selector, LIVE), now).await?;
+        let members = objects.pods_in::<ListedPod>(&pod.namespace, &selector, now).await?;
         let is_older = |since: Option<Time>, span: Span| since.is_some_and(|since| now - since > span);
-        let unready = || members.items.iter().filter(|it| !it.is_ready && !it.is_terminating);
+        let unready = || members.items.iter().filter(|it| !it.is_ready() && it.deleted.is_none());
         let stuck = unready().find(|it| it.is_broken || is_older(it.unschedulable_since, LONGEST_SCHEDULING));
         let is_overdue = is_older(condition.last_transition_time, LONGEST_START);
         let named = stuck.or_else(|| unready().next()).map(|it| it.name.clone());

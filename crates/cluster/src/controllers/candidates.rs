@@ -1,7 +1,7 @@
 //! The objects that a refused pod could have named instead.
 
 use podvitals_model::observation::{Candidates, ObjectName};
-use podvitals_model::{Time, likeness, nearest};
+use podvitals_model::{Time, most_alike, nearest};
 use serde::Deserialize;
 
 use super::object::Metadata;
@@ -26,11 +26,10 @@ pub async fn candidates(objects: &Objects, namespace: &str, wanted: &ObjectName,
     let all = objects.list::<Named>(&collection, ("", ""), since).await?;
     // These two are for the cluster's own pods.
     let is_offered = |name: &&str| !["system-cluster-critical", "system-node-critical"].contains(name);
-    let mut names: Vec<_> = all.items.iter().map(|it| it.metadata.name.as_str()).filter(is_offered).collect();
-    names.sort_by_cached_key(|name| ((-1000.0 * likeness(&wanted.name, name)) as i32, *name));
+    let names: Vec<_> = all.items.iter().map(|it| it.metadata.name.as_str()).filter(is_offered).collect();
     Ok(Candidates {
         exists: names.contains(&wanted.name.as_str()),
         nearest: nearest(&wanted.name, names.iter().copied()).map(scrub::name),
-        names: names.into_iter().take(SHOWN).map(scrub::name).collect(),
+        names: most_alike(&wanted.name, names, SHOWN).into_iter().map(scrub::name).collect(),
     })
 }

@@ -2,8 +2,7 @@
 
 mod budgets;
 mod candidates;
-mod member;
-mod object;
+pub(crate) mod object;
 mod state;
 mod update;
 

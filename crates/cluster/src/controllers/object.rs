@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
+use podvitals_model::service::Labels;
 use podvitals_model::{Name, Time};
 use serde::Deserialize;
 use serde_json::Value;
@@ -13,79 +14,92 @@ use crate::objects::{Collection, Found, Objects};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Controller {
-    pub(super) metadata: Metadata,
-    pub(super) spec: Spec,
-    pub(super) status: Status,
+pub(crate) struct Controller {
+    pub(crate) metadata: Metadata,
+    pub(crate) spec: Spec,
+    pub(crate) status: Status,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct Metadata {
-    pub(super) name: Name,
-    pub(super) uid: Name,
-    pub(super) deletion_timestamp: Option<Time>,
-    pub(super) annotations: Annotations,
+pub(crate) struct Metadata {
+    pub(crate) name: Name,
+    pub(crate) uid: Name,
+    pub(crate) deletion_timestamp: Option<Time>,
+    pub(crate) annotations: Annotations,
 }
 
 #[derive(Default, Deserialize)]
-pub(super) struct Annotations {
+pub(crate) struct Annotations {
     #[serde(rename = "deployment.kubernetes.io/revision")]
-    pub(super) revision: Option<Name>,
+    pub(crate) revision: Option<Name>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct Spec {
-    pub(super) replicas: Option<u32>,
+pub(crate) struct Spec {
+    pub(crate) replicas: Option<u32>,
     selector: Option<LabelSelector>,
+    pub(crate) template: Template,
     #[serde(alias = "updateStrategy")]
-    pub(super) strategy: Strategy,
-    pub(super) pod_management_policy: Name,
+    pub(crate) strategy: Strategy,
+    pub(crate) pod_management_policy: Name,
     #[serde(alias = "paused")]
-    pub(super) suspend: bool,
-    pub(super) parallelism: Option<u32>,
-    pub(super) completions: Option<u32>,
-    pub(super) backoff_limit: Option<u64>,
-    pub(super) backoff_limit_per_index: Option<u64>,
-    pub(super) max_failed_indexes: Option<u64>,
-    pub(super) active_deadline_seconds: Option<u64>,
+    pub(crate) suspend: bool,
+    pub(crate) parallelism: Option<u32>,
+    pub(crate) completions: Option<u32>,
+    pub(crate) backoff_limit: Option<u64>,
+    pub(crate) backoff_limit_per_index: Option<u64>,
+    pub(crate) max_failed_indexes: Option<u64>,
+    pub(crate) active_deadline_seconds: Option<u64>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Template {
+    pub(crate) metadata: TemplateMetadata,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct TemplateMetadata {
+    pub(crate) labels: Labels,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct Strategy {
+pub(crate) struct Strategy {
     #[serde(rename = "type")]
-    pub(super) kind: Name,
-    pub(super) rolling_update: BTreeMap<Name, IntOrString>,
+    pub(crate) kind: Name,
+    pub(crate) rolling_update: BTreeMap<Name, IntOrString>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct Status {
-    pub(super) replicas: u32,
-    pub(super) desired_number_scheduled: u32,
-    pub(super) updated_number_scheduled: u32,
-    pub(super) update_revision: Name,
+pub(crate) struct Status {
+    pub(crate) replicas: u32,
+    pub(crate) desired_number_scheduled: u32,
+    pub(crate) updated_number_scheduled: u32,
+    pub(crate) update_revision: Name,
     /// A number for a Job, and a list for a CronJob.
-    pub(super) active: Value,
-    pub(super) succeeded: u32,
-    pub(super) last_successful_time: Option<Time>,
+    pub(crate) active: Value,
+    pub(crate) succeeded: u32,
+    pub(crate) last_successful_time: Option<Time>,
     conditions: Vec<Condition>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct Condition {
+pub(crate) struct Condition {
     #[serde(rename = "type")]
-    pub(super) kind: Name,
-    pub(super) status: Name,
-    pub(super) reason: Name,
-    pub(super) last_transition_time: Option<Time>,
+    pub(crate) kind: Name,
+    pub(crate) status: Name,
+    pub(crate) reason: Name,
+    pub(crate) last_transition_time: Option<Time>,
 }
 
 /// The group and the resource of a kind that the hub may read.
-pub(super) fn resource(kind: &str) -> Option<(&'static str, &'static str)> {
+pub(crate) fn resource(kind: &str) -> Option<(&'static str, &'static str)> {
     Some(match kind {
         "Deployment" => ("apps/v1", "deployments"),
         "ReplicaSet" => ("apps/v1", "replicasets"),
@@ -99,7 +113,7 @@ pub(super) fn resource(kind: &str) -> Option<(&'static str, &'static str)> {
 
 impl Controller {
     /// `None` if it is gone or being deleted.
-    pub(super) async fn get(
+    pub(crate) async fn get(
         objects: &Objects,
         namespace: &str,
         (kind, name): (&str, &str),
@@ -110,12 +124,12 @@ impl Controller {
         Ok(found.filter(|controller| controller.metadata.deletion_timestamp.is_none()))
     }
 
-    pub(super) fn has_condition(&self, kind: &str) -> bool {
+    pub(crate) fn has_condition(&self, kind: &str) -> bool {
         self.status.conditions.iter().any(|condition| condition.kind == kind && condition.status == "True")
     }
 
     /// As for `kubectl get -l`.
-    pub(super) fn selector(&self) -> Option<String> {
+    pub(crate) fn selector(&self) -> Option<String> {
         Some(kube::core::Selector::try_from(self.spec.selector.clone()?).ok()?.to_string())
     }
 }

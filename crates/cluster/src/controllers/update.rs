@@ -6,9 +6,9 @@ use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use podvitals_model::Time;
 use podvitals_model::observation::{RevisionPod, Surge, UpdateState, Workload};
 
-use super::member::{LIVE, Member};
 use super::object::Controller;
-use crate::objects::{Collection, Found, Objects};
+use crate::listed::ListedPod;
+use crate::objects::{Found, Objects};
 use crate::scrub;
 
 const REVISIONS: usize = 4;
@@ -42,10 +42,9 @@ pub async fn update(objects: &Objects, namespace: &str, workload: &Workload, sin
         _ => return Ok(UpdateState::Free),
     };
     let Some(selector) = controller.selector() else { return Ok(UpdateState::Free) };
-    let all = Collection::new("v1", Some(namespace), "pods");
-    let members = objects.list::<Member>(&all, (&selector, LIVE), since).await?;
+    let members = objects.pods_in::<ListedPod>(namespace, &selector, since).await?;
     // A pod that is on its way out will make room.
-    if members.items.iter().any(|pod| pod.is_terminating) {
+    if members.items.iter().any(|pod| pod.deleted.is_some()) {
         return Ok(UpdateState::Free);
     }
     let by_revision: BTreeMap<_, _> =
@@ -53,7 +52,7 @@ pub async fn update(objects: &Objects, namespace: &str, workload: &Workload, sin
     let pods = by_revision.into_iter().take(REVISIONS).map(|(revision, pod)| RevisionPod {
         name: pod.name.clone(),
         revision,
-        usage: pod.usage.clone(),
+        usage: pod.quota_usage.clone(),
     });
     Ok(UpdateState::Surge(Surge { replicas, max_unavailable, pods: pods.collect() }))
 }

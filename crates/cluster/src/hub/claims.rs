@@ -7,11 +7,11 @@ use k8s_openapi::api::core::v1::VolumeNodeAffinity;
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use kube::core::ObjectMeta;
 use podvitals_model::observation::{BoundClaim, ClaimState, Holder, PendingClaim, Supply, VolumeMismatch};
-use podvitals_model::{Name, PodUid, Time, likeness, nearest, parse_quantity};
+use podvitals_model::{Name, PodUid, Time, most_alike, nearest, parse_quantity};
 use serde::Deserialize;
 
 use super::node::{Node, Requirement};
-use super::placed::{NOT_ENDED, Placed};
+use super::placed::Placed;
 use crate::objects::{Collection, Found, Objects};
 use crate::scrub;
 
@@ -138,10 +138,8 @@ impl Claims<'_> {
             let supply = if volumes.is_whole() { self.by_hand(claim, of_class()) } else { Supply::Later };
             return Ok(pending(claim, supply));
         }
-        let mut names: Vec<_> = classes.items.iter().map(|class| scrub::name(&class.metadata.name)).collect();
-        names.sort_by(|a, b| likeness(wanted, b).total_cmp(&likeness(wanted, a)));
-        names.truncate(CLASSES_SHOWN);
-        Ok(pending(claim, Supply::NoClass(names)))
+        let names = most_alike(wanted, classes.items.iter().map(|class| class.metadata.name.as_str()), CLASSES_SHOWN);
+        Ok(pending(claim, Supply::NoClass(names.into_iter().map(scrub::name).collect())))
     }
 
     fn by_hand<'v>(&self, claim: &Storage, volumes: impl IntoIterator<Item = &'v Storage>) -> Supply {
@@ -196,7 +194,7 @@ impl Claims<'_> {
         if node.is_none() && !is_for_one_pod {
             return Ok(None);
         }
-        let pods = self.objects.list::<Placed>(&self.collection("pods"), ("", NOT_ENDED), self.since).await?;
+        let pods = self.objects.pods_in::<Placed>(self.namespace, "", self.since).await?;
         let users = pods.items.iter().filter(|pod| pod.uid != *uid && pod.claims.iter().any(|it| it == claim.name()));
         let mut placed = users.map(|pod| &pod.identity).filter(|pod| !pod.node.is_empty());
         Ok(placed.find(|pod| is_for_one_pod || Some(&pod.node) != node).cloned())

@@ -49,8 +49,10 @@ fn refusal(message: &str) -> Option<(Attempted, String)> {
         _ if message.contains("pods \"") => return Some((Attempted::Pod, scrubbed(message.split_once("pods \"")?.1))),
         _ => return None,
     };
-    // A refused claim has an Event of its own.
-    let is_noise = answer.starts_with("failed to create PVC") || answer.ends_with("because it is being terminated");
+    // A refused claim has an Event of its own, and a race over a quota's count refuses nothing.
+    let is_noise = answer.starts_with("failed to create PVC")
+        || answer.starts_with("Operation cannot be fulfilled on resourcequotas")
+        || answer.ends_with("because it is being terminated");
     (!is_noise).then(|| (attempted, scrubbed(answer)))
 }
 
@@ -93,6 +95,7 @@ mod tests {
             ),
             (format!("create Pod db-0 in StatefulSet db failed error: failed to create PVC data-db-0: {claim}"), None),
             (format!(r#"failed to create pod: pods "set-x2" is forbidden: {full}"#), Some(Attempted::Pod)),
+            (r#"Error creating: Operation cannot be fulfilled on resourcequotas "small": modified"#.into(), None),
             ("Failed to create load balancer: no subnet".into(), None),
         ];
         for (message, attempted) in cases {

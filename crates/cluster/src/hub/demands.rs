@@ -3,7 +3,7 @@
 use k8s_openapi::api::core::v1 as api;
 use kube::core::{Selector, SelectorExt};
 use podvitals_model::Name;
-use podvitals_model::observation::Holder;
+use podvitals_model::observation::{Holder, is_state_taint};
 
 use super::node::{Node, Requirement};
 use super::placed::Placed;
@@ -78,9 +78,10 @@ impl Demands {
         self.alternatives.iter().any(|all| all.iter().all(|(_, requirement)| requirement.is_met_by(node)))
     }
 
-    /// The first taint that keeps it off the node, other than that of a cordon.
+    /// A taint that keeps it off the node, other than that of a cordon. One that is there to stay comes first.
     pub(super) fn untolerated<'n>(&self, node: &'n Node) -> Option<&'n api::Taint> {
-        node.taints.iter().find(|taint| taint.key != CORDON_TAINT && !self.tolerates(taint))
+        let all = node.taints.iter().filter(|taint| taint.key != CORDON_TAINT && !self.tolerates(taint));
+        all.min_by_key(|taint| is_state_taint(&taint.key))
     }
 
     pub(super) fn is_cordoned_off(&self, node: &Node) -> bool {

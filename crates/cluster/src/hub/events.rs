@@ -92,6 +92,7 @@ fn classify(reason: &str, message: &str) -> Option<(Kind, String)> {
         "Preempted" if message.contains('/') => return Some((Kind::Preempted, String::new())),
         "Preempted" => Kind::Preempted,
         "FailedScheduling" if !message.starts_with("skip schedule deleting pod") => Kind::Unschedulable,
+        "TriggeredScaleUp" | "Nominated" => Kind::NodeRequested,
         "Pulling" => Kind::Pulling,
         "Pulled" => Kind::Pulled(pull_time(message)),
         "Failed" if message.starts_with("Failed to pull image") => Kind::PullFailed,
@@ -265,6 +266,8 @@ mod tests {
             ("Killing", "Container a failed startup probe, will be restarted", Kind::Killing(Trigger::Startup)),
             ("FailedPrepareDynamicResources", "Failed to prepare dynamic resources: no driver", Kind::DevicesFailed),
             ("FailedCreatePodContainer", "unable to ensure pod container exists: no space", Kind::PodCgroupFailed),
+            ("TriggeredScaleUp", "pod triggered scale-up: [{pool 1->2 (max: 3)}]", Kind::NodeRequested),
+            ("Nominated", "Pod should schedule on: nodeclaim/default-x2", Kind::NodeRequested),
             ("Killing", "Stopping container a", Kind::Killing(Trigger::Unknown)),
         ];
         for (reason, message, kind) in cases {

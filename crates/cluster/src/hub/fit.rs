@@ -4,14 +4,14 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use podvitals_model::observation::{Holder, NodeFit, Shortage};
+use podvitals_model::observation::{Holder, NodeFit, Shortage, is_state_taint};
 use podvitals_model::{Name, Time};
 
 use super::demands::{Demands, PodTerm};
 use super::labels;
 use super::node::Node;
-use super::placed::{NOT_ENDED, Placed};
-use crate::objects::{Collection, Found, List, Objects};
+use super::placed::Placed;
+use crate::objects::{Found, List, Objects};
 use crate::scrub;
 
 /// Each node's pods are a request, so of more nodes than this only the largest are read.
@@ -37,12 +37,15 @@ pub(super) async fn explain(objects: &Objects, demands: &Demands, nodes: &[Arc<N
     // Nodes that could hold the pod come first. The rest of the order is the same for all pods, which share the reads.
     let is_too_small = |node: &Node| demands.pod.requests.iter().any(|(it, request)| allocatable(node, it) < *request);
     open.sort_by_cached_key(|node| (is_too_small(node), Reverse(allocatable(node, "memory"))));
-    let (all_pods, mut candidates) = (Collection::new("v1", None, "pods"), Vec::new());
+    let mut candidates = Vec::new();
     for &node in open.iter().take(NODES_READ) {
-        let pods = objects.list(&all_pods, ("", &format!("spec.nodeName={},{NOT_ENDED}", node.name)), since).await?;
-        candidates.push(Candidate { node, pods });
+        candidates.push(Candidate { node, pods: objects.pods_on(&node.name, since).await? });
     }
-    let fit = host_port(demands, &mut candidates).or_else(|| room(demands, candidates, &open));
+    let fit = match host_port(demands, &mut candidates) {
+        // It may be free on one that was not read.
+        Some(_) if open.len() > NODES_READ => None,
+        taken => taken.or_else(|| room(demands, candidates, &open)),
+    };
     Ok(fit.unwrap_or(NodeFit::Unexplained))
 }
 
@@ -66,8 +69,9 @@ fn open_nodes<'n>(demands: &Demands, nodes: &[&'n Node]) -> Result<Vec<&'n Node>
         let value = taint.value.iter().filter(|value| !value.is_empty()).map(|value| format!("={value}"));
         *counts.entry(format!("{}{}:{}", taint.key, value.collect::<String>(), taint.effect)).or_default() += 1;
     }
-    // No pod of a tenant's was meant for the control plane.
-    let commonest = counts.into_iter().max_by_key(|(taint, count)| (!taint.starts_with("node-role."), *count));
+    // A node that only its state keeps the pod from is one that it was meant for, and the control plane is not.
+    let rank = |(taint, count): &(String, u32)| (is_state_taint(taint), !taint.starts_with("node-role."), *count);
+    let commonest = counts.into_iter().max_by_key(rank);
     Err(commonest.map_or(NodeFit::Unexplained, |(taint, nodes)| NodeFit::Taint { taint, nodes }).into())
 }
 
@@ -78,10 +82,9 @@ async fn other_pods(
     (nodes, open): (&[&Node], &mut Vec<&Node>),
     since: Time,
 ) -> Found<Option<NodeFit>> {
-    let pods = Collection::new("v1", Some(&demands.pod.namespace), "pods");
     let terms = demands.affinity.iter().map(|it| (it, true)).chain(demands.anti_affinity.iter().map(|it| (it, false)));
     for (PodTerm { selector, topology }, is_attracted) in terms {
-        let matching = objects.list::<Placed>(&pods, (selector, NOT_ENDED), since).await?;
+        let matching = objects.pods_in::<Placed>(&demands.pod.namespace, selector, since).await?;
         let domain_of = |pod: &Placed| {
             let place = nodes.binary_search_by(|node| node.name.cmp(&pod.identity.node)).ok()?;
             nodes[place].label(topology)

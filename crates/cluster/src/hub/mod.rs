@@ -31,7 +31,7 @@ use tokio::sync::mpsc;
 
 use crate::clock::now;
 use crate::objects::{Found, Objects, is_name};
-pub use backends::{Backends, ServerPod};
+pub use backends::Backends;
 pub use events::EVENT_REPORTER;
 pub use services::{Service, Services};
 pub use unscheduled::{HANDOVER, Placement};

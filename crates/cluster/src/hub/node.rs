@@ -3,10 +3,13 @@
 use k8s_openapi::api::core::v1::{NodeSelectorRequirement, NodeSelectorTerm, Taint};
 use podvitals_model::Name;
 
-use super::placed::Amounts;
+use crate::amounts::Amounts;
 
 /// The key that stands for a node's name in a [`Requirement`].
 pub(super) const NAME_FIELD: &str = "metadata.name";
+
+/// Cluster Autoscaler ends the machine first, and the Node goes only later. This taint is all that tells of it.
+pub(super) const SCALE_DOWN_TAINT: &str = "ToBeDeletedByClusterAutoscaler";
 
 pub(super) struct Node {
     pub(super) name: Name,
@@ -24,8 +27,7 @@ pub(super) struct Requirement(pub(super) NodeSelectorRequirement);
 impl Node {
     /// Cluster Autoscaler and Karpenter taint a node that they empty, and do not cordon it.
     pub(super) fn is_draining(&self) -> bool {
-        let is_emptying =
-            |taint: &Taint| ["ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted"].contains(&&*taint.key);
+        let is_emptying = |taint: &Taint| [SCALE_DOWN_TAINT, "karpenter.sh/disrupted"].contains(&&*taint.key);
         self.is_cordoned || self.taints.iter().any(is_emptying)
     }
 

@@ -11,9 +11,9 @@ use kube::{Api, Client, ResourceExt};
 use podvitals_model::observation::NodeChange;
 use podvitals_model::{Name, Span, Time};
 
-use super::node::Node;
-use super::placed::amounts;
+use super::node::{Node, SCALE_DOWN_TAINT};
 use super::update::ClusterUpdate;
+use crate::amounts::amounts;
 
 /// How long a removed node is remembered. Its pods have long been told by then.
 const KEEP_REMOVED: Span = Span::secs(3600);
@@ -23,9 +23,6 @@ const MAX_WORDS: usize = 20_000;
 
 /// A Node without its lists of images and volumes, which are most of it.
 type SlimNode = Object<Spec, Status>;
-
-/// Cluster Autoscaler ends the machine first, and the Node goes only later. This taint is all that tells of it.
-const SCALE_DOWN_TAINT: &str = "ToBeDeletedByClusterAutoscaler";
 
 #[derive(Clone, Debug, Default, serde::Deserialize)]
 pub(super) struct Spec {

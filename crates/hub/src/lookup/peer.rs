@@ -6,7 +6,7 @@
 use std::net::SocketAddr;
 use std::sync::Arc;
 
-use podvitals_cluster::{Backends, Found, ServerPod, Service, Services, now};
+use podvitals_cluster::{Backends, Found, ListedPod, Service, Services, now};
 use podvitals_model::observation::{LookupFailure, Peer, PeerFault, PeerState};
 use podvitals_model::{Name, Time, nearest};
 use podvitals_telemetry::logging::logged;
@@ -118,7 +118,7 @@ impl Search<'_> {
             return Ok(None);
         }
         let listed = self.backends.pods(&service.summary.selector_text()).await?;
-        let is_meant = move |pod: &&ServerPod| host.as_ref().is_none_or(|host| pod.hostname == *host);
+        let is_meant = move |pod: &&ListedPod| host.as_ref().is_none_or(|host| pod.hostname == *host);
         // Nothing is known against a pod that the list left out, nor of a host that none of its pods is.
         if !listed.is_whole() || !(listed.items.is_empty() || listed.items.iter().any(|pod| is_meant(&pod))) {
             return Ok(None);
@@ -148,7 +148,7 @@ impl Search<'_> {
 
     async fn pod_at(&self, address: SocketAddr) -> Found<PeerState> {
         let listed = self.backends.pods_at(address.ip()).await?;
-        let is_it = |pod: &ServerPod| !pod.host_network && pod.created <= self.at && pod.uid != self.request.uid;
+        let is_it = |pod: &ListedPod| !pod.host_network && pod.created <= self.at && pod.uid != self.request.uid;
         let Some(place) = listed.items.iter().position(is_it) else { return Ok(PeerState::default()) };
         let (name, labels) = (listed.items[place].name.clone(), &listed.items[place].labels);
         let service = self.hub.cluster.read_services(|services| {

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use podvitals_analysis::backend::{Backend, RECENT, had_turned};
 use podvitals_api::http::Host;
-use podvitals_cluster::{ServerPod, Service, now};
+use podvitals_cluster::{ListedPod, Service, now};
 use podvitals_model::observation::{Instead, PeerFault, Trouble, Workload};
 use podvitals_model::service::ServiceSummary;
 use podvitals_model::{CauseCode, Code, Name, PodUid, Time};
@@ -64,11 +64,11 @@ impl Inspection<'_> {
         &self,
         service: &Service,
         target: Option<&Name>,
-        meant: impl Iterator<Item = &'p ServerPod>,
-        all: impl Iterator<Item = &'p ServerPod>,
+        meant: impl Iterator<Item = &'p ListedPod>,
+        all: impl Iterator<Item = &'p ListedPod>,
     ) -> Result<Outcome> {
         let (number, needs_ready) = (target.and_then(|target| target.parse().ok()), !service.publishes_unready);
-        let is_live = |pod: &&ServerPod| pod.created <= self.at && pod.deleted.is_none_or(|deleted| deleted > self.at);
+        let is_live = |pod: &&ListedPod| pod.created <= self.at && pod.deleted.is_none_or(|deleted| deleted > self.at);
         let (mut members, mut former) = (Vec::new(), Vec::new());
         for pod in meant.filter(is_live) {
             let named = pod.named_ports.iter().find(|(name, _)| Some(name) == target).map(|(_, port)| *port);
@@ -119,7 +119,7 @@ impl Inspection<'_> {
     }
 
     /// A client of a pod's own address reaches it whether it is ready or not.
-    pub(super) fn of_pod(&self, pod: &ServerPod, port: u16) -> Result<Option<PeerFault>> {
+    pub(super) fn of_pod(&self, pod: &ListedPod, port: u16) -> Result<Option<PeerFault>> {
         let member = Member::new(pod.workload.clone(), self.backend(&pod.uid, Some(port))?, self.readiness(pod), false);
         Ok(fault(&[member], &[], Some(&port.to_string().into())))
     }
@@ -140,7 +140,7 @@ impl Inspection<'_> {
     pub(super) fn of_unmatched(
         &self,
         service: &ServiceSummary,
-        pods: &[ServerPod],
+        pods: &[ListedPod],
         client: &PodUid,
         former: Vec<Member>,
     ) -> Result<Option<PeerFault>> {
@@ -170,7 +170,7 @@ impl Inspection<'_> {
         Query { namespaces: Some(vec![self.namespace.to_string()]), since: Some(self.at - RECENT), ..Query::default() }
     }
 
-    fn readiness(&self, pod: &ServerPod) -> Option<(Time, bool)> {
+    fn readiness(&self, pod: &ListedPod) -> Option<(Time, bool)> {
         had_turned(pod.readiness, self.at).then_some(pod.readiness)
     }
 

@@ -78,9 +78,10 @@ async fn a_refusal_is_listed_names_the_account_that_exists_and_ends_with_a_pod()
     cluster.until_found(SET, Code::CreateRefused, |it| it.summary.ends_with("does not exist, but reader does")).await;
     assert!(cluster.found(SET, Code::CreateRefused).unwrap().time < earlier(), "it began with the Event");
     until("it is shown", || cluster.metric(&["findings_active", "service_account_missing"]) == 1.0).await;
-    for query in ["", "namespace=shop", "workload=Deployment/web", "finding=create_refused"] {
+    let asking = ["controllers=true", "workload=Deployment/web", "finding=create_refused"];
+    for query in asking.into_iter().chain(["", "namespace=shop", "severity=critical", "controllers=false"]) {
         let (_, page) = cluster.get("reader.shop", &format!("/api/v1/pods?{query}")).await;
-        assert_eq!(page["items"].as_array().unwrap().len(), 1, "{query}");
+        assert_eq!(page["items"].as_array().unwrap().len(), usize::from(asking.contains(&query)), "{query}");
     }
     let (_, report) = cluster.get("reader.shop", "/api/v1/workloads/shop/Deployment/web").await;
     assert_eq!(report["findings"][0]["code"], "create_refused");
@@ -113,6 +114,32 @@ async fn a_rollout_waits_on_the_old_pod_that_fills_its_quota() {
         "exceeded quota: team, requested: limits.memory=32Mi, used: limits.memory=32Mi, limited: limits.memory=48Mi";
     cluster.warn(("ReplicaSet", SET), "FailedCreate", &format!("Error creating: pods \"x\" is forbidden: {full}"));
     cluster.until_found(SET, Code::RolloutBlocked, |it| it.active && it.summary.contains("old pod web-old")).await;
+}
+
+#[tokio::test]
+async fn a_rollout_waits_on_the_old_pod_that_fills_its_node_and_not_on_one_that_would_free_too_little() {
+    let mut cluster = TestCluster::new().await;
+    cluster.kill_hub().await;
+    let node = json!({"metadata": {"name": "a"}, "status": {"allocatable": {"cpu": "2", "pods": "110"}}});
+    cluster.api.set("nodes", "a", Some(node));
+    cluster.start_hub().await;
+    cluster.put("deployments", "web", deployment("2"));
+    let pods =
+        [("old", "5c6b8f9d7", Some("a"), "1500m"), ("new", "7d9f8b6c5", None, "1"), ("huge", "8f9d7c6b5", None, "3")];
+    for (name, hash, node, cpu) in pods {
+        let mut pod = of_set(name, hash, node);
+        pod["spec"]["containers"][0]["resources"] = json!({"requests": {"cpu": cpu}});
+        cluster.api.set("pods", name, Some(pod));
+    }
+    let names_it =
+        |it: &Finding| it.active && it.summary.ends_with("old pod old, which has the cpu that a new pod needs");
+    cluster.until_found("new", Code::RolloutBlocked, names_it).await;
+    cluster
+        .until_found("huge", Code::Unschedulable, |it| {
+            it.cause.is_some() && !it.evidence.iter().any(|line| format!("{line:?}").contains("would fit without"))
+        })
+        .await;
+    assert_eq!(cluster.found("huge", Code::RolloutBlocked), None);
 }
 
 #[tokio::test]

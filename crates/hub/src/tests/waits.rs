@@ -80,6 +80,9 @@ async fn free_memory_is_that_of_the_nodes_that_the_pod_may_go_to() {
         [cluster.cause("large").await, cluster.cause("small").await, cluster.cause("other").await],
         [wanted, "none", "none"]
     );
+    let of_nodes: Vec<_> = cluster.api.lookups().into_iter().filter(|(_, path)| path.contains("nodeName")).collect();
+    let is_cached = |path: &str| path.contains("resourceVersion=0");
+    assert!(!of_nodes.is_empty() && of_nodes.iter().all(|(_, path)| is_cached(path)), "{of_nodes:?}");
 }
 
 #[tokio::test]
@@ -100,6 +103,38 @@ async fn a_selector_gets_the_nearest_labels_or_the_taint_of_the_nodes_that_it_se
         let cause = cluster.cause(&format!("web{place}")).await;
         assert!(cause.contains(wanted), "{cause}");
     }
+}
+
+#[tokio::test]
+async fn a_worker_that_is_not_ready_is_blamed_before_the_nodes_that_are_kept_for_others() {
+    let mut cluster = TestCluster::new().await;
+    cluster.kill_hub().await;
+    let taint = |key: &str| json!({"key": key, "effect": "NoSchedule"});
+    let (unready, kept) = (taint("node.kubernetes.io/not-ready"), taint("gpu"));
+    for (name, taints) in [("a", json!([unready])), ("b", json!([unready, kept])), ("c", json!([kept]))] {
+        cluster.api.set("nodes", name, Some(json!({"metadata": {"name": name}, "spec": {"taints": taints}})));
+    }
+    cluster.start_hub().await;
+    cluster.refuse("web", json!({}), "3 node(s) had untolerated taint(s)");
+    let cause = cluster.cause("web").await;
+    assert!(cause.contains("node.kubernetes.io/not-ready:NoSchedule, on 1 node"), "{cause}");
+}
+
+#[tokio::test]
+async fn a_host_port_is_not_said_to_be_taken_on_nodes_that_were_not_read() {
+    let mut cluster = TestCluster::new().await;
+    cluster.kill_hub().await;
+    let ports = json!([{"name": "app", "ports": [{"containerPort": 80, "hostPort": 80}]}]);
+    let spec = json!({"nodeSelector": {"pool": "edge"}, "containers": ports});
+    for name in (0..65).map(|number| format!("edge{number:02}")) {
+        cluster.api.set("nodes", &name, Some(json!({"metadata": {"name": name, "labels": {"pool": "edge"}}})));
+        if name != "edge64" {
+            cluster.api.set("pods", &name, Some(pod_with("shop", &name, Some(&name), spec.clone())));
+        }
+    }
+    cluster.start_hub().await;
+    cluster.refuse("web", spec, "64 node(s) didn't have free ports for the requested pod ports, 1 Too many pods");
+    assert_eq!(cluster.cause("web").await, "none");
 }
 
 #[tokio::test]

@@ -53,6 +53,8 @@ facts! {
         DevicesFailed,
         /// `FailedCreatePodContainer`: kubelet could not make the pod's cgroup.
         PodCgroupFailed,
+        /// Cluster Autoscaler's `TriggeredScaleUp` or Karpenter's `Nominated`: a node is on its way for the pod.
+        NodeRequested,
     }
 
     /// Something that happened to a node.

@@ -86,3 +86,16 @@ facts! {
         pub holder: Option<Holder>,
     }
 }
+
+/// Whether a taint, or its key, says that a node is unwell, starting or going, and not whom it is kept for.
+pub fn is_state_taint(taint: &str) -> bool {
+    const PREFIXES: [&str; 6] = [
+        "node.kubernetes.io/",
+        "node.cloudprovider.kubernetes.io/",
+        "node.cilium.io/agent-not-ready",
+        "karpenter.sh/disrupted",
+        "karpenter.sh/unregistered",
+        "ToBeDeletedByClusterAutoscaler",
+    ];
+    PREFIXES.iter().any(|prefix| taint.starts_with(prefix))
+}

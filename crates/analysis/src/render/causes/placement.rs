@@ -1,15 +1,29 @@
 //! Why no node fits, in words.
 
-use podvitals_model::observation::{Holder, NodeFit, Shortage, UnmetLabel};
+use podvitals_model::observation::{Holder, NodeFit, Shortage, UnmetLabel, is_state_taint};
 use podvitals_model::timeline::Finding;
 
-use crate::causes::placement::Misfit;
+use crate::causes::placement::{Misfit, is_node_coming};
 use crate::draft::{Evidence, Explanation};
 use crate::lifecycle::Pod;
 use crate::render::amounts::{Bytes, count};
 
 impl Evidence for Misfit<'_> {
-    fn explain(&self, _: &Pod, _: &Finding) -> Explanation {
+    fn explain(&self, pod: &Pod, finding: &Finding) -> Explanation {
+        let explanation = self.mismatch();
+        if !is_node_coming(pod, finding.end.unwrap_or(pod.now)) {
+            return explanation;
+        }
+        explanation.fix(if finding.active {
+            "Wait: an autoscaler has asked for a node for it. If none comes, see the autoscaler's Events and log."
+        } else {
+            "An autoscaler asked for a node for it. To start sooner, keep spare room on the nodes that suit it."
+        })
+    }
+}
+
+impl Misfit<'_> {
+    fn mismatch(&self) -> Explanation {
         match self.0 {
             NodeFit::Unexplained => Explanation::default(),
             NodeFit::Scheduler(name) => {
@@ -82,8 +96,9 @@ fn unmet_label(UnmetLabel { field, key, requirement, is_met_alone, nearest }: &U
 fn untolerated(taint: &str, nodes: u32) -> Explanation {
     let fix = if taint.starts_with("node-role.kubernetes.io/") {
         "Add a worker node: only the control plane suits it.".into()
-    } else if ["node.kubernetes.io/", "node.cloudprovider.kubernetes.io/"].iter().any(|it| taint.starts_with(it)) {
-        "Repair or replace those nodes. Kubernetes sets that taint, and lifts it when they are well.".into()
+    } else if is_state_taint(taint) {
+        "Wait for those nodes, or repair or replace them: that taint marks a node that is starting, unwell or going."
+            .into()
     } else {
         format!("If the pod is meant for those nodes, add {taint} to its `tolerations`. If not, add a node without it.")
     };

@@ -29,20 +29,38 @@ pub(in crate::rules) fn check<'a>(pod: &'a Pod<'a>) -> Vec<Draft<'a>> {
         let refuser = Refuser::of(&refusal.message);
         (matches!(refuser, Refuser::Quota(_)), refuser.cause())
     };
-    let spells = pod.facts.refusals.chunk_by(|a, b| b.time - a.time < LONGEST_WAIT * 2.0 && kind(a) == kind(b));
-    spells.filter_map(|refusals| draft(pod, refusals)).collect()
+    let spells = pod.facts.refusals.chunk_by(|a, b| {
+        b.time - a.time < LONGEST_WAIT * 2.0 && kind(a) == kind(b) && !had_its_pods(pod, a.time, b.time)
+    });
+    let mut before = None;
+    spells.filter_map(|refusals| draft(pod, refusals, std::mem::replace(&mut before, refusals.last()))).collect()
 }
 
-fn draft<'a>(pod: &'a Pod<'a>, refusals: &[At<'a, Refusal>]) -> Option<Draft<'a>> {
+/// Whether the workload got a pod between the two times, and the controller then wanted no more.
+fn had_its_pods(pod: &Pod, from: Time, to: Time) -> bool {
+    pods_created(pod).find(|time| *time > from).is_some_and(|created| {
+        let mut answers = pod.facts.lookups.iter().filter(|lookup| (created..to).contains(&lookup.time));
+        answers.any(|lookup| lookup.answer == Answer::Controller(ControllerState::Satisfied))
+    })
+}
+
+fn pods_created(pod: &Pod) -> impl DoubleEndedIterator<Item = Time> {
+    let events = pod.facts.controller_events.iter();
+    events.filter(|event| event.change == ControllerChange::PodCreated).map(|event| event.time)
+}
+
+/// `before` is the last refusal of the spell before.
+fn draft<'a>(pod: &'a Pod<'a>, refusals: &[At<'a, Refusal>], before: Option<&At<Refusal>>) -> Option<Draft<'a>> {
     let (first, last) = (*refusals.first()?, *refusals.last()?);
     let refuser = Refuser::of(&last.fact.message);
     let is_quota = matches!(refuser, Refuser::Quota(_));
     let (code, passing) = if is_quota { (Code::QuotaExceeded, QUOTA_LAG) } else { (Code::CreateRefused, APPLY_LAG) };
-    let (lasted, count) = (last.time - first.time, refusals.len().max(last.count as usize));
+    // An Event that comes back goes on counting.
+    let counted = before.filter(|it| it.first.is_some() && it.first == last.first).map_or(0, |it| it.count);
+    let (lasted, count) = (last.time - first.time, refusals.len().max(last.count.saturating_sub(counted) as usize));
     let severity = if lasted < passing && refusals.len() >= count { Severity::Info } else { Severity::Critical };
 
-    let created = pod.facts.controller_events.iter().filter(|event| event.change == ControllerChange::PodCreated);
-    let created = created.map(|event| event.time).rfind(|time| *time > last.time);
+    let created = pods_created(pod).rfind(|time| *time > last.time);
     // Each refusal and each new pod makes the earlier answers old.
     let since = created.unwrap_or(last.time);
     let controller =

@@ -2,11 +2,15 @@ use podvitals_model::observation::{
     Answer, Attempted, ClaimState, Holder, Inquiry, NodeFit, Question, Surge, UpdateState, VolumeKind, Workload,
 };
 use podvitals_model::timeline::Finding;
-use podvitals_model::{Alert, Code, Name, Severity, Time};
+use podvitals_model::{Alert, Code, Name, Severity, Span, Time};
 
+use crate::causes::placement::is_node_coming;
 use crate::causes::refusal::{Excess, Quota, Refuser};
 use crate::draft::Draft;
 use crate::lifecycle::Pod;
+
+/// A pod that may only be slow to start has had its chance by then.
+const LONGEST_START: Span = Span::secs(5 * 60);
 
 /// A new pod needs what an old one has, and the old one stays until the new one is ready.
 pub(crate) struct HeldByOldPod<'a> {
@@ -71,7 +75,7 @@ fn of_wait<'a>(pod: &'a Pod<'a>, wait: &mut Draft<'a>) -> Option<Draft<'a>> {
             Some((bound.holder.as_ref().filter(|it| is_old(it))?, Held::Claim(claim, bound.exclusive_mode.as_ref()?)))
         })
     });
-    let ((holder, held), let_go) = of_claim.or_else(of_nodes)?;
+    let ((holder, held), let_go) = of_claim.or_else(|| of_nodes().filter(|_| !is_node_coming(pod, wait.last_seen)))?;
     let (surge, went_on) = pod.while_answered(&ask(wait, workload), |answer| {
         let Answer::Update(UpdateState::Surge(surge)) = answer else { return None };
         // One old pod that goes makes room, but a claim is free only when all have gone.
@@ -105,9 +109,10 @@ fn of_quota<'a>(pod: &'a Pod<'a>, refused: &mut Draft<'a>) -> Option<Draft<'a>> 
 }
 
 fn of_stateful_set<'a>(pod: &'a Pod<'a>, trouble: &mut Draft<'a>) -> Option<Draft<'a>> {
-    let Finding { code, severity, .. } = trouble.finding;
+    let Finding { code, severity, time, .. } = trouble.finding;
     let keeps_it_unready = code == Code::CrashLoop || code.traits().alert == Some(Alert::StuckStarting);
-    if !keeps_it_unready || (severity == Severity::Info && code != Code::NotReady) {
+    let is_overdue = code == Code::NotReady && trouble.last_seen - time >= LONGEST_START;
+    if !keeps_it_unready || (severity == Severity::Info && !is_overdue) {
         return None;
     }
     let (own, ordinal) = (pod.spec.revision.as_ref()?, pod.spec.name.rsplit('-').next()?.parse::<u32>().ok()?);
