@@ -89,7 +89,11 @@
   pod:
     restartPolicy: Never
     containers:
-    - {name: misspelt, image: localhost/go:lab, args: [quiet, "dial=ordres:3306"]}
+    # The lab's DNS has no upstream, and refuses a name outside the cluster's domain.
+    - name: misspelt
+      image: localhost/go:lab
+      env: [{name: NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}]
+      args: [quiet, "dial=ordres.$(NAMESPACE).svc.cluster.local:3306"]
     - {name: portless, command: [sh, -c, 'exec /bin/nc -w 5 "${ORDERS_SERVICE_HOST:?}" 5432 </dev/null 2>/dev/null']}
     - {name: idle, command: [sh, -c, 'exec /bin/nc -w 5 "${ORDERS_SERVICE_HOST:?}" 3306 </dev/null 2>/dev/null']}
   steps: [ended]
