@@ -45,7 +45,7 @@ impl Analyze for PodHistory {
     fn outline_with_inquiries(&self, now: Time) -> (Timeline, Vec<Inquiry>) {
         Pod::read(self, now, |pod| {
             let derive::Outline { timeline, evidence, .. } = derive::outline(self, pod);
-            (timeline, evidence.into_iter().flat_map(|(_, _, inquiries)| inquiries).collect())
+            (timeline, evidence.into_iter().flat_map(|grounds| grounds.inquiries).collect())
         })
     }
 

@@ -90,7 +90,7 @@ pub struct Live<Question: clap::Args> {
 
 impl<Question: clap::Args> Live<Question> {
     async fn source(&self, selection: &Selection) -> Result<Source> {
-        Source::connect(&self.connection, selection).await?.as_of(selection.window())
+        Source::connect(&self.connection, selection).await?.until_end_of(selection.window())
     }
 
     /// For a question about a workload, whose other pods are on other nodes than the one that is named. Without

@@ -63,7 +63,7 @@ impl Question {
 
 pub(super) async fn run(args: &Args) -> Result<Exit> {
     let window = args.question.as_ref().map(|question| question.selection().window()).unwrap_or_default();
-    let source = Source::recorded(&read(&args.file)?)?.as_of(window)?;
+    let source = Source::recorded(&read(&args.file)?)?.until_end_of(window)?;
     match &args.question {
         None if args.ui => ui::run(source, &Selection::default(), &args.serving).await,
         Some(_) if args.ui => Err(usage("--ui takes no question")),

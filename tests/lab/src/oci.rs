@@ -65,7 +65,7 @@ impl Layout {
         pack(files, &layer_file)?;
         let diff_id = digest(&layer_file)?;
         if compress {
-            command("gzip").arg("--no-name").arg(&layer_file).read()?;
+            command("gzip").args(["--no-name", "--best"]).arg(&layer_file).read()?;
             layer_file.set_extension("gz");
         }
         let layer = add_blob(layout, if compress { "layer.v1.tar+gzip" } else { "layer.v1.tar" }, &layer_file)?;

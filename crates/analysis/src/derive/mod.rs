@@ -13,7 +13,7 @@ use podvitals_model::{PodHistory, Span, Time, Timeline};
 pub(crate) use wait::Awaited;
 
 use crate::causes::Cause;
-use crate::draft::Evidence;
+use crate::draft::{Draft, Evidence};
 use crate::lifecycle::Pod;
 use crate::rules;
 
@@ -21,10 +21,17 @@ use crate::rules;
 pub(crate) struct Outline<'a> {
     pub timeline: Timeline,
     /// For each of its findings.
-    pub evidence: Vec<(Box<dyn Evidence + 'a>, Option<Cause<'a>>, Vec<Inquiry>)>,
+    pub evidence: Vec<Grounds<'a>>,
     /// For each of its events.
     pub subjects: Vec<Subject<'a>>,
     pub awaited: Option<Awaited<'a>>,
+}
+
+/// What a finding rests on, and what it wants looked up.
+pub(crate) struct Grounds<'a> {
+    pub evidence: Box<dyn Evidence + 'a>,
+    pub cause: Option<Cause<'a>>,
+    pub inquiries: Vec<Inquiry>,
 }
 
 pub(crate) fn outline<'a>(history: &PodHistory, pod: &'a Pod<'a>) -> Outline<'a> {
@@ -32,7 +39,7 @@ pub(crate) fn outline<'a>(history: &PodHistory, pod: &'a Pod<'a>) -> Outline<'a>
     let (waiting, awaited) = wait::of(pod, &stages).unzip();
     let (findings, evidence) = rules::check(pod)
         .into_iter()
-        .map(|draft| (draft.finding, (draft.evidence, draft.cause, draft.inquiries)))
+        .map(|Draft { finding, evidence, cause, inquiries, .. }| (finding, Grounds { evidence, cause, inquiries }))
         .unzip();
     let containers = pod.spec.containers.iter();
     let mut timeline = Timeline {

@@ -5,11 +5,11 @@ use podvitals_model::timeline::Finding;
 use podvitals_model::{Code, Timeline};
 
 use super::{facts, lookup, wait};
-use crate::derive::{Outline, Subject};
+use crate::derive::{Grounds, Outline, Subject};
 use crate::lifecycle::{Pod, Run};
 
 pub(crate) fn timeline(pod: &Pod, Outline { mut timeline, evidence, subjects, awaited }: Outline) -> Timeline {
-    for (finding, (evidence, cause, inquiries)) in timeline.findings.iter_mut().zip(evidence) {
+    for (finding, Grounds { evidence, cause, inquiries }) in timeline.findings.iter_mut().zip(evidence) {
         let cause = cause.map(|cause| cause.evidence.explain(pod, finding));
         let failures = inquiries
             .iter()

@@ -1,6 +1,8 @@
 //! Constructed histories, for the cases that the lab cannot produce and for the edges of each rule.
 //! Real ones are replayed by the scenario tests.
 
+#![cfg(test)]
+
 mod activity;
 mod advising;
 mod ageing;

@@ -113,7 +113,7 @@ pub(super) async fn print(
             words::evidence(screen, &finding.evidence, output.most(8));
             words::remark(screen, "Fix", &finding.fix);
             if let Some(pod) = answer.pod.filter(|_| finding.code.traits().wants_logs) {
-                screen.indented(2, Line::of(DIM, format!("`why -n {} {pod}` has its last words.", answer.namespace)));
+                screen.indented(2, Line::of(DIM, format!("`why -n {} {pod}` says more.", answer.namespace)));
             }
         }
         match (report.filter(|_| answer.regression.is_some()), answer.rollout) {

@@ -147,7 +147,7 @@ impl Source {
     }
 
     /// Makes every answer the one that would have been given at the window's end.
-    pub(super) fn as_of(mut self, window: Window) -> Result<Self> {
+    pub(super) fn until_end_of(mut self, window: Window) -> Result<Self> {
         let until = window.checked_end(self.present())?;
         self.endpoints.iter_mut().for_each(|endpoint| endpoint.until = until);
         until.into_iter().for_each(|until| screen::note(format!("this is as of {}", screen::words::date(until))));

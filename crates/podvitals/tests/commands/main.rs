@@ -1,5 +1,7 @@
 //! The binary as a person runs it, on the lab's recordings.
 
+#![cfg(test)]
+
 mod answers;
 mod causes;
 mod developer;
