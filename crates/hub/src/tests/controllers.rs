@@ -120,7 +120,7 @@ async fn a_rollout_waits_on_the_old_pod_that_fills_its_quota() {
 async fn a_rollout_waits_on_the_old_pod_that_fills_its_node_and_not_on_one_that_would_free_too_little() {
     let mut cluster = TestCluster::new().await;
     cluster.kill_hub().await;
-    let node = json!({"metadata": {"name": "a"}, "status": {"allocatable": {"cpu": "2", "pods": "110"}}});
+    let node = json!({"metadata": {"name": "a"}, "spec": {}, "status": {"allocatable": {"cpu": "2", "pods": "110"}}});
     cluster.api.set("nodes", "a", Some(node));
     cluster.start_hub().await;
     cluster.put("deployments", "web", deployment("2"));

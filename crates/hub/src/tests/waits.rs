@@ -127,7 +127,11 @@ async fn a_host_port_is_not_said_to_be_taken_on_nodes_that_were_not_read() {
     let ports = json!([{"name": "app", "ports": [{"containerPort": 80, "hostPort": 80}]}]);
     let spec = json!({"nodeSelector": {"pool": "edge"}, "containers": ports});
     for name in (0..65).map(|number| format!("edge{number:02}")) {
-        cluster.api.set("nodes", &name, Some(json!({"metadata": {"name": name, "labels": {"pool": "edge"}}})));
+        cluster.api.set(
+            "nodes",
+            &name,
+            Some(json!({"metadata": {"name": name, "labels": {"pool": "edge"}}, "spec": {}})),
+        );
         if name != "edge64" {
             cluster.api.set("pods", &name, Some(pod_with("shop", &name, Some(&name), spec.clone())));
         }

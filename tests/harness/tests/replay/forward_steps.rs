@@ -1,7 +1,7 @@
 //! The node's clock jumps forward in the middle of each scenario, which must change nothing but what the clock reads.
 
 use podvitals_analysis::{Analyze, Ledger};
-use podvitals_model::observation::{Gap, GapReason};
+use podvitals_model::observation::{Gap, GapReason, Question};
 use podvitals_model::{Fact, Observation, PodHistory, Span, Time, Timeline};
 
 use crate::stepped_clock::shift;
@@ -31,6 +31,12 @@ fn shifted(observation: &Observation, at: Time, by: Span) -> Observation {
     // The agent gives the end of an episode as its start and its length.
     if let (Fact::Throttled(new), Fact::Throttled(old)) = (&mut shifted.fact, &observation.fact) {
         new.end = old.end + (shifted.time - observation.time);
+    }
+    // The hub takes a question's time from the timeline, which a step has by then moved.
+    if let (Fact::Lookup(new), Fact::Lookup(old)) = (&mut shifted.fact, &observation.fact)
+        && let (Question::Peer(_, new), Question::Peer(_, old)) = (&mut new.question, &old.question)
+    {
+        *new = old.map(|time| time + (shifted.time - observation.time));
     }
     shifted
 }
