@@ -5,6 +5,7 @@ use crate::{Code, Name, Span, Time, answers, words};
 
 answers! {
     /// One field in which a template differs from an earlier one.
+    #[schemars(rename = "TemplateChange")]
     pub struct Change {
         /// What it is about.
         pub kind: ChangeKind,
