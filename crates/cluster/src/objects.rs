@@ -17,8 +17,8 @@ use tokio::time::{Instant, sleep_until, timeout};
 
 use crate::clock::now;
 
-/// Between two requests, so that there are at most 20 a second.
-const PAUSE: Duration = Duration::from_millis(50);
+/// Between two requests, so that at most 20 arrive in a second, even if one is a little late.
+const PAUSE: Duration = Duration::from_millis(56);
 const TIMEOUT: Duration = Duration::from_secs(5);
 /// How long an answer is used again.
 const LIFETIME: Span = Span::secs(30);
