@@ -58,10 +58,11 @@ pub fn watches_are_all(Fixture { lab, .. }: &Fixture) -> Result<()> {
         let reads_many_pods = request["objectRef"]["resource"] == "pods" && request["verb"] != "get";
         let has = |wanted: &dyn Fn(&str) -> bool| uri(&request).split(['?', '&']).any(wanted);
         let is_unscheduled_only = has(&|part| part == "fieldSelector=spec.nodeName%3D");
-        // A look-up reads one page of one namespace or one node.
-        let is_narrow =
-            request["objectRef"]["namespace"].is_string() || has(&|part| part.contains("spec.nodeName%3Dnode1"));
-        let is_lookup = request["verb"] == "list" && is_narrow && has(&|part| part == "limit=500");
+        // A look-up reads one page of a namespace, or one node's pods from the API server's cache.
+        let is_page = request["objectRef"]["namespace"].is_string() && has(&|part| part == "limit=500");
+        let is_of_node =
+            has(&|part| part.contains("spec.nodeName%3Dnode1")) && has(&|part| part == "resourceVersion=0");
+        let is_lookup = request["verb"] == "list" && (is_page || is_of_node);
         ensure!(!reads_many_pods || is_unscheduled_only || is_lookup, "the hub asked for {}", uri(&request));
         let is_private = ["secrets", "configmaps"].contains(&text(&request["objectRef"]["resource"]));
         ensure!(!is_private || request["verb"] == "patch", "the hub read {}", uri(&request));
