@@ -192,17 +192,8 @@ fn a_probe_that_nears_its_timeout_gets_a_longer_one() {
         let mut pod = app(|app| app.probes = vec![probe(ProbeKind::Readiness, exec(1))]);
         let (slowest, latest) = (Span::millis(each), time(900.0));
         let took = slowest * f64::from(runs);
-        let sums = CommandTotals {
-            digest: Digest(1),
-            runs,
-            failures: cut_off,
-            cut_off,
-            streak: 0,
-            took,
-            slowest,
-            latest,
-            buckets: Vec::new(),
-        };
+        let sums =
+            CommandTotals { runs, failures: cut_off, cut_off, took, slowest, latest, ..CommandTotals::new(Digest(1)) };
         pod.at(901.0).totals(Totals { commands: vec![sums], ..Totals::default() });
         pod
     };
@@ -245,17 +236,8 @@ fn checks_that_time_out_during_a_start_that_succeeds_raise_nothing() {
 fn checks(runs: u32, cut_off: u32, timeout: f64, each: f64, latest: f64) -> Totals {
     let took = Span::from(timeout * f64::from(cut_off) + each * f64::from(runs - cut_off));
     let (slowest, latest) = (Span::from(if cut_off > 0 { timeout } else { each }), time(latest));
-    let sums = CommandTotals {
-        digest: Digest(1),
-        runs,
-        failures: cut_off,
-        cut_off,
-        streak: 0,
-        took,
-        slowest,
-        latest,
-        buckets: Vec::new(),
-    };
+    let sums =
+        CommandTotals { runs, failures: cut_off, cut_off, took, slowest, latest, ..CommandTotals::new(Digest(1)) };
     Totals { commands: vec![sums], ..Totals::default() }
 }
 

@@ -122,20 +122,7 @@ impl OldPod {
 
     fn start(&mut self) {
         self.story.at(self.age).start("app", "server").report_running(true);
-        let command = |digest| {
-            let (digest, took, slowest, latest) = (Digest(digest), Span::ZERO, Span::ZERO, time(self.age));
-            CommandTotals {
-                digest,
-                runs: 0,
-                failures: 0,
-                cut_off: 0,
-                streak: 0,
-                took,
-                slowest,
-                latest,
-                buckets: Vec::new(),
-            }
-        };
+        let command = |digest| CommandTotals { latest: time(self.age), ..CommandTotals::new(Digest(digest)) };
         self.totals = Totals { commands: [READINESS, LIVENESS].map(command).into(), ..Totals::default() };
         (self.sampler, self.is_ready, self.alike) = (Sampler::default(), true, [0; 2]);
     }

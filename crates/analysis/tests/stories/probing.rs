@@ -36,17 +36,7 @@ fn a_probe_is_not_blamed_for_a_stop_that_it_cannot_have_caused() {
 
     let mut passing = Story::running(probed([probe(ProbeKind::Liveness, exec(1))]), "server");
     let (digest, took, slowest, latest) = (Digest(1), Span::ZERO, Span::ZERO, time(495.0));
-    let commands = vec![CommandTotals {
-        digest,
-        runs: 50,
-        failures: 0,
-        cut_off: 0,
-        streak: 0,
-        took,
-        slowest,
-        latest,
-        buckets: Vec::new(),
-    }];
+    let commands = vec![CommandTotals { runs: 50, took, slowest, latest, ..CommandTotals::new(digest) }];
     unknown(passing.at(500.0).totals(Totals { commands, ..Totals::default() }).stop_signal(Caught).exit(0));
 
     // Both at once, as in an eviction that kubelet has not reported yet.

@@ -292,6 +292,12 @@ facts! {
 }
 
 impl CommandTotals {
+    /// The sums of a command that has not run yet.
+    pub fn new(digest: Digest) -> Self {
+        let (took, slowest, latest) = (Span::ZERO, Span::ZERO, Time::default());
+        Self { digest, runs: 0, failures: 0, cut_off: 0, streak: 0, took, slowest, latest, buckets: Vec::new() }
+    }
+
     /// The upper bounds of the buckets of durations, in seconds. Stored counts depend on them.
     pub const BUCKETS: &[f64] = &[0.01, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0];
 }

@@ -139,18 +139,7 @@ impl Collect for Sessions {
 
 impl Command {
     fn new(digest: Digest) -> Self {
-        let (took, slowest, latest) = (Span::ZERO, Span::ZERO, Time::default());
-        let totals = CommandTotals {
-            digest,
-            runs: 0,
-            failures: 0,
-            cut_off: 0,
-            streak: 0,
-            took,
-            slowest,
-            latest,
-            buckets: Vec::new(),
-        };
+        let totals = CommandTotals::new(digest);
         Self { totals, streak: (Outcome::Passed, 0), reported: 0 }
     }
 
