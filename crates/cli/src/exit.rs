@@ -5,8 +5,9 @@ use std::{fmt, io};
 
 use super::screen;
 
+/// How a command ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumIter, strum::EnumMessage)]
-pub(super) enum Exit {
+pub enum Exit {
     /// The question was answered, whatever the answer.
     Answered = 0,
     /// It could not be: a server was out of reach, access was refused, or a file was unreadable.

@@ -17,8 +17,6 @@ mod mcp;
 mod moment;
 mod options;
 mod recency;
-#[cfg(test)]
-mod reference;
 mod replay;
 mod report;
 mod rollout;
@@ -37,7 +35,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 pub use doctor::{Args as DoctorArgs, Check, NodeChecker, Outcome, check_this_node};
-use exit::Exit;
+pub use exit::Exit;
 pub use invocation::parse;
 use moment::Moment;
 use options::{Connection, Selection};

@@ -35,7 +35,7 @@ fn label_values_are_words_of_the_vocabulary() {
 
 #[test]
 fn metrics_are_those_of_the_reference_page() {
-    let reference = include_str!("../../../docs/metrics.md");
+    let reference = include_str!("../../../docs/reference.md");
     let words =
         QUERIES.iter().flat_map(|text| text.split(|letter: char| !letter.is_ascii_lowercase() && letter != '_'));
     for name in words.filter(|word| word.starts_with("podvitals_") || word.starts_with("process_")) {

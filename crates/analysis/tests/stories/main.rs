@@ -27,7 +27,6 @@ mod probe_causes;
 mod probing;
 mod programs;
 mod recorder;
-mod reference;
 mod stop_causes;
 mod stopping;
 mod story;

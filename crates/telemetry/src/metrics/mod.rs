@@ -4,8 +4,6 @@ mod catalog;
 mod exposition;
 mod handle;
 mod pods;
-#[cfg(test)]
-mod reference;
 mod registry;
 mod scrapers;
 
