@@ -16,6 +16,9 @@ export const getPods = async (filters, signal) =>
 /** @type {(uid: string, signal: AbortSignal) => Promise<Timeline>} */
 export const getTimeline = async (uid, signal) => (await get(["pods", uid], {}, signal)).json();
 
+/** @type {(filters: Query, signal: AbortSignal) => Promise<import("./schema.js").ServiceList>} */
+export const getServices = async (filters, signal) => (await get(["services"], filters, signal)).json();
+
 /** @type {(uid: string) => Promise<Blob>} */
 export const getRecording = async (uid) => (await get(["pods", uid, "recording"], {})).blob();
 

@@ -32,6 +32,19 @@ export function h(tag, attributes = {}, ...children) {
 }
 
 /**
+ * Makes an element of a drawing.
+ * @param {keyof SVGElementTagNameMap} tag
+ * @param {Record<string, string | number>} attributes
+ * @param {SVGElement[]} children
+ */
+export function svg(tag, attributes, ...children) {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, String(value));
+  element.append(...children);
+  return element;
+}
+
+/**
  * Gives `parent` these children and keeps the nodes that it can, so that focus, selected text and open sections
  * survive a live update. A child with a `data-key` is matched by that, any other by its place. Listeners are not
  * carried over: put them on an element that stays.

@@ -63,17 +63,32 @@ export function age(length) {
 /** @param {number} length in seconds, as the API gives it */
 export const seconds = (length) => duration(length * SECOND);
 
-/** @param {number} bytes */
+/**
+ * As a finding's sentence says it.
+ * @param {number} bytes
+ */
 export function size(bytes) {
-  const mebibytes = bytes / 2 ** 20;
-  return mebibytes >= 1024 ? `${(mebibytes / 1024).toFixed(1)}Gi` : `${mebibytes.toFixed(mebibytes < 10 ? 1 : 0)}Mi`;
+  const [kibi, mebi, gibi] = [2 ** 10, 2 ** 20, 2 ** 30];
+  if (bytes < mebi) return `${Math.ceil(bytes / kibi)}Ki`;
+  return bytes % gibi === 0 || bytes >= 10 * gibi ? `${Math.floor(bytes / gibi)}Gi` : `${Math.round(bytes / mebi)}Mi`;
 }
+
+/** @param {number} amount in millicores */
+export const cores = (amount) =>
+  amount >= 1000
+    ? `${Number((amount / 1000).toFixed(2))} CPU`
+    : amount > 0 && amount < 1
+      ? "<1m"
+      : `${Math.round(amount)}m`;
+
+/** @param {number} share from 0 to 1 */
+export const percent = (share) => (share > 0 && share < 0.01 ? "<1%" : `${Math.round(share * 100)}%`);
 
 /**
  * A word of the API, such as `grace_expired`, as plain words.
  * @param {string} word
  */
-export const words = (word) => word.replaceAll("_", " ").replace(/^oom /, "OOM ");
+export const words = (word) => word.replaceAll("_", " ").replace(/^(oom|cpu) /, (short) => short.toUpperCase());
 
 /**
  * @param {number} number

@@ -59,7 +59,8 @@ export function byRecency(a, b) {
  */
 export function when(finding, asOf) {
   const [start, end, now] = [instant(finding.time), lastedUntil(finding), instant(asOf)];
-  if (finding.active) return `since ${age(now - start)} ago`;
+  // An exit is a moment, even while the container stays down.
+  if (finding.active) return `${finding.exitCode == null ? "since " : ""}${age(now - start)} ago`;
   const lasted = finding.count === 1 && end - start >= MOMENT;
   return `${age(now - end)} ago${lasted ? `, for ${age(end - start)}` : ""}`;
 }

@@ -47,7 +47,9 @@ describe("the timeline of a stop of seconds after 3 days", () => {
     const { page, bar } = await open(test);
     const [x, y] = [Math.round(bar.x + bar.width / 2), bar.y + 5];
     await page.mouse.move(x, y);
+    await page.keyboard.down("Control");
     await page.mouse.wheel(0, 160);
+    await page.keyboard.up("Control");
     const halved = { x: x - (x - bar.x) / 2, width: bar.width / 2 };
     await barIs(page, halved);
     await drag(page, x, x + 100, y);

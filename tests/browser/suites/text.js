@@ -52,8 +52,7 @@ describe("text from a pod", () => {
     await shows(page.locator(".cause"), `Cause: ${MESSAGE.shown}`);
     await shows(region(page, "Verdict"), "oom_limit/missing_file");
     await shows(page.locator(".last-words pre"), `  indented\n${MESSAGE.shown}`);
-    await page.locator(".patch pre").click();
-    assert.deepEqual(JSON.parse(await page.evaluate(() => String(document.getSelection()))), { spec: patch });
+    assert.equal(await page.locator(".copyable pre").innerText(), 'spec:\n  containers:\n  - name: "<u>x</u>"');
     assert.equal(await page.locator("main :is(u, img)").count(), 0);
   });
 

@@ -3,6 +3,7 @@
 import { h } from "../dom.js";
 import { DAY, HOUR, MINUTE, SECOND, clock, date } from "../format.js";
 import { lengthOf, shareAt } from "./range.js";
+import { widthOf } from "./text.js";
 
 /** @import { Range } from "./range.js" */
 
@@ -25,7 +26,7 @@ export function ticks(view, width) {
   for (let time = Math.ceil(view.start / step) * step; time < view.end; time += step) {
     const left = shareAt(view, time) * width;
     const label = time % DAY === 0 ? date(time) : clock(time, step);
-    const fits = width - left > label.length * 7 + 4;
+    const fits = width - left > widthOf(label);
     nodes.push(h("div", { class: "tick", style: `left:${left.toFixed(1)}px` }, fits && label));
   }
   return nodes;

@@ -107,6 +107,8 @@ export class Chart {
 
   /** Scrolls the page to the chart and hands it the keys. */
   reveal() {
+    // Until it is drawn, it does not have its height.
+    if (this.width) this.#draw();
     this.plot.focus({ preventScroll: true });
     this.element.scrollIntoView({ block: "nearest" });
   }
@@ -173,10 +175,10 @@ export class Chart {
 
   /**
    * How far across the tracks the pointer is, from 0 to 1.
-   * @param {MouseEvent} event
+   * @param {{ clientX: number }} pointer
    */
-  shareAt(event) {
-    return (event.clientX - this.#ruler.getBoundingClientRect().left) / this.width;
+  shareAt(pointer) {
+    return (pointer.clientX - this.#ruler.getBoundingClientRect().left) / this.width;
   }
 
   /** @param {EventTarget | null | undefined} target */
@@ -203,7 +205,7 @@ export class Chart {
     const whole = new Drawing(padded(model.extent), width);
     const share = this.showsAll ? "All" : `${duration(lengthOf(view))} of`;
     patch(this.#readout, `${share} ${duration(lengthOf(model.extent))}`);
-    patch(this.#date, `${date(view.start)} UTC`);
+    patch(this.#date, `${date(Math.max(view.start, model.extent.start))} UTC`);
     patch(this.#legend, legend(model.lanes, view));
     patch(this.#ruler, ticks(view, width));
     patch(

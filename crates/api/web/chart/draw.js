@@ -3,6 +3,7 @@
 import { h } from "../dom.js";
 import { clock, count, date, duration, words } from "../format.js";
 import { glyph, note } from "../widgets.js";
+import { drawGraph, inView } from "./graph.js";
 import { isMoment, layOut } from "./layout.js";
 import { heaviest, weightOf } from "./model.js";
 import { lengthOf, overlap } from "./range.js";
@@ -30,10 +31,16 @@ export class Drawing {
 
   /** @param {Row} row */
   row(row) {
-    const pieces = layOut(row, this.view, this.width).map(({ items, left, right, label, flipped }) => {
+    const pieces = layOut(row, this.view, this.width).map(({ items, left, right, label, flipped, beside }) => {
       const { tone } = heaviest(items);
       const isSelected = items.some(({ key }) => key === this.selected);
-      const states = { flipped, selected: isSelected, "cut-left": left === 0, "cut-right": right === this.width };
+      const states = {
+        flipped,
+        beside,
+        selected: isSelected,
+        "cut-left": left === 0,
+        "cut-right": right === this.width,
+      };
       const attributes = {
         class: [row.shape, ...Object.entries(states).flatMap(([name, holds]) => (holds ? name : []))].join(" "),
         "data-tone": tone,
@@ -46,13 +53,15 @@ export class Drawing {
   }
 
   /** @param {Lane} lane */
-  lane({ key, title, rows }) {
+  lane({ key, title, rows, graph, isHeading }) {
+    if (isHeading) return h("div", { class: "lane heading", "data-key": key }, title);
     const drawn = rows.filter(({ items }) => items.length).map((row) => this.row(row));
+    const curves = graph && drawGraph(graph, this.view, this.width);
     return h(
       "div",
-      { class: "lane", "data-key": key },
-      h("div", { class: "name" }, title),
-      h("div", { class: "track" }, drawn),
+      { class: graph ? "lane graph" : "lane", "data-key": key },
+      h("div", { class: "name" }, title, curves?.summary && h("small", {}, curves.summary)),
+      h("div", { class: "track" }, drawn, curves?.nodes),
     );
   }
 
@@ -72,10 +81,14 @@ export class Drawing {
  * @param {Range} view
  */
 export function legend(lanes, view) {
-  const rows = lanes.flatMap((lane) => lane.rows).filter(({ shape }) => shape !== "bracket");
+  const rows = lanes.flatMap((lane) => lane.rows).filter(({ shape }) => shape !== "bracket" && shape !== "reading");
   const byShape = rows.toSorted((a, b) => a.shape.localeCompare(b.shape));
-  const inView = (/** @type {Item[]} */ items) => items.filter((item) => overlap(item, view));
-  const shapes = new Map(byShape.flatMap(({ shape, items }) => inView(items).map(({ tone }) => [tone, shape])));
+  const seen = (/** @type {Item[]} */ items) => items.filter((item) => overlap(item, view));
+  /** @type {Map<string, string>} */
+  const shapes = new Map(byShape.flatMap(({ shape, items }) => seen(items).map(({ tone }) => [tone, shape])));
+  // A graph's title says what its only trace is.
+  const graphs = lanes.flatMap(({ graph }) => (graph && graph.traces.length > 1 ? inView(graph, view) : []));
+  for (const { tone } of graphs.flatMap(({ traces }) => traces)) shapes.set(tone, "trace");
   return [...shapes].map(([tone, shape]) => {
     const sample = shape === "mark" ? glyph(tone) : h("span", { class: `swatch ${shape}`, "data-tone": tone });
     return h("li", {}, sample, words(tone));

@@ -1,7 +1,7 @@
 // What the wheel, the pointer, the keys and the buttons do to a chart.
 
 import { h } from "../dom.js";
-import { centred, lengthOf, padded, shifted, timeAt, zoomed } from "./range.js";
+import { centred, lengthOf, padded, shareAt, shifted, timeAt, zoomed } from "./range.js";
 
 /** @import { Chart } from "./chart.js" */
 
@@ -27,7 +27,7 @@ const COMMANDS = [
 ];
 
 export const HELP =
-  "Scroll or W/S to zoom · drag or A/D to pan · Shift+drag to zoom to a range · arrows to step through · F to fit";
+  "Ctrl+scroll, pinch or W/S to zoom · drag or A/D to pan · Shift+drag to zoom to a range · arrows to step through · F to fit";
 
 /** @param {Chart} chart */
 export function buttons(chart) {
@@ -50,12 +50,13 @@ export function listen(chart) {
     command.run(chart);
   });
   plot.addEventListener("wheel", (event) => onWheel(chart, event), { passive: false });
-  plot.addEventListener("pointermove", (event) => chart.point(event.buttons ? undefined : event));
+  plot.addEventListener("touchstart", (event) => onTouch(chart, event), { passive: true });
+  plot.addEventListener("pointermove", (event) => chart.point(event.buttons || !isOnTrack(event) ? undefined : event));
   plot.addEventListener("pointerleave", () => chart.point(undefined));
   plot.addEventListener("blur", () => chart.select(undefined));
-  plot.addEventListener("dblclick", () => chart.zoomToSelection());
+  plot.addEventListener("dblclick", (event) => isOnTrack(event) && chart.zoomToSelection());
   plot.addEventListener("pointerdown", (press) => {
-    if (chart.shareAt(press) < 0) return;
+    if (!isOnTrack(press)) return;
     const { view } = chart;
     const items = chart.itemsOf(press.target);
     follow(plot, press, {
@@ -79,6 +80,12 @@ export function listen(chart) {
 }
 
 /**
+ * Not on a lane's title, which may hold a link or a button.
+ * @param {Event} event
+ */
+const isOnTrack = ({ target }) => !(target instanceof Element && target.closest(".name, .heading"));
+
+/**
  * @param {Chart} chart
  * @param {WheelEvent} event
  */
@@ -86,13 +93,41 @@ function onWheel(chart, event) {
   const { view } = chart;
   const scale = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : WHEEL.line;
   const isSideways = event.shiftKey || Math.abs(event.deltaX) > Math.abs(event.deltaY);
-  // Over the lanes' names, and when there is no more to zoom out to, the wheel scrolls the page as usual.
-  if (chart.shareAt(event) < 0 || (!isSideways && !event.ctrlKey && event.deltaY > 0 && chart.showsAll)) return;
+  // A touchpad's pinch comes as a wheel with Ctrl. The plain wheel scrolls the page.
+  if (!isSideways && !event.ctrlKey && !event.metaKey) return;
   event.preventDefault();
   if (isSideways) {
     chart.choose(shifted(view, (((event.deltaX || event.deltaY) * scale) / chart.width) * lengthOf(view)));
   } else {
     chart.choose(zoomed(view, 2 ** ((event.deltaY * scale) / WHEEL.doubling), timeAt(view, chart.shareAt(event))));
+  }
+}
+
+/**
+ * While two fingers are down, the times under them stay under them.
+ * @param {Chart} chart
+ * @param {TouchEvent} start
+ */
+function onTouch(chart, start) {
+  /** @param {TouchEvent} event */
+  const between = ({ touches }) => {
+    const shares = [...touches].map((touch) => chart.shareAt(touch));
+    return { start: Math.min(...shares), end: Math.max(...shares) };
+  };
+  if (start.touches.length !== 2 || lengthOf(between(start)) === 0) return;
+  const held = { start: timeAt(chart.view, between(start).start), end: timeAt(chart.view, between(start).end) };
+  const listening = new AbortController();
+  /** @param {TouchEvent} event */
+  const onMove = (event) => {
+    const fingers = between(event);
+    if (lengthOf(fingers) === 0) return;
+    chart.choose({ start: timeAt(held, shareAt(fingers, 0)), end: timeAt(held, shareAt(fingers, 1)) });
+  };
+  // A touch stays with the element that it began on, even once a redraw has taken that out of the page.
+  for (const { target } of start.touches) {
+    target.addEventListener("touchmove", /** @type {EventListener} */ (onMove), { signal: listening.signal });
+    target.addEventListener("touchend", () => listening.abort(), { signal: listening.signal });
+    target.addEventListener("touchcancel", () => listening.abort(), { signal: listening.signal });
   }
 }
 
@@ -118,6 +153,8 @@ function follow(element, press, { click, move, release }) {
     else if (event.type === "pointerup") click();
   };
   element.setPointerCapture(press.pointerId);
+  // A second finger makes it a pinch.
+  element.addEventListener("pointerdown", () => listening.abort(), { signal: listening.signal });
   element.addEventListener("pointermove", onMove, { signal: listening.signal });
   element.addEventListener("pointerup", onEnd, { signal: listening.signal });
   element.addEventListener("pointercancel", onEnd, { signal: listening.signal });

@@ -3,6 +3,7 @@
 import { count } from "../format.js";
 import { heaviest } from "./model.js";
 import { overlap, shareAt } from "./range.js";
+import { widthOf } from "./text.js";
 
 /** @import { Item, Row } from "./model.js" */
 /** @import { Range } from "./range.js" */
@@ -14,13 +15,15 @@ import { overlap, shareAt } from "./range.js";
  * @property {number} right
  * @property {string} [label]
  * @property {boolean} [flipped] Its label stands to its left.
+ * @property {boolean} [beside] It is too short for its label, which stands outside it.
  */
 
-/** In pixels: the least width of a bar of its own, the width of a mark, and about that of a label's character. */
+/** In pixels: the least width of a bar of its own, the width of a mark, and the least room for a label that is cut. */
 const THINNEST = 4;
 const MARK = 18;
-const CHARACTER = 6.4;
-const BOLD_CHARACTER = 6.9;
+const SHORTEST_LABEL = 40;
+/** The pixels between a label and the ends of the stretch that it is in. */
+const INSET = 6;
 
 /** @param {Row["shape"]} shape */
 export const isMoment = (shape) => shape === "mark" || shape === "line";
@@ -50,8 +53,22 @@ export function layOut({ shape, items, noun }, view, width) {
     }
   }
   if (isMoment(shape)) labelMoments(pieces, width);
-  else for (const piece of pieces) labelStretch(piece, noun);
+  else if (shape === "bar" || shape === "bracket") for (const piece of pieces) labelStretch(piece, noun);
+  if (shape === "bracket") labelBeside(pieces, width, noun);
   return pieces;
+}
+
+/**
+ * What a piece may be called, the longest first.
+ * @param {Piece} piece
+ * @param {string} [noun]
+ */
+function namesOf({ items }, noun) {
+  const [first, ...others] = items;
+  if (!others.length) return [first?.label, first?.brief].flatMap((name) => name ?? []);
+  if (!noun) return [];
+  const isAlike = first?.brief && others.every(({ brief }) => brief === first.brief);
+  return [...(isAlike ? [`${count(items.length, noun)}: ${first.brief}`] : []), count(items.length, noun)];
 }
 
 /**
@@ -59,12 +76,35 @@ export function layOut({ shape, items, noun }, view, width) {
  * @param {string} [noun]
  */
 function labelStretch(piece, noun) {
-  const { items, left, right } = piece;
-  const [item, room] = [items[0], right - left];
-  if (!item || room <= 6 * CHARACTER) return;
-  const fits = (/** @type {string} */ text) => (text.length + 2) * BOLD_CHARACTER <= room;
-  if (items.length > 1) piece.label = noun && count(items.length, noun);
-  else piece.label = item.brief ? [item.label, item.brief].find(fits) : item.label;
+  const [names, room] = [namesOf(piece, noun), piece.right - piece.left];
+  const mayBeCut = piece.items.length === 1 && !piece.items[0]?.brief && room >= SHORTEST_LABEL;
+  piece.label = mayBeCut ? names[0] : names.find((name) => widthOf(name) + INSET <= room);
+}
+
+/**
+ * Gives a label to the stretches that are too short for one: to the right, else to the left, else nowhere.
+ * @param {Piece[]} pieces
+ * @param {number} width
+ * @param {string} [noun]
+ */
+function labelBeside(pieces, width, noun) {
+  /** @type {number[]} Where each piece begins, with its label. */
+  const starts = [];
+  // From the right, as the latest matters most.
+  for (const [index, piece] of [...pieces.entries()].reverse()) {
+    starts[index] = piece.left;
+    if (piece.label) continue;
+    const room = {
+      right: (starts[index + 1] ?? width) - piece.right,
+      left: piece.left - (pieces[index - 1]?.right ?? 0),
+    };
+    const names = namesOf(piece, noun).slice(piece.items.length > 1 ? 0 : -1);
+    piece.label = names.find((name) => widthOf(name) + INSET <= Math.max(room.right, room.left));
+    if (!piece.label) continue;
+    piece.beside = true;
+    piece.flipped = widthOf(piece.label) + INSET > room.right;
+    if (piece.flipped) starts[index] = piece.left - widthOf(piece.label);
+  }
 }
 
 /**
@@ -78,10 +118,9 @@ function labelMoments(pieces, width) {
     const more = piece.items.length > 1 ? `+${piece.items.length - 1}` : "";
     const next = (pieces[index + 1]?.left ?? width + MARK / 2) - MARK / 2;
     const room = { right: next - piece.left - MARK / 2, left: piece.left - MARK / 2 - taken };
-    const needed = (/** @type {string} */ text) => text.length * CHARACTER;
     const choices = [`${heaviest(piece.items).label} ${more}`.trim(), more];
-    piece.label = choices.find((text) => needed(text) <= Math.max(room.right, room.left)) ?? "";
-    piece.flipped = needed(piece.label) > room.right;
-    taken = piece.left + MARK / 2 + (piece.flipped ? 0 : needed(piece.label));
+    piece.label = choices.find((text) => widthOf(text) <= Math.max(room.right, room.left)) ?? "";
+    piece.flipped = widthOf(piece.label) > room.right;
+    taken = piece.left + MARK / 2 + (piece.flipped ? 0 : widthOf(piece.label));
   });
 }

@@ -16,9 +16,10 @@
  */
 
 /**
- * Items of one shape, by start. A `shade`, a `line` and a `band` lie over the whole lane; the others are stacked.
+ * Items of one shape, by start. A `shade`, a `line` and a `band` lie over the whole lane, and so does a `reading`,
+ * which is not seen and gives a graph its details. The others are stacked.
  * @typedef {object} Row
- * @property {"mark" | "bar" | "bracket" | "shade" | "line" | "band"} shape
+ * @property {"mark" | "bar" | "bracket" | "shade" | "line" | "band" | "reading"} shape
  * @property {Item[]} items
  * @property {string} [noun] What its items are called when many are drawn as one.
  */
@@ -28,7 +29,29 @@
  * @property {string} key
  * @property {Child} title
  * @property {Row[]} rows
+ * @property {Graph} [graph]
+ * @property {boolean} [isHeading] Its title takes the whole width, and heads the lanes below.
  */
+
+/**
+ * @typedef {object} Graph
+ * @property {Trace[]} traces
+ * @property {Level[]} levels
+ * @property {number} least The least value that fills its height, so that noise does not look like much.
+ * @property {(highest: number) => string} summary What its title says of the values in view.
+ */
+
+/**
+ * @typedef {object} Trace
+ * @property {string} tone
+ * @property {Point[][]} lines Each by time. Between two lines nothing is known.
+ * @property {Point[]} [samples] Drawn as dots.
+ * @property {boolean} [isFilled]
+ */
+
+/** @typedef {{ time: number, value: number }} Point */
+
+/** @typedef {Range & { tone: string, value: number, label: string }} Level A value to compare with, such as a limit. */
 
 /**
  * @typedef {object} Model

@@ -3,9 +3,10 @@
 import { byStart, flattened, stacked } from "../chart/model.js";
 import { spanning } from "../chart/range.js";
 import { h } from "../dom.js";
-import { count, instant, seconds, words } from "../format.js";
+import { SECOND, clock, count, duration, instant, seconds, words } from "../format.js";
+import { prose } from "../prose.js";
 import { blindSpot } from "../recency.js";
-import { facts } from "../widgets.js";
+import { facts, note } from "../widgets.js";
 import { endOfLife, openingView } from "./moments.js";
 import { outcome, runFacts } from "./runs.js";
 
@@ -16,6 +17,7 @@ import { outcome, runFacts } from "./runs.js";
 const ROUTINE = ["status", "exec", "exit"];
 /** From the least telling to the most. */
 const EVENT_ORDER = [...ROUTINE, "probe_failed", "deletion", "signal", "oom_kill"];
+const EXTENSION = "Kubelet does not count its own delay, and leaves at least 2s after the preStop hook.";
 
 /**
  * @param {Timeline} timeline
@@ -30,7 +32,8 @@ export function modelOf(timeline) {
   ]);
   const lanes = [null, ...names].map((name) => lane(timeline, name, now));
   const rows = lanes.flatMap((each) => each.rows).filter(({ shape }) => shape !== "line" && shape !== "band");
-  const extent = spanning([{ start: now, end: now }, ...rows.flatMap(({ items }) => items)]);
+  const happened = rows.flatMap(({ items }) => items).filter(({ tone }) => tone !== "grace_period");
+  const extent = spanning([{ start: now, end: now }, ...happened]);
 
   return {
     extent,
@@ -56,6 +59,8 @@ function lane(timeline, name, now) {
   const remarks = [kind !== "app" && kind, restarts && count(restarts, "restart")].filter(Boolean).join(", ");
   const isRoutine = (/** @type {Item} */ { tone }) => name !== null && ROUTINE.includes(tone);
 
+  const stops = runs.flatMap((run, index) => graceItems(run, runs[index + 1], timeline.stages, now));
+
   /** @type {Row[]} */
   const rows = [
     { shape: "band", items: timeline.gaps.map((gap) => gapItem(gap, name, now)) },
@@ -64,9 +69,14 @@ function lane(timeline, name, now) {
     { shape: "mark", items: events.filter((item) => item.tone !== "throttled" && !isRoutine(item)) },
     ...stacked([...own(timeline.stages).map((span) => stageItem(span, now)), ...elided.map(elidedItem)]),
     { shape: "bracket", noun: "run", items: runs.map((run) => runItem(run, now)) },
-    { shape: "line", items: runs.flatMap(deadlineItem) },
+    { shape: "bracket", noun: "stop", items: stops.filter(({ tone }) => tone === "grace_period") },
+    { shape: "line", items: stops.filter(({ tone }) => tone === "grace_deadline") },
   ];
-  return { key: name ?? "(pod)", title: [h("b", {}, name ?? "Pod"), remarks && h("small", {}, remarks)], rows };
+  return {
+    key: name ?? "(pod)",
+    title: [h("b", { title: name }, name ?? "Pod"), remarks && h("small", {}, remarks)],
+    rows,
+  };
 }
 
 /**
@@ -107,7 +117,7 @@ function eventItem({ time, end, kind, message, container, attempt, stage, source
     end: instant(end ?? time),
     label: /** @type {Partial<Record<EventKind, string>>} */ (labels)[kind] ?? words(kind),
     weight: EVENT_ORDER.indexOf(kind),
-    details: () => [h("b", {}, message), facts({ container, attempt, stage: stage && words(stage), source })],
+    details: () => [h("b", {}, prose(message)), facts({ container, attempt, stage: stage && words(stage), source })],
   };
 }
 
@@ -125,24 +135,53 @@ function runItem(run, now) {
     start: instant(run.start),
     end: run.end ? instant(run.end) : now,
     label,
+    brief: run.exitCode == null ? outcome(run) : `exit ${run.exitCode}`,
     weight: failed ? 1 : 0,
     details: () => [h("b", {}, label), facts(runFacts(run))],
   };
 }
 
 /**
+ * A stop's grace period, and its deadline unless the next run had begun by then.
  * @param {Run} run
+ * @param {Run | undefined} next
+ * @param {StageSpan[]} stages
+ * @param {number} now
  * @returns {Item[]}
  */
-function deadlineItem({ container, attempt, stop }) {
+function graceItems({ container, attempt, stop, end }, next, stages, now) {
   if (!stop) return [];
-  const [time, grace] = [instant(stop.deadline), seconds(stop.graceSeconds)];
-  const details = () => [
-    h("b", {}, `SIGKILL is due at the end of a ${grace} grace period`),
-    facts({ container, attempt }),
-  ];
-  const key = `deadline/${container}/${attempt}`;
-  return [{ key, tone: "grace_deadline", start: time, end: time, label: `${grace} grace`, details }];
+  const [deadline, grace] = [instant(stop.deadline), seconds(stop.graceSeconds)];
+  const hook = stages.find(
+    (span) => span.stage === "pre_stop" && span.container === container && span.attempt === attempt,
+  );
+  // Kubelet's own delay does not count. With a hook it cannot be told apart, so it is drawn as an extension.
+  const counted = deadline - stop.graceSeconds * SECOND;
+  const extension = hook && counted - instant(hook.start) >= SECOND ? counted - instant(hook.start) : 0;
+  const start = counted - extension;
+  const extended = extension ? ` + ${duration(extension)}` : "";
+  const isOvertaken = next && instant(next.start) < deadline;
+  const about = () =>
+    facts({ container, attempt, "stop requested": clock(instant(stop.requested)), "SIGKILL due": clock(deadline) });
+  const period = {
+    key: `grace/${container}/${attempt}`,
+    tone: "grace_period",
+    start,
+    end: isOvertaken ? Math.max(start, end ? instant(end) : now) : deadline,
+    label: isOvertaken ? `within its ${grace} grace period` : `${grace} grace period${extended}`,
+    brief: isOvertaken ? `within ${grace} grace` : `${grace} grace`,
+    details: () => [h("b", {}, `A grace period of ${grace}`), extension > 0 && note(EXTENSION), about()],
+  };
+  const details = () => [h("b", {}, `SIGKILL is due at the end of a ${grace} grace period`), about()];
+  const line = {
+    key: `deadline/${container}/${attempt}`,
+    tone: "grace_deadline",
+    start: deadline,
+    end: deadline,
+    label: "",
+    details,
+  };
+  return isOvertaken ? [period] : [period, line];
 }
 
 /**

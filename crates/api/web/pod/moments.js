@@ -74,11 +74,16 @@ export function openingView(timeline, life) {
  * @returns {Range | undefined}
  */
 function loopOf(timeline, { container }) {
-  const loops = timeline.findings.some(
+  const loop = timeline.findings.find(
     (other) => other.code === "crash_loop" && other.container === container && other.active,
   );
-  const [first] = timeline.runs.filter((run) => run.container === container).slice(-TELLING_RUNS);
-  return loops && first ? { start: instant(first.start), end: endOfLife(timeline) } : undefined;
+  const counted = timeline.elided.find((elided) => elided.container === container);
+  // The runs before those that are kept as counts may be weeks older.
+  const runs = timeline.runs.filter(
+    (run) => run.container === container && !(counted && instant(run.start) < instant(counted.start)),
+  );
+  const [first] = runs.slice(-TELLING_RUNS);
+  return loop && first ? { start: instant(first.start), end: endOfLife(timeline) } : undefined;
 }
 
 /**

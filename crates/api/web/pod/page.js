@@ -6,8 +6,9 @@ import { choiceOf, queryOf, whenStill } from "../chart/link.js";
 import { padded } from "../chart/range.js";
 import { h, patch } from "../dom.js";
 import { showTrouble } from "../live.js";
-import { podLink, rewrite } from "../routes.js";
+import { currentRoute, podLink, rewrite } from "../routes.js";
 import { podName, setTitle } from "../widgets.js";
+import { Context } from "./context.js";
 import { eventsSection } from "./events.js";
 import { header } from "./header.js";
 import { modelOf } from "./lanes.js";
@@ -25,8 +26,9 @@ import { verdict } from "./verdict.js";
 export function podPage(uid) {
   /** @type {Timeline | undefined} */
   let timeline;
-  /** @type {string | null} The finding that the address names, until its moment is in view. */
-  let wanted = null;
+  /** @type {URLSearchParams | undefined} The address's, until the view that it asks for is shown. */
+  let wanted;
+  const context = new Context(() => showVerdict());
   const [top, events, runs] = [h("div"), h("div"), h("div")];
   const showEvents = () => patch(events, timeline && eventsSection(timeline, chart.view));
   const chart = new Chart(
@@ -36,37 +38,52 @@ export function podPage(uid) {
       showEvents();
     }),
   );
-  const element = h("div", { hidden: true }, top, chart.element, events, runs);
+  const element = h("div", { class: "pod-page", hidden: true }, top, chart.element, events, runs);
 
-  function showWanted() {
-    const finding = timeline?.findings.find(({ id }) => id === wanted);
-    if (timeline && finding) chart.restore(padded(momentOf(timeline, finding)));
-    if (timeline) wanted = null;
-    showEvents();
+  function showVerdict() {
+    if (timeline) patch(top, header(timeline), verdict(timeline, context.cards(timeline)));
   }
 
-  top.addEventListener("click", ({ target }) => {
-    if (target instanceof HTMLElement && target.dataset.action === "download" && timeline) {
+  /** @param {boolean} isArrival The reader came from another page, and has not read the verdict yet. */
+  function showWanted(isArrival) {
+    if (timeline && wanted) {
+      const finding = timeline.findings.find(({ id }) => id === wanted?.get("finding"));
+      chart.restore(finding ? padded(momentOf(timeline, finding)) : choiceOf(wanted));
+      showEvents();
+      if (finding ? !isArrival : chart.choice !== "opening") chart.reveal();
+      wanted = undefined;
+    } else showEvents();
+  }
+
+  element.addEventListener("click", ({ target }) => {
+    if (!(target instanceof HTMLElement && timeline)) return;
+    if (target.dataset.action === "download") {
       download(uid, `${podName(timeline.pod)}.jsonl`).catch((error) => showTrouble(error.message));
+    } else if (target.getAttribute("href") === location.hash) {
+      // The browser does nothing for a link to where it is.
+      wanted = currentRoute().query;
+      showWanted(false);
     }
   });
 
   return {
     element,
     navigate(query) {
-      wanted = query.get("finding");
-      chart.restore(choiceOf(query));
-      showWanted();
-      if (timeline) chart.reveal();
+      wanted = query;
+      showWanted(false);
     },
     async refresh(signal) {
-      timeline = await getTimeline(uid, signal);
+      const answer = await getTimeline(uid, signal);
+      const isFirst = !timeline;
+      await context.follow(answer, signal, isFirst);
+      if (signal.aborted) return;
+      timeline = answer;
       setTitle(podName(timeline.pod));
       element.hidden = false;
-      patch(top, header(timeline), verdict(timeline));
+      showVerdict();
       patch(runs, runsSection(timeline));
       chart.show(modelOf(timeline));
-      showWanted();
+      showWanted(isFirst);
     },
   };
 }

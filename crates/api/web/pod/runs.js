@@ -2,6 +2,7 @@
 
 import { h } from "../dom.js";
 import { count, dateAndClock, duration, instant, seconds, size, words } from "../format.js";
+import { prose } from "../prose.js";
 import { podLink } from "../routes.js";
 import { note, section, table } from "../widgets.js";
 
@@ -37,25 +38,29 @@ export function runsSection({ pod, asOf, runs, elided }) {
   const name = ({ container, attempt, start, end }) =>
     h("a", { href: podLink(pod.uid, { from: start, to: end ?? asOf }) }, `${container} #${attempt}`);
   /** @param {Run} run */
-  const reported = (run) => [
-    runFacts(run)["Kubernetes says"],
-    run.reported?.disagreement && h("small", {}, run.reported.disagreement),
+  const reported = (run) =>
+    run.reported && [
+      runFacts(run)["Kubernetes says"],
+      run.reported?.disagreement && h("small", {}, prose(run.reported.disagreement)),
+    ];
+  /** @type {import("../widgets.js").Column<Run>[]} */
+  const columns = [
+    { title: "Run", cell: name, style: "container" },
+    { title: "Ending", cell: outcome, style: "detail" },
+    { title: "Started (UTC)", cell: ({ start }) => dateAndClock(start), style: "time detail" },
+    {
+      title: "Lasted",
+      cell: ({ start, end }) => duration(instant(end ?? asOf) - instant(start)),
+      style: "number detail",
+    },
+    { title: "Stopped by", cell: (run) => runFacts(run)["stopped by"], style: "detail" },
+    { title: "Kubernetes says", cell: reported, style: "detail" },
+    { title: "Peak memory", cell: (run) => runFacts(run)["peak memory"], style: "number detail" },
+    { title: "Throttled", cell: (run) => runFacts(run).throttled, style: "number detail" },
   ];
+  const filled = columns.filter(({ cell }) => runs.some((run) => cell(run)));
   const runTable = (/** @type {Run[]} */ rows) =>
-    table(
-      [
-        { title: "Run", cell: name, style: "unbroken" },
-        { title: "Started (UTC)", cell: ({ start }) => dateAndClock(start), style: "minor time" },
-        { title: "Lasted", cell: ({ start, end }) => duration(instant(end ?? asOf) - instant(start)), style: "number" },
-        { title: "Stopped by", cell: (run) => runFacts(run)["stopped by"], style: "minor" },
-        { title: "Ending", cell: outcome },
-        { title: "Kubernetes says", cell: reported },
-        { title: "Peak memory", cell: (run) => runFacts(run)["peak memory"], style: "minor number" },
-        { title: "Throttled", cell: (run) => runFacts(run).throttled, style: "minor number" },
-      ],
-      rows,
-      ({ container, attempt }) => ({ "data-key": `${container}/${attempt}` }),
-    );
+    table(filled, rows, ({ container, attempt }) => ({ "data-key": `${container}/${attempt}` }));
   const newestFirst = runs.toReversed();
   const earlier = newestFirst.slice(LATEST);
   return section(
