@@ -4,7 +4,7 @@ use podvitals_model::observation::Inquiry;
 use podvitals_model::{PodHistory, Time, Timeline};
 
 use crate::lifecycle::Pod;
-use crate::{compact, derive, render};
+use crate::{compact, derive, reduce, render};
 
 /// What can be asked of one pod's history.
 pub trait Analyze {
@@ -23,6 +23,9 @@ pub trait Analyze {
 
     /// Keeps the history within its bounds, and says whether that changed it. No verdict and no count changes.
     fn compact(&mut self) -> bool;
+
+    /// Of a pod that has ended with no finding, keeps only what rollouts, advice and reports need.
+    fn reduce(&mut self, now: Time);
 }
 
 impl Analyze for PodHistory {
@@ -51,5 +54,9 @@ impl Analyze for PodHistory {
 
     fn compact(&mut self) -> bool {
         compact::compact(self)
+    }
+
+    fn reduce(&mut self, now: Time) {
+        reduce::reduce(self, now);
     }
 }

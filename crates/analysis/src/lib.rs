@@ -17,6 +17,7 @@ pub mod incident;
 mod ledger;
 mod lifecycle;
 mod past;
+mod reduce;
 mod render;
 pub mod rollout;
 mod rules;

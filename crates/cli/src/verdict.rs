@@ -70,6 +70,9 @@ pub(super) fn caveats(timeline: &Timeline, output: Output) -> Vec<Line> {
             format!("Older runs of {} are kept only as counts: {}.", elided.container, endings.join(", ")),
         ));
     }
+    if timeline.reduced {
+        caveats.push(Line::of(DIM, "It ended with no finding, so its minor events are no longer kept."));
+    }
     if let Some(offset) = timeline.pod.clock_offset_seconds {
         let side = if offset > Span::ZERO { "ahead of" } else { "behind" };
         let text = format!("the node's is {} {side} the hub's, and times here are the node's.", offset.abs());

@@ -48,6 +48,7 @@ pub(crate) fn add(store: &Store, history: &PodHistory, now: Time) -> Result<usiz
     let node = history.spec().and_then(|spec| spec.node.as_deref()).filter(|_| was_shipped);
     Ok(store.transaction(|writes| {
         let (pod, mut added) = (writes.entry(history.uid(), now)?, 0);
+        writes.keep_whole(&pod)?;
         for seen in history.observations() {
             // An open gap was the other hub's view of that moment, and nothing would ever close it.
             let is_passing = matches!(seen.fact, Fact::Gap(Gap { end: None, .. }));

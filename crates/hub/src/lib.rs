@@ -15,6 +15,7 @@ mod notified;
 mod notify;
 mod outages;
 mod ownership;
+mod packing;
 mod review;
 mod state;
 #[cfg(any(test, feature = "testing"))]
@@ -189,6 +190,7 @@ impl Hub {
             self.access.tickets.expire(),
             self.drains.follow(&self.cluster, |node| self.review_node(node)),
             self.keep_up(),
+            packing::run(self),
         );
         Ok(())
     }

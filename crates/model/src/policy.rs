@@ -149,6 +149,7 @@ impl Fact {
             Self::Elided(elided) => policy(Either, Prompt, Plain)
                 .replaces(ReplacementKey::Elided { container: &elided.container })
                 .kept(Retention::Summary),
+            Self::Reduced => policy(Hub, Routine, Plain).kept(Retention::Summary),
             Self::Past(past) => policy(if past.from_hub { Hub } else { Either }, Routine, Plain)
                 .replaces(ReplacementKey::Past { from_hub: past.from_hub })
                 .kept(Retention::Summary),

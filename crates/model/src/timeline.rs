@@ -35,6 +35,9 @@ answers! {
         /// Which of those are current, and what may have gone unseen.
         #[serde(default)]
         pub assessment: Assessment,
+        /// It ended with no finding, so the hub has since dropped minor events and thinned its time series.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pub reduced: bool,
     }
 
     /// What an answer about a pod begins with, and how far a lack of findings can be trusted.

@@ -8,13 +8,16 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use rusqlite::config::DbConfig;
+use rusqlite::functions::FunctionFlags;
 use rusqlite::{Connection, OpenFlags};
+use siphasher::sip::SipHasher13;
 
 use crate::error::{Error, FORMAT, Result};
 use crate::limits::Limits;
 
 /// Entry N takes a file from format N to N + 1.
-const MIGRATIONS: [&str; FORMAT as usize] = [include_str!("schema.sql"), include_str!("format-2.sql")];
+const MIGRATIONS: [&str; FORMAT as usize] =
+    [include_str!("schema.sql"), include_str!("format-2.sql"), include_str!("format-3.sql")];
 
 /// A power cut can undo commits that were already shipped. Skipping ahead at each start keeps their numbers unused.
 const SEQUENCE_SKIP: i64 = 1 << 20;
@@ -39,7 +42,7 @@ impl Database {
             options.mode(0o600);
             options.append(true).create(true).open(path)?;
         }
-        let mut writer = Connection::open(path)?;
+        let mut writer = with_hash(Connection::open(path)?)?;
         let format = format_of(&writer)?;
         if format > FORMAT {
             writer.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
@@ -58,19 +61,19 @@ impl Database {
         if shape(&writer)? != shape(&Self::in_memory(0)?.writer())? {
             return Err(Error::Schema);
         }
-        writer.execute("UPDATE sqlite_sequence SET seq = seq + ?", [SEQUENCE_SKIP])?;
+        writer.execute("UPDATE sqlite_sequence SET seq = seq + ? WHERE name = 'observations'", [SEQUENCE_SKIP])?;
         writer.pragma_update(None, "synchronous", "NORMAL")?;
         let reader = |_| {
             let reader = Connection::open_with_flags(path, OpenFlags::default() - OpenFlags::SQLITE_OPEN_CREATE)?;
             // The root file system may be read-only, so a sort must not spill to a file.
             reader.execute_batch("PRAGMA query_only = ON; PRAGMA temp_store = MEMORY;")?;
-            Ok(Mutex::new(reader))
+            Ok(Mutex::new(with_hash(reader)?))
         };
         Self::new(writer, (0..limits.readers).map(reader).collect::<Result<_>>()?, limits.bytes, true)
     }
 
     pub(crate) fn in_memory(capacity: u64) -> Result<Self> {
-        let mut writer = Connection::open_in_memory()?;
+        let mut writer = with_hash(Connection::open_in_memory()?)?;
         writer.pragma_update(None, "temp_store", "MEMORY")?;
         migrate(&mut writer)?;
         Self::new(writer, Vec::new(), capacity, false)
@@ -78,7 +81,7 @@ impl Database {
 
     fn new(writer: Connection, readers: Vec<Mutex<Connection>>, capacity: u64, durable: bool) -> Result<Self> {
         writer.set_prepared_statement_cache_capacity(48);
-        let epoch = writer.query_row("SELECT value FROM meta WHERE key = 'epoch'", [], |row| row.get(0))?;
+        let epoch = epoch(&writer)?;
         let now = Instant::now();
         Ok(Self { writer: Mutex::new(writer), readers, epoch, capacity, durable, opened: now, tried: now })
     }
@@ -93,6 +96,22 @@ impl Database {
             self.readers.last().unwrap_or(&self.writer).lock().unwrap_or_else(PoisonError::into_inner)
         })
     }
+}
+
+/// It is part of the format.
+pub(crate) fn hash(text: &str) -> i64 {
+    SipHasher13::new().hash(text.as_bytes()).cast_signed()
+}
+
+fn with_hash(db: Connection) -> Result<Connection> {
+    let flags = FunctionFlags::SQLITE_UTF8 | FunctionFlags::SQLITE_DETERMINISTIC | FunctionFlags::SQLITE_INNOCUOUS;
+    db.create_scalar_function("hash", 1, flags, |call| Ok(call.get_raw(0).as_str().ok().map(hash)))?;
+    Ok(db)
+}
+
+/// It tells one database from its replacement.
+pub(crate) fn epoch(db: &Connection) -> Result<i64> {
+    Ok(db.prepare_cached("SELECT value FROM meta WHERE key = 'epoch'")?.query_row([], |row| row.get(0))?)
 }
 
 fn format_of(db: &Connection) -> Result<u32> {

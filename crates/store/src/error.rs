@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 /// The newest format that this release reads, and the one that it writes.
-pub const FORMAT: u32 = 2;
+pub const FORMAT: u32 = 3;
 
 /// Why the store could not do something.
 #[derive(Debug, thiserror::Error)]
@@ -19,6 +19,9 @@ pub enum Error {
     /// The file does not have the tables of its format.
     #[error("the store's tables are not those of its format")]
     Schema,
+    /// A pod's compressed history cannot be read.
+    #[error("a pod's history in the store is damaged")]
+    Pack,
     /// SQLite failed.
     #[error("the store failed: {0}")]
     Sqlite(#[from] rusqlite::Error),

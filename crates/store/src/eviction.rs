@@ -12,19 +12,9 @@ use podvitals_model::{Fact, Observation, PodHistory, PodUid};
 use rusqlite::{Connection, OptionalExtension};
 
 use crate::error::Result;
-use crate::rows;
-
-/// The order in which pods are given up. It is the column `worth`.
-#[derive(Clone, Copy)]
-pub(crate) enum Priority {
-    Healthy = 0,
-    Troubled = 1,
-    Unfinished = 2,
-    /// Unfinished, and it waits, has an active finding or is in a gap.
-    Ongoing = 3,
-    /// Unfinished, and cut down to its latest state since it was last indexed.
-    Trimmed = 4,
-}
+use crate::packing::pack_now;
+use crate::priority::Priority;
+use crate::rows::{self, Version};
 
 /// Gives up the pods of least priority, oldest first, until the rest fits. Returns how many.
 pub(crate) fn fit(db: &Connection, capacity: u64) -> Result<u64> {
@@ -48,7 +38,11 @@ fn trim_pod(db: &Connection, id: i64, uid: PodUid) -> Result<()> {
     if history.spec().is_none() {
         return drop_pod(db, id);
     }
+    let was_packed = Version::of(db, id)?.pack.is_some();
     rows::rewrite(db, &latest_state(&history), i64::MAX)?;
+    if was_packed {
+        pack_now(db, id)?;
+    }
     db.prepare_cached("UPDATE pods SET worth = ? WHERE id = ?")?.execute([Priority::Trimmed as i64, id])?;
     Ok(())
 }
@@ -84,8 +78,8 @@ pub(crate) fn pragma(db: &Connection, sql: &str) -> Result<u64> {
     Ok(db.prepare_cached(sql)?.query_row([], |row| row.get::<_, u32>(0))?.into())
 }
 
+/// Triggers remove all else of it.
 pub(crate) fn drop_pod(db: &Connection, id: i64) -> Result<()> {
-    db.prepare_cached("DELETE FROM observations WHERE pod = ?")?.execute([id])?;
     db.prepare_cached("DELETE FROM pods WHERE id = ?")?.execute([id])?;
     Ok(())
 }

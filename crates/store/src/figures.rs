@@ -8,7 +8,7 @@ use podvitals_model::{Name, PodUid, Time};
 use rusqlite::{OptionalExtension, params_from_iter};
 
 use crate::error::Result;
-use crate::eviction::Priority;
+use crate::priority::Priority;
 use crate::query::{Conditions, Query};
 use crate::store::Store;
 
@@ -17,60 +17,54 @@ use crate::store::Store;
 pub struct PodId(i64);
 
 impl Store {
-    /// The namespace's workload that follows `after`, or with the default one its first.
-    pub fn next_workload(&self, namespace: &str, after: &Workload) -> Result<Option<Workload>> {
-        // Two seeks, where one comparison of pairs would visit every pod of `after`.
-        let next = |condition| {
-            format!(
-                "SELECT workload_kind, workload FROM pods INDEXED BY pods_with_figures
-                 WHERE figures IS NOT NULL AND namespace = ?1 AND {condition} ORDER BY workload, workload_kind LIMIT 1"
-            )
-        };
-        let read = |row: &rusqlite::Row| {
-            Ok(Workload { kind: row.get::<_, String>(0)?.into(), name: row.get::<_, String>(1)?.into() })
-        };
-        let (kind, name) = (after.kind.as_str(), after.name.as_str());
-        self.read(|db| {
-            let mut namesakes = db.prepare_cached(&next("workload = ?2 AND workload_kind > ?3 AND ?2 != ''"))?;
-            match namesakes.query_row((namespace, name, kind), read).optional()? {
-                None => Ok(db.prepare_cached(&next("workload > ?2"))?.query_row((namespace, name), read).optional()?),
-                namesake => Ok(namesake),
-            }
-        })
+    /// The name of the namespace's workload that follows `after`, or with an empty one of its first.
+    pub fn next_workload(&self, namespace: &str, after: &str) -> Result<Option<String>> {
+        let sql = "SELECT min(workload) FROM pods INDEXED BY pods_by_workload WHERE namespace = ? AND workload > ?";
+        self.read(|db| Ok(db.prepare_cached(sql)?.query_row((namespace, after), |row| row.get(0))?))
     }
 
-    /// Folds the figures of the workload's pods that pass the query's `since` and `labels` into what `new` makes.
+    /// For each kind of workload of that name, folds the figures of its pods into what `new` makes.
+    ///
+    /// Of the query, `since`, `labels` and `workload_kind` count.
     pub fn fold_figures<T>(
         &self,
-        (namespace, workload): (&str, &Workload),
+        (namespace, workload): (&str, &str),
         query: &Query,
         new: impl Fn() -> T,
         add: impl Fn(&mut T, PodId, &Figures),
-    ) -> Result<T> {
+    ) -> Result<Vec<(Workload, T)>> {
         let mut conditions = Conditions::of("figures IS NOT NULL");
         conditions.add("namespace = ?", Some(namespace.to_owned()));
-        conditions.add("workload = ?", Some(workload.name.to_string()));
-        conditions.add("workload_kind = ?", Some(workload.kind.to_string()));
+        conditions.add("workload = ?", Some(workload.to_owned()));
+        conditions.add("workload_kind = ? COLLATE NOCASE", query.workload_kind.clone());
         add_window(&mut conditions, query.since);
         conditions.add_labels(&query.labels)?;
-        let sql = format!("SELECT id, figures FROM pods INDEXED BY pods_with_figures WHERE {}", conditions.sql());
+        let sql = format!(
+            "SELECT id, figures, workload_kind FROM pods INDEXED BY pods_by_workload WHERE {}",
+            conditions.sql()
+        );
         self.read(|db| {
-            let (mut sum, mut select) = (new(), db.prepare_cached(&sql)?);
+            let (mut sums, mut select) = (Vec::<(Workload, T)>::new(), db.prepare_cached(&sql)?);
             let mut rows = select.query(params_from_iter(&conditions.values))?;
             while let Some(row) = rows.next()? {
                 let figures = row.get_ref(1)?.as_str().ok().and_then(|text| serde_json::from_str(text).ok());
                 // Only a newer release's cannot be read, and those are written anew when their pod next changes.
-                if let Some(figures) = figures {
-                    add(&mut sum, PodId(row.get(0)?), &figures);
-                }
+                let Some(figures) = figures else { continue };
+                let kind = row.get_ref(2)?.as_str().unwrap_or_default();
+                let place = sums.iter().position(|(known, _)| known.kind == kind).unwrap_or_else(|| {
+                    sums.push((Workload { kind: kind.into(), name: workload.into() }, new()));
+                    sums.len() - 1
+                });
+                add(&mut sums[place].1, PodId(row.get(0)?), &figures);
             }
-            Ok(sum)
+            Ok(sums)
         })
     }
 
     /// The pod's UID and labels, unless it has been dropped. Its row may then be another tenant's.
     pub fn identity(&self, namespace: &str, PodId(id): PodId) -> Result<Option<(PodUid, BTreeMap<Name, Name>)>> {
-        let sql = "SELECT uid, labels FROM pods WHERE id = ? AND namespace = ?";
+        let sql = "SELECT uid, labels FROM pods JOIN label_sets ON label_sets.id = label_set
+                   WHERE pods.id = ? AND namespace = ?";
         let row: Option<(String, String)> =
             self.read(|db| Ok(db.prepare_cached(sql)?.query_row((id, namespace), |row| row.try_into()).optional()?))?;
         Ok(row.map(|(uid, labels)| (PodUid::new(&uid), serde_json::from_str(&labels).unwrap_or_default())))

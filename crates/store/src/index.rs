@@ -1,12 +1,15 @@
 //! The index of pods, which the caller keeps up from their timelines.
 
-use podvitals_model::figures::Figures;
-use podvitals_model::observation::Workload;
-use podvitals_model::{PodHistory, PodUid, Severity, Span, Stage, Time, Timeline};
-use rusqlite::{Connection, params};
+use std::collections::BTreeSet;
 
+use podvitals_model::figures::Figures;
+use podvitals_model::observation::{Phase, Workload};
+use podvitals_model::{CauseCode, Code, PodHistory, PodUid, Severity, Span, Stage, Time, Timeline};
+use rusqlite::{Connection, OptionalExtension, params};
+
+use crate::database::hash;
 use crate::error::Result;
-use crate::eviction::Priority;
+use crate::priority::Priority;
 use crate::rows;
 use crate::store::Store;
 
@@ -48,12 +51,37 @@ impl Store {
     }
 }
 
-/// How the column of a pod's finding codes also names a Service that selects it.
+/// How the column `codes` names a finding, a cause, and a Service that selects the pod.
+pub(crate) fn finding_mark(code: Code) -> String {
+    format!(" {code} ")
+}
+
+pub(crate) fn cause_mark(cause: CauseCode) -> String {
+    format!(" /{cause} ")
+}
+
 pub(crate) fn service_mark(name: &str) -> String {
     format!(" svc/{name} ")
 }
 
+fn codes(Timeline { pod, findings, waiting, .. }: &Timeline) -> String {
+    let mut marks: BTreeSet<_> = findings.iter().map(|finding| finding_mark(finding.code)).collect();
+    marks.extend(findings.iter().filter_map(|finding| finding.cause_code().map(cause_mark)));
+    marks.extend(pod.services.iter().map(|name| service_mark(name)));
+    // What `kubectl get pods` shows, finding or no finding.
+    let status = match waiting.as_ref().map(|wait| wait.stage) {
+        _ if pod.stage.is_none() || pod.name.is_empty() => "",
+        _ if pod.deleted.is_some() => " terminating ",
+        Some(Stage::BackOff) => " crashloopbackoff ",
+        _ if pod.phase == Phase::Pending => " pending ",
+        _ => "",
+    };
+    marks.iter().map(String::as_str).chain([status]).collect()
+}
+
 pub(crate) fn index(db: &Connection, uid: &PodUid, timeline: &Timeline, finished: bool) -> Result<()> {
+    let mut select = db.prepare_cached("SELECT id FROM pods WHERE uid = ?")?;
+    let Some(id) = select.query_row([uid.as_str()], |row| row.get::<_, i64>(0)).optional()? else { return Ok(()) };
     let (pod, summary) = (&timeline.pod, timeline.summary());
     let severity = timeline.findings.iter().map(|finding| finding.severity).max();
     let is_blind = summary.assessment.gaps.iter().any(|gap| gap.end.is_none());
@@ -65,27 +93,28 @@ pub(crate) fn index(db: &Connection, uid: &PodUid, timeline: &Timeline, finished
         (true, true) => Priority::Troubled,
         (true, false) => Priority::Healthy,
     };
-    let mut codes: String = summary.findings.iter().map(|finding| format!(" {} ", finding.code)).collect();
-    codes.extend(pod.services.iter().map(|name| service_mark(name)));
     let updated = timeline.findings.iter().filter_map(|finding| finding.end).fold(summary.updated, Time::max);
     let scheduled = timeline.stages.iter().find(|span| span.stage == Stage::Scheduling).and_then(|span| span.end);
-    // Writing a column rewrites its indexes even if the value is the same, so a pod that has not changed is left out.
-    let sql = "UPDATE pods
-        SET (mirror_uid, namespace, name, workload_kind, workload, node, labels, codes, severity, start_took, updated,
-             worth, figures) = (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14)
-        WHERE uid = ?1 AND
-            (mirror_uid, namespace, name, workload_kind, workload, node, labels, codes, severity, start_took, updated,
-             worth, figures) IS NOT (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14)";
+    // Writing a column rewrites its indexes even if the value is the same, so each part is left out unless it has changed.
+    let sql = "UPDATE pods SET (mirror_uid, namespace, name, workload_kind, workload, node, searchable) =
+                       (?2, ?3, ?4, ?5, ?6, ?7, FALSE)
+               WHERE id = ?1 AND (mirror_uid, namespace, name, workload_kind, workload, node) IS NOT (?2, ?3, ?4, ?5, ?6, ?7)";
     db.prepare_cached(sql)?.execute(params![
-        uid.as_str(),
+        id,
         (pod.uid != *uid).then_some(pod.uid.as_str()),
         pod.namespace.as_str(),
         pod.name.as_str(),
         pod.workload.kind.as_str(),
         pod.workload.name.as_str(),
         pod.node.as_deref(),
-        serde_json::to_string(&pod.labels)?,
-        codes,
+    ])?;
+    set_labels(db, id, &serde_json::to_string(&pod.labels)?)?;
+    let sql = "UPDATE pods SET (codes, severity, start_took, updated, worth, figures) = (?2, ?3, ?4, ?5, ?6, ?7),
+                               searchable = searchable AND codes = ?2
+               WHERE id = ?1 AND (codes, severity, start_took, updated, worth, figures) IS NOT (?2, ?3, ?4, ?5, ?6, ?7)";
+    db.prepare_cached(sql)?.execute(params![
+        id,
+        codes(timeline),
         severity.map(|severity| severity as i64),
         pod.ready.map(|ready| (ready - scheduled.unwrap_or(pod.created)).as_nanos().max(0)),
         // A clock that is off must not keep a pod at the top of every list, nor make it expire early.
@@ -93,6 +122,21 @@ pub(crate) fn index(db: &Connection, uid: &PodUid, timeline: &Timeline, finished
         priority as i64,
         serde_json::to_string(&Figures::of(timeline, finished))?,
     ])?;
+    Ok(())
+}
+
+/// The pod's labels, as JSON.
+pub(crate) fn labels(db: &Connection, pod: i64) -> Result<String> {
+    let sql = "SELECT labels FROM pods JOIN label_sets ON label_sets.id = label_set WHERE pods.id = ?";
+    Ok(db.prepare_cached(sql)?.query_row([pod], |row| row.get(0)).optional()?.unwrap_or_else(|| "{}".into()))
+}
+
+pub(crate) fn set_labels(db: &Connection, pod: i64, labels: &str) -> Result<()> {
+    let id = hash(labels);
+    if !db.prepare_cached("SELECT 1 FROM pods WHERE id = ? AND label_set = ?")?.exists([pod, id])? {
+        db.prepare_cached("INSERT OR IGNORE INTO label_sets VALUES (?, 0, ?)")?.execute((id, labels))?;
+        db.prepare_cached("UPDATE pods SET label_set = ? WHERE id = ?")?.execute([id, pod])?;
+    }
     Ok(())
 }
 

@@ -11,11 +11,15 @@ mod file;
 mod index;
 mod limits;
 mod observations;
+mod pack;
+mod packing;
+mod priority;
 mod query;
 mod queue;
 mod recovery;
 mod retention;
 mod rows;
+mod search;
 mod store;
 mod transaction;
 

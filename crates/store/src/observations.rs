@@ -4,7 +4,7 @@ use podvitals_model::{Observation, PodHistory, PodUid};
 use rusqlite::Connection;
 
 use crate::error::Result;
-use crate::eviction::Priority;
+use crate::priority::Priority;
 use crate::rows::{self, Loaded, append, find, rewrite};
 use crate::store::Store;
 
@@ -71,7 +71,7 @@ impl Store {
 
     /// The observations after `position` as lines of JSON, until they exceed `bytes`, with where they start and end.
     ///
-    /// A position of another epoch means nothing here, so then they start at the beginning.
+    /// A position of another epoch means nothing here, so then they start at the beginning. Packs are left out.
     pub fn read_after(&self, position: Position, bytes: usize) -> Result<(Position, String, Position)> {
         self.storage().recovering(|database| {
             let epoch = database.epoch;

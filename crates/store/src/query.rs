@@ -5,14 +5,18 @@ use std::fmt;
 use std::str::FromStr;
 
 use podvitals_model::service::Labels;
-use podvitals_model::{Code, Name, PodUid, Severity, Time, Timeline};
+use podvitals_model::timeline::Finding;
+use podvitals_model::{CauseCode, Code, Name, PodUid, Severity, Time, Timeline};
 use rusqlite::types::Value;
 use rusqlite::{Connection, params_from_iter};
 
 use crate::error::Result;
-use crate::eviction::Priority;
-use crate::index::service_mark;
+use crate::index::{cause_mark, finding_mark, service_mark};
+use crate::priority::Priority;
+use crate::search;
 use crate::store::Store;
+
+const IN_NAMESPACES: &str = "namespace IN (SELECT value FROM json_each(?))";
 
 /// Which pods to find. A pod must match every field that is set, and one whose API object was never seen matches none.
 #[derive(Clone, Debug, Default)]
@@ -31,6 +35,10 @@ pub struct Query {
     pub service: Option<ServiceRule>,
     /// With this finding.
     pub finding: Option<Code>,
+    /// With a finding that has this cause.
+    pub cause: Option<CauseCode>,
+    /// That wait for something, or have an active finding above `info`.
+    pub waiting: bool,
     /// With a finding at least this severe.
     pub severity: Option<Severity>,
     /// Changed at or after this time, or waiting, in a gap or with an active finding when it was last indexed.
@@ -41,7 +49,7 @@ pub struct Query {
     pub controllers: bool,
     /// With labels that pass all of these.
     pub labels: Vec<LabelRule>,
-    /// With this text in its `namespace/name`, workload, node or finding codes, in any case.
+    /// With this text in its `namespace/name`, workload, node, codes or kubectl's word for its state, in any case.
     pub search: Option<String>,
     /// In this state.
     pub state: Option<PodState>,
@@ -109,19 +117,16 @@ impl Store {
     pub fn find(&self, query: &Query, limit: usize) -> Result<Vec<(PodUid, Cursor)>> {
         let since = query.since.map(Time::as_nanos);
         self.read(|db| {
-            let mut changed = query.conditions()?;
+            let (all, index) = query.plan(db)?;
+            let mut changed = all.clone();
             changed.add("updated >= ?", since);
-            let mut found = changed.select(db, query.best_index(), limit)?;
+            let mut found = changed.select(db, index.unwrap_or_else(|| query.index_by_time()), limit)?;
             // Asked apart, since one OR would visit every pod that is older.
             if since.is_some() && found.len() < limit {
-                let mut ongoing = query.conditions()?;
+                let mut ongoing = all;
                 ongoing.add("updated < ?", since);
                 ongoing.add("worth >= ?", Some(Priority::Ongoing as i64));
-                found.extend(ongoing.select(
-                    db,
-                    query.narrow_index().unwrap_or("pods_by_worth"),
-                    limit - found.len(),
-                )?);
+                found.extend(ongoing.select(db, index.unwrap_or("INDEXED BY pods_by_worth"), limit - found.len())?);
             }
             Ok(found)
         })
@@ -129,14 +134,19 @@ impl Store {
 
     /// The namespaces that have pods here, in order.
     pub fn namespaces(&self) -> Result<Vec<String>> {
-        // One seek for each namespace, where DISTINCT would visit every pod.
-        let sql = "WITH RECURSIVE seen (name) AS (SELECT '' UNION ALL
-                       SELECT (SELECT min(namespace) FROM pods WHERE namespace > seen.name) FROM seen WHERE name NOTNULL)
-                   SELECT name FROM seen WHERE name != ''";
-        self.read(|db| Ok(db.prepare(sql)?.query_map([], |row| row.get(0))?.collect::<rusqlite::Result<_>>()?))
+        self.read(namespaces)
     }
 }
 
+fn namespaces(db: &Connection) -> Result<Vec<String>> {
+    // One seek for each namespace, where DISTINCT would visit every pod.
+    let sql = "WITH RECURSIVE seen (name) AS (SELECT '' UNION ALL
+                   SELECT (SELECT min(namespace) FROM pods WHERE namespace > seen.name) FROM seen WHERE name NOTNULL)
+               SELECT name FROM seen WHERE name != ''";
+    Ok(db.prepare_cached(sql)?.query_map([], |row| row.get(0))?.collect::<rusqlite::Result<_>>()?)
+}
+
+#[derive(Clone)]
 pub(crate) struct Conditions {
     clauses: Vec<&'static str>,
     pub(crate) values: Vec<Value>,
@@ -154,7 +164,8 @@ impl Conditions {
     pub(crate) fn add_labels(&mut self, rules: &[LabelRule]) -> Result<()> {
         for LabelRule { key, values, negated } in rules {
             self.clauses.push(
-                "EXISTS (SELECT 1 FROM json_each(labels) AS label WHERE label.key = ?
+                "EXISTS (SELECT 1 FROM label_sets, json_each(labels) AS label
+                         WHERE label_sets.id = label_set AND label.key = ?
                          AND (? OR label.value IN (SELECT value FROM json_each(?)))) != ?",
             );
             let values: [Value; 4] = [
@@ -175,10 +186,15 @@ impl Conditions {
         }
     }
 
+    fn add_twice(&mut self, clause: &'static str, value: Option<&String>) {
+        self.add(clause, value.cloned());
+        self.values.extend(value.cloned().map(Value::from));
+    }
+
     fn select(&self, db: &Connection, index: &str, limit: usize) -> Result<Vec<(PodUid, Cursor)>> {
         let clauses = self.sql();
         let mut select = db.prepare(&format!(
-            "SELECT uid, updated, id FROM pods INDEXED BY {index} WHERE {clauses}
+            "SELECT uid, updated, id FROM pods {index} WHERE {clauses}
              ORDER BY updated DESC, id DESC LIMIT {limit}"
         ))?;
         let rows = select.query_map(params_from_iter(&self.values), |row| {
@@ -189,10 +205,16 @@ impl Conditions {
 }
 
 impl Query {
-    /// Whether a pod that was found still passes `since`, `finding` and `severity`, by its timeline of now.
+    /// Whether a pod that was found still passes what time can change, by its timeline of now.
     pub fn matches(&self, timeline: &Timeline) -> bool {
         let findings = || timeline.findings.iter().filter(|finding| self.covers(timeline, finding.lasted_until()));
-        self.finding.is_none_or(|code| findings().any(|finding| finding.code == code))
+        let is_wanted = |finding: &Finding| {
+            self.finding.is_none_or(|code| finding.code == code)
+                && self.cause.is_none_or(|cause| finding.cause_code() == Some(cause))
+        };
+        let is_trouble = |finding: &Finding| finding.active && finding.severity > Severity::Info;
+        (self.finding.is_none() && self.cause.is_none() || findings().any(is_wanted))
+            && (!self.waiting || timeline.waiting.is_some() || findings().any(is_trouble))
             && self.severity.is_none_or(|least| findings().any(|finding| finding.severity >= least))
             && (timeline.waiting.is_some()
                 || timeline.assessment.gaps.iter().any(|gap| gap.end.is_none())
@@ -205,33 +227,67 @@ impl Query {
         self.since.is_none_or(|since| time >= since + timeline.pod.clock_offset_seconds.unwrap_or_default())
     }
 
+    /// Its conditions, and the index that leaves few pods to check, if one does.
+    ///
+    /// Without statistics SQLite prefers the index that saves a sort, however many pods it then has to visit.
+    fn plan(&self, db: &Connection) -> Result<(Conditions, Option<&'static str>)> {
+        let mut all = self.conditions()?;
+        let index = match self {
+            Self { name: Some(_), .. } => Some("INDEXED BY pods_by_name"),
+            Self { workload: Some(_), namespaces: known, .. } => {
+                let every = known.is_none().then(|| namespaces(db)).transpose()?;
+                all.add(IN_NAMESPACES, every.as_ref().map(serde_json::to_string).transpose()?);
+                Some("INDEXED BY pods_by_workload")
+            }
+            Self { node: Some(_), .. } => Some("INDEXED BY pods_by_node"),
+            Self { waiting: true, .. } => Some("INDEXED BY pods_by_worth"),
+            _ if let Some(texts) = self.texts()
+                && let Some(pods) = search::candidates(db, &texts)? =>
+            {
+                all.add("id IN (SELECT value FROM json_each(?))", Some(serde_json::to_string(&pods)?));
+                Some("NOT INDEXED")
+            }
+            _ => None,
+        };
+        Ok((all, index))
+    }
+
+    /// Texts of which a pod that matches has at least one.
+    fn texts(&self) -> Option<Vec<String>> {
+        let search =
+            self.search.as_ref().map(|text| search::synonyms(text).into_iter().chain([text.clone()]).collect());
+        search.or_else(|| Some(vec![self.cause.map(cause_mark).or(self.finding.map(finding_mark))?]))
+    }
+
     fn conditions(&self) -> Result<Conditions> {
         let mut all = Conditions::of("namespace != ''");
         // A controller has no name here, and is listed for its findings.
-        let with_controllers = self.controllers || self.workload.is_some() || self.finding.is_some();
+        let with_controllers =
+            self.controllers || self.workload.is_some() || self.finding.is_some() || self.cause.is_some();
         all.clauses.push(if with_controllers { "(name != '' OR codes != '')" } else { "name != ''" });
         match self.namespaces.as_deref() {
             Some([only]) => all.add("namespace = ?", Some(only.clone())),
-            many => {
-                all.add("namespace IN (SELECT value FROM json_each(?))", many.map(serde_json::to_string).transpose()?)
-            }
+            many => all.add(IN_NAMESPACES, many.map(serde_json::to_string).transpose()?),
         }
-        all.add("name = ?", self.name.clone());
+        all.add_twice("hash(name) >> 32 = hash(?) >> 32 AND name = ?", self.name.as_ref());
         all.add("workload_kind = ? COLLATE NOCASE", self.workload_kind.clone());
         all.add("workload = ?", self.workload.clone());
-        all.add("node = ?", self.node.clone());
+        all.add_twice("hash(node) >> 32 = hash(?) >> 32 AND node = ?", self.node.as_ref());
         if let Some(ServiceRule { name, selectors }) = &self.service {
             all.clauses.push(
                 "(EXISTS (SELECT 1 FROM json_each(?) AS selector WHERE selector.key = namespace AND selector.value != '{}'
                       AND NOT EXISTS (SELECT key, value FROM json_each(selector.value)
-                                      EXCEPT SELECT key, value FROM json_each(labels)))
+                                      EXCEPT SELECT key, value FROM label_sets, json_each(labels)
+                                             WHERE label_sets.id = label_set))
                   OR instr(codes, ?) AND (worth < ? OR namespace NOT IN (SELECT key FROM json_each(?))))",
             );
             let selectors = Value::from(serde_json::to_string(selectors)?);
             let (mark, unfinished) = (service_mark(name).into(), (Priority::Unfinished as i64).into());
             all.values.extend([selectors.clone(), mark, unfinished, selectors]);
         }
-        all.add("instr(codes, ?)", self.finding.map(|code| format!(" {code} ")));
+        all.add("instr(codes, ?)", self.finding.map(finding_mark));
+        all.add("instr(codes, ?)", self.cause.map(cause_mark));
+        all.add("worth >= ?", self.waiting.then_some(Priority::Ongoing as i64));
         all.add("severity >= ?", self.severity.map(|severity| severity as i64));
         if let Some(state) = self.state {
             let clause = match state {
@@ -241,8 +297,13 @@ impl Query {
             };
             all.add(clause, Some(Priority::Unfinished as i64));
         }
-        let haystack = "instr(lower(concat(namespace, '/', name, ' ', workload, ' ', node, codes)), lower(?))";
-        all.add(haystack, self.search.clone());
+        if let Some(text) = &self.search {
+            all.clauses.push(
+                "(instr(lower(concat(namespace, '/', name, ' ', workload, ' ', node, codes)), lower(?))
+                  OR codes != '' AND EXISTS (SELECT 1 FROM json_each(?) WHERE instr(codes, value)))",
+            );
+            all.values.extend([text.clone().into(), serde_json::to_string(&search::synonyms(text))?.into()]);
+        }
         all.add_labels(&self.labels)?;
         all.add("ifnull(figures ->> 't' <= ?, TRUE)", self.until.map(|until| until.as_nanos() / 1_000_000));
         if let Some(Cursor { updated, id }) = self.after {
@@ -252,18 +313,8 @@ impl Query {
         Ok(all)
     }
 
-    /// Without statistics SQLite prefers the index that saves a sort, however many pods it then has to visit.
-    fn best_index(&self) -> &'static str {
+    fn index_by_time(&self) -> &'static str {
         let is_one_namespace = self.namespaces.as_ref().is_some_and(|namespaces| namespaces.len() == 1);
-        self.narrow_index().unwrap_or(if is_one_namespace { "pods_by_namespace" } else { "pods_by_time" })
-    }
-
-    fn narrow_index(&self) -> Option<&'static str> {
-        match self {
-            Self { name: Some(_), .. } => Some("pods_by_name"),
-            Self { workload: Some(_), .. } => Some("pods_by_workload"),
-            Self { node: Some(_), .. } => Some("pods_by_node"),
-            _ => None,
-        }
+        if is_one_namespace { "INDEXED BY pods_by_namespace" } else { "INDEXED BY pods_by_time" }
     }
 }

@@ -3,9 +3,11 @@
 use podvitals_model::{PodUid, Span, Time, Timeline};
 use rusqlite::{Connection, OptionalExtension};
 
+use crate::database::epoch;
 use crate::error::Result;
-use crate::eviction::Priority;
 use crate::observations::StoredPod;
+use crate::priority::Priority;
+use crate::rows::Version;
 use crate::store::Store;
 use crate::{index, rows};
 
@@ -33,14 +35,15 @@ pub struct Review {
     /// These tell what has happened to it since it was taken.
     epoch: i64,
     id: i64,
-    last_sequence: i64,
+    version: Version,
     retry: Time,
 }
 
 impl Store {
     /// Makes the node's unfinished pods due.
     pub fn review_node(&self, node: &str, due: Time) -> Result<()> {
-        let sql = "UPDATE pods INDEXED BY pods_by_node SET due = ?2 WHERE node = ?1 AND worth >= ?3 AND ifnull(due > ?2, TRUE)";
+        let sql = "UPDATE pods INDEXED BY pods_by_node SET due = ?2
+                   WHERE hash(node) >> 32 = hash(?1) >> 32 AND node = ?1 AND worth >= ?3 AND ifnull(due > ?2, TRUE)";
         self.write(|db| {
             Ok(db.prepare_cached(sql)?.execute((node, due.as_nanos(), Priority::Unfinished as i64)).map(drop)?)
         })
@@ -54,7 +57,7 @@ impl Store {
 
     /// The nodes that have unfinished pods.
     pub fn busy_nodes(&self) -> Result<Vec<String>> {
-        let sql = "SELECT DISTINCT node FROM pods INDEXED BY pods_by_node WHERE node NOTNULL AND worth >= ?";
+        let sql = "SELECT DISTINCT node FROM pods INDEXED BY pods_by_worth WHERE node NOTNULL AND worth >= ?";
         self.read(|db| {
             Ok(db
                 .prepare(sql)?
@@ -86,8 +89,8 @@ impl Store {
             let mut select = db.prepare_cached("SELECT id FROM pods WHERE uid = ?")?;
             let Some(id) = select.query_row([uid], |row| row.get(0)).optional()? else { return Ok(None) };
             let pod = StoredPod::load(db, id, PodUid::new(uid))?;
-            let (epoch, last_sequence, is_amended) = (epoch(db)?, rows::last_sequence(db, id)?, pod.has_superseded);
-            Ok(Some(Review { pod, is_amended, listing: Listing::Live, next: None, epoch, id, last_sequence, retry }))
+            let (epoch, version, is_amended) = (epoch(db)?, Version::of(db, id)?, pod.has_superseded);
+            Ok(Some(Review { pod, is_amended, listing: Listing::Live, next: None, epoch, id, version, retry }))
         };
         self.read(|db| taken.iter().filter_map(|uid| load(db, uid).transpose()).collect())
     }
@@ -98,19 +101,17 @@ impl Store {
     }
 }
 
-fn epoch(db: &Connection) -> Result<i64> {
-    Ok(db.prepare_cached("SELECT value FROM meta WHERE key = 'epoch'")?.query_row([], |row| row.get(0))?)
-}
-
 fn conclude(db: &Connection, review: &Review, timeline: &Timeline) -> Result<bool> {
     let (StoredPod { history, owner, is_orphan, note, .. }, id) = (&review.pod, review.id);
     let mut same = db.prepare_cached("SELECT 1 FROM pods WHERE id = ? AND uid = ? AND owner IS ? AND orphan = ?")?;
     if epoch(db)? != review.epoch || !same.exists((id, history.uid().as_str(), owner, is_orphan))? {
         return Ok(false);
     }
-    let is_unchanged = rows::last_sequence(db, id)? == review.last_sequence;
-    if review.is_amended {
-        rows::rewrite(db, history, review.last_sequence)?;
+    let version = Version::of(db, id)?;
+    let is_unchanged = version == review.version;
+    // A new pack may hold what the review did not see.
+    if review.is_amended && version.pack == review.version.pack {
+        rows::rewrite(db, history, review.version.last_sequence)?;
     }
     if review.listing == Listing::Unlisted {
         let latest = history.observations().last().map_or(Time::MAX, |observation| observation.time);

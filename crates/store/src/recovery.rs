@@ -16,8 +16,9 @@ use tracing::{debug, error, info};
 
 use crate::database::Database;
 use crate::error::{Error, Result};
-use crate::eviction::{self, Priority};
 use crate::limits::Limits;
+use crate::priority::Priority;
+use crate::{eviction, index, rows};
 
 /// How long a store stays in memory before it tries its file again.
 pub(crate) const RETRY_FILE_AFTER: Duration = Duration::from_secs(300);
@@ -34,7 +35,7 @@ fn fault(error: &Error) -> Option<Fault> {
         Error::Sqlite(IntegralValueOutOfRange(..) | InvalidColumnType(..) | QueryReturnedNoRows | Utf8Error(..)) => {
             Some(Fault::Damaged)
         }
-        Error::Schema => Some(Fault::Damaged),
+        Error::Schema | Error::Pack => Some(Fault::Damaged),
         Error::Sqlite(error) => match error.sqlite_error_code()? {
             ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase => Some(Fault::Damaged),
             ErrorCode::DiskFull | ErrorCode::SystemIoFailure | ErrorCode::ReadOnly | ErrorCode::CannotOpen => {
@@ -173,19 +174,39 @@ impl Storage {
 /// Copies the pods of at least that priority, as many as fit. A pod that cannot be read does not stop the others.
 fn copy(from: &Database, to: &Database, least: Priority) -> Result<()> {
     let (from, mut connection) = (from.writer(), to.writer());
-    let mut pods = from.prepare("SELECT * FROM pods NOT INDEXED WHERE worth >= ?")?;
-    let columns: Vec<String> = pods.column_names().skip(1).map(String::from).collect();
+    let columns = [
+        "uid",
+        "mirror_uid",
+        "namespace",
+        "name",
+        "workload_kind",
+        "workload",
+        "node",
+        "codes",
+        "severity",
+        "start_took",
+        "updated",
+        "worth",
+        "owner",
+        "due",
+        "counted",
+        "orphan",
+        "figures",
+        "reducible",
+    ];
+    let names = columns.join(", ");
+    let marks = (1..=columns.len()).map(|number| format!("?{number}")).collect::<Vec<_>>().join(", ");
+    let mut pods = from.prepare(&format!("SELECT id, {names} FROM pods NOT INDEXED WHERE worth >= ?"))?;
     let upsert = format!(
-        "INSERT INTO pods ({names}) VALUES ({marks}) ON CONFLICT (uid) DO UPDATE SET ({names}) = ({marks}) RETURNING id",
-        names = columns.join(", "),
-        marks = (1..=columns.len()).map(|number| format!("?{number}")).collect::<Vec<_>>().join(", "),
+        "INSERT INTO pods ({names}) VALUES ({marks})
+         ON CONFLICT (uid) DO UPDATE SET ({names}, searchable) = ({marks}, FALSE) RETURNING id"
     );
     let (mut rows, mut outcome) = (pods.query([least as i64])?, Ok(()));
     while let Some(row) = rows.next()? {
         let values = (1..=columns.len()).map(|column| row.get(column)).collect::<rusqlite::Result<Vec<Value>>>()?;
         let transaction = connection.transaction()?;
         let id = transaction.query_row(&upsert, params_from_iter(values), |row| row.get(0))?;
-        outcome = outcome.and(copy_observations(&from, row.get(0)?, &transaction, id));
+        outcome = outcome.and(copy_history(&from, row.get(0)?, &transaction, id));
         let evicted = eviction::fit(&transaction, to.capacity)?;
         transaction.commit()?;
         if evicted > 0 && !to.durable {
@@ -195,15 +216,8 @@ fn copy(from: &Database, to: &Database, least: Priority) -> Result<()> {
     outcome
 }
 
-fn copy_observations(from: &Connection, old_id: i64, to: &Connection, new_id: i64) -> Result<()> {
-    let mut select = from.prepare_cached("SELECT slot, time, shipped, body FROM observations WHERE pod = ?")?;
-    let mut rows = select.query([old_id])?;
-    while let Some(row) = rows.next()? {
-        let (slot, time, shipped, body): (i64, i64, bool, String) = row.try_into()?;
-        to.prepare_cached(
-            "INSERT OR REPLACE INTO observations (pod, slot, time, shipped, body) VALUES (?, ?, ?, ?, ?)",
-        )?
-        .execute((new_id, slot, time, shipped, body))?;
-    }
-    Ok(())
+/// As rows, which add to any that are there.
+fn copy_history(from: &Connection, old_id: i64, to: &Connection, new_id: i64) -> Result<()> {
+    rows::lines(from, old_id)?.iter().try_for_each(|line| rows::insert_line(to, new_id, line))?;
+    index::set_labels(to, new_id, &index::labels(from, old_id)?)
 }

@@ -4,7 +4,8 @@ use podvitals_model::Time;
 use rusqlite::Connection;
 
 use crate::error::Result;
-use crate::eviction::{Priority, drop_pod, pragma};
+use crate::eviction::{drop_pod, pragma};
+use crate::priority::Priority;
 use crate::recovery::{RETRY_FILE_AFTER, expire_damaged};
 use crate::store::Store;
 

@@ -5,9 +5,10 @@ use std::collections::HashMap;
 use podvitals_model::policy::ReplacementKey;
 use podvitals_model::{Observation, PodHistory, PodUid, Time};
 use rusqlite::{Connection, OptionalExtension};
-use siphasher::sip::SipHasher13;
 
+use crate::database::hash;
 use crate::error::Result;
+use crate::pack::{self, Line};
 
 /// An observation as it is stored.
 pub struct Row<'a> {
@@ -19,7 +20,6 @@ pub struct Row<'a> {
 impl<'a> Row<'a> {
     /// `observation` is `None` for a kind that this release does not know.
     pub fn new(time: Time, observation: Option<&Observation>, body: &'a str) -> Self {
-        let hash = |text: &str| SipHasher13::new().hash(text.as_bytes()).cast_signed();
         let slot = match observation.and_then(Observation::replacement_key) {
             // These come without end, so they are replaced here and now. The text is part of the format.
             Some((Some(container), ReplacementKey::Totals { since })) => {
@@ -71,17 +71,54 @@ pub(crate) struct Loaded {
 pub(crate) fn load(db: &Connection, id: i64, uid: PodUid) -> Result<Loaded> {
     let mut select = db.prepare_cached("SELECT body FROM observations WHERE pod = ?")?;
     let rows = select.query_map([id], |row| Ok(parse(row)))?;
-    let mut observations = rows.filter_map(|row| row.transpose()).collect::<rusqlite::Result<Vec<_>>>()?;
+    let mut loose = rows.filter_map(|row| row.transpose()).collect::<rusqlite::Result<Vec<_>>>()?;
     // In order, each lands at the history's end.
-    observations.sort_unstable();
-    let (mut history, stored) = (PodHistory::new(uid), observations.len());
-    history.extend(observations);
-    Ok(Loaded { has_superseded: history.observations().len() < stored, history })
+    loose.sort_unstable();
+    let mut history = PodHistory::new(uid);
+    history.extend(pack::observations(db, id)?);
+    let (packed, stored) = (history.observations().len(), loose.len());
+    history.extend(loose);
+    // What a row replaces in a pack goes when the pod is next packed.
+    Ok(Loaded { has_superseded: packed == 0 && history.observations().len() < stored, history })
 }
 
-pub(crate) fn last_sequence(db: &Connection, id: i64) -> Result<i64> {
-    let sql = "SELECT ifnull(max(sequence), 0) FROM observations WHERE pod = ?";
-    Ok(db.prepare_cached(sql)?.query_row([id], |row| row.get(0))?)
+/// All that is stored of the pod, in its pack and in rows.
+pub(crate) fn lines(db: &Connection, id: i64) -> Result<Vec<Line>> {
+    let mut select = db.prepare_cached("SELECT body, shipped FROM observations WHERE pod = ?")?;
+    let loose = select.query_map([id], |row| Ok(Line::new(row.get(0)?, row.get(1)?)))?;
+    Ok(pack::lines(db, id)?.into_iter().map(Ok).chain(loose).collect::<rusqlite::Result<_>>()?)
+}
+
+pub(crate) fn insert_line(db: &Connection, id: i64, Line { observation, body, shipped }: &Line) -> Result<()> {
+    let time = observation.as_ref().map(|known| known.time).unwrap_or_default();
+    Row::new(time, observation.as_ref(), body).insert(db, id, *shipped).map(drop)
+}
+
+/// Turns those lines of the pod's pack that `stays` picks into rows, and removes the pack.
+pub(crate) fn unpack(db: &Connection, id: i64, stays: impl Fn(&Line) -> bool) -> Result<()> {
+    pack::lines(db, id)?.iter().filter(|line| stays(line)).try_for_each(|line| insert_line(db, id, line))?;
+    Ok(db.prepare_cached("UPDATE pods SET pack = NULL WHERE id = ? AND pack NOTNULL")?.execute([id]).map(drop)?)
+}
+
+/// It changes with anything that is stored of a pod's history.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Version {
+    uid: String,
+    is_reducible: bool,
+    pub(crate) pack: Option<i64>,
+    rows: i64,
+    pub(crate) last_sequence: i64,
+}
+
+impl Version {
+    pub(crate) fn of(db: &Connection, id: i64) -> Result<Self> {
+        let sql = "SELECT uid, reducible, pack, loose.* FROM pods,
+                       (SELECT count(*), ifnull(max(sequence), 0) FROM observations WHERE pod = ?1) AS loose
+                   WHERE id = ?1";
+        let row = db.prepare_cached(sql)?.query_row([id], |row| row.try_into()).optional()?;
+        let (uid, is_reducible, pack, rows, last_sequence) = row.unwrap_or_default();
+        Ok(Self { uid, is_reducible, pack, rows, last_sequence })
+    }
 }
 
 /// `None` for a kind that a newer release added.
@@ -94,12 +131,25 @@ pub(crate) fn rewrite(db: &Connection, history: &PodHistory, through: i64) -> Re
     let Some(first) = history.observations().first() else { return Ok(()) };
     let id = pod_id(db, history.uid(), first.time)?;
     let mut unsaved: HashMap<usize, &Observation> = history.observations().iter().enumerate().collect();
+    let mut take = |stored: &Observation| {
+        history.observations().binary_search(stored).ok().and_then(|place| unsaved.remove(&place)).is_some()
+    };
+    let is_replaced = |stored: &Observation| {
+        let key = stored.replacement_key();
+        key.is_some() && history.observations().iter().any(|kept| kept.replacement_key() == key)
+    };
+    let packed = pack::observations(db, id)?;
+    if packed.iter().all(|stored| history.contains(stored) || is_replaced(stored)) {
+        packed.iter().for_each(|stored| _ = take(stored));
+    } else {
+        unpack(db, id, |line| line.observation.as_ref().is_none_or(|stored| history.contains(stored)))?;
+    }
     let mut select = db.prepare_cached("SELECT body, sequence FROM observations WHERE pod = ?")?;
     let mut superseded = Vec::<i64>::new();
     let mut rows = select.query([id])?;
     while let Some(row) = rows.next()? {
         let Some(stored) = parse(row) else { continue };
-        if history.observations().binary_search(&stored).ok().and_then(|place| unsaved.remove(&place)).is_none() {
+        if !take(&stored) {
             superseded.push(row.get(1)?);
         }
     }

@@ -4,8 +4,8 @@ use podvitals_model::{Observation, PodUid, Time};
 use rusqlite::{Connection, OptionalExtension};
 
 use crate::error::Result;
-use crate::eviction::Priority;
 use crate::observations::Position;
+use crate::priority::Priority;
 use crate::rows::{self, Row};
 use crate::store::Store;
 
@@ -54,7 +54,7 @@ impl Transaction<'_> {
         Ok(entry(self.0, uid)?)
     }
 
-    /// Adds an observation that was made here, and says whether it was new.
+    /// Adds an observation that was made here, and says whether it was new. One that is in a pack passes for new.
     pub fn append(&self, observation: &Observation) -> Result<bool> {
         Ok(rows::append(self.0, observation)?.is_some())
     }
@@ -66,11 +66,13 @@ impl Transaction<'_> {
 
     /// Removes all that agents have sent of the pod.
     pub fn remove_shipped(&self, pod: &PodEntry) -> Result<()> {
+        rows::unpack(self.0, pod.id, |_| true)?;
         Ok(self.0.execute("DELETE FROM observations WHERE pod = ? AND shipped", [pod.id]).map(drop)?)
     }
 
     /// Removes those of the pod's observations that were made here and that `goes` picks.
     pub fn remove_own(&self, pod: &PodEntry, goes: impl Fn(&Observation) -> bool) -> Result<()> {
+        rows::unpack(self.0, pod.id, |_| true)?;
         let mut select =
             self.0.prepare_cached("SELECT body, sequence FROM observations WHERE pod = ? AND NOT shipped")?;
         let own = select.query_map([pod.id], |row| Ok((rows::parse(row), row.get::<_, i64>(1)?)))?;
@@ -82,6 +84,12 @@ impl Transaction<'_> {
         Ok(())
     }
 
+    /// Spares the pod from being reduced. What is added next is also known to be new, or not.
+    pub fn keep_whole(&self, pod: &PodEntry) -> Result<()> {
+        rows::unpack(self.0, pod.id, |_| true)?;
+        Ok(self.0.execute("UPDATE pods SET reducible = FALSE WHERE id = ?", [pod.id]).map(drop)?)
+    }
+
     /// Notes that this node ships the pod, from its present store.
     pub fn set_owner(&self, pod: &PodEntry, node: &str) -> Result<()> {
         let sql = "UPDATE pods SET owner = ?, orphan = FALSE WHERE id = ?";
@@ -91,7 +99,7 @@ impl Transaction<'_> {
     /// Marks the unfinished pods that the node ships as orphans, and makes them due.
     pub fn orphan_pods_of(&self, node: &str, due: Time) -> Result<()> {
         let sql = "UPDATE pods INDEXED BY pods_by_node SET orphan = TRUE, due = min(ifnull(due, ?3), ?3)
-                   WHERE node = ?1 AND worth >= ?2 AND owner = ?1";
+                   WHERE hash(node) >> 32 = hash(?1) >> 32 AND node = ?1 AND worth >= ?2 AND owner = ?1";
         Ok(self.0.prepare_cached(sql)?.execute((node, Priority::Unfinished as i64, due.as_nanos())).map(drop)?)
     }
 

@@ -92,6 +92,7 @@ pub(super) fn visit(Observation { time, fact, .. }: &mut Observation, mut each: 
         | Fact::Created
         | Fact::Adopted
         | Fact::Released
+        | Fact::Reduced
         | Fact::Named(_)
         | Fact::Serves(_)
         | Fact::ClockOffset(_)

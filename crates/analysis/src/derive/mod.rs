@@ -53,6 +53,7 @@ pub(crate) fn outline<'a>(history: &PodHistory, pod: &'a Pod<'a>) -> Outline<'a>
         gaps: gaps(pod),
         events: Vec::new(),
         assessment: timeline::Assessment::default(),
+        reduced: pod.facts.is_reduced,
         findings,
         waiting,
         stages,

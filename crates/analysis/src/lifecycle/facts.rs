@@ -54,6 +54,7 @@ pub(crate) struct PodFacts<'a> {
     pub steps: Steps,
     pub elided: Vec<&'a Elided>,
     pub past: Vec<At<'a, PastFindings>>,
+    pub is_reduced: bool,
 }
 
 /// Facts about one container ID: a run, or a sandbox.
@@ -115,6 +116,7 @@ pub(super) fn sort<'a>(history: &'a PodHistory) -> (PodFacts<'a>, FactsById<'a>)
             Fact::Gap(gap) => pod.gaps.push(*gap),
             Fact::Elided(elided) => pod.elided.push(elided),
             Fact::Past(fact) => pod.past.push(At { time, fact }),
+            Fact::Reduced => pod.is_reduced = true,
             Fact::Created => of_run(&mut |run| run.created = run.created.or(Some(time))),
             Fact::Adopted => of_run(&mut |run| run.adopted = Some(time)),
             Fact::Released => of_run(&mut |run| run.released = Some(time)),

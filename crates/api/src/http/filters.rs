@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::str::FromStr;
 
-use podvitals_model::{Code, Severity, Span, Time};
+use podvitals_model::{CauseCode, Code, Severity, Span, Time};
 use podvitals_store::{LabelRule, Query, ServiceRule};
 
 use super::fleet::Scope;
@@ -29,6 +29,10 @@ pub(super) struct Filters {
     node: String,
     /// Pods, or controllers, with a finding of this code.
     finding: String,
+    /// Pods, or controllers, with a finding that has this cause, such as `no_space`.
+    cause: String,
+    /// With `true`, pods that wait for something now, or have an active finding above `info`.
+    waiting: String,
     /// Pods with a finding at least this severe: `info`, `warning` or `critical`.
     severity: String,
     /// Pods that wait, have an active finding, or to which something happened since then: a duration such as `90s`,
@@ -39,7 +43,8 @@ pub(super) struct Filters {
     until: String,
     /// Pods whose labels match, written as for `kubectl -l`.
     label_selector: String,
-    /// Pods with this text in their `namespace/name`, workload, node or finding codes, in any case.
+    /// Pods with this text in their `namespace/name`, workload, node, finding codes or cause codes, in any case.
+    /// What kubectl shows is understood too, such as `OOMKilled`, `CrashLoopBackOff`, `Pending` or `SIGTERM`.
     search: String,
     /// With `true`, also the controllers that have a finding of their own, as items with no `pod.name`.
     controllers: String,
@@ -125,6 +130,8 @@ impl Filters {
             finding: optional("finding", &self.finding, |code| {
                 Code::from_str(code).or(Err("no finding has that code"))
             })?,
+            cause: optional("cause", &self.cause, |code| CauseCode::from_str(code).or(Err("no cause has that code")))?,
+            waiting: optional("waiting", &self.waiting, str::parse::<bool>)?.unwrap_or_default(),
             severity: optional("severity", &self.severity, |word| {
                 Severity::from_str(word).or(Err("write info, warning or critical"))
             })?,

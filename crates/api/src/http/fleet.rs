@@ -1,5 +1,6 @@
 //! The report on many workloads. It reads the index, and derives only the pods whose findings it shows.
 
+use std::iter::successors;
 use std::time::{Duration, Instant};
 
 use podvitals_analysis::Analyze;
@@ -33,13 +34,8 @@ impl Answers {
         let (mut ranking, mut workloads, mut uncounted_pods) = (Ranking::new(*limit), 0_u32, 0_u32);
         for namespace in namespaces {
             uncounted_pods = uncounted_pods.saturating_add(self.catch_up(namespace, query.since, now, deadline)?);
-            let mut workload = Workload::default();
-            while let Some(next) = self.store.next_workload(namespace, &workload)? {
-                workload = next;
-                let Some(Totals { harm, pods, newest, blame }) = self.totals(namespace, &workload, query, until)?
-                else {
-                    continue;
-                };
+            for totals in self.totals(namespace, query, until) {
+                let (workload, Totals { harm, pods, newest, blame }) = totals?;
                 workloads = workloads.saturating_add(1);
                 if ranking.admits(&harm) {
                     let group = match group_by {
@@ -48,7 +44,7 @@ impl Answers {
                         }
                         None => Some(namespace.into()),
                     };
-                    let (namespace, workload) = (namespace.into(), workload.clone());
+                    let namespace = namespace.into();
                     ranking
                         .add(WorkloadHarm { namespace, workload, group, pods, harm, finding: None, pod: None }, blame);
                 }
@@ -68,20 +64,27 @@ impl Answers {
         })
     }
 
+    /// Those of the namespace's workloads that the query asks for, one at a time.
     fn totals(
         &self,
         namespace: &str,
-        workload: &Workload,
         query: &Query,
         until: Time,
-    ) -> Result<Option<Totals<PodId>>> {
-        let is_wanted = query.workload.as_ref().is_none_or(|name| workload.name == *name)
-            && query.workload_kind.as_ref().is_none_or(|kind| workload.kind.eq_ignore_ascii_case(kind));
-        if !is_wanted {
-            return Ok(None);
-        }
-        let new = || Tally::new(query.since.unwrap_or_default(), until);
-        Ok(self.store.fold_figures((namespace, workload), query, new, Tally::add)?.finish())
+    ) -> impl Iterator<Item = Result<(Workload, Totals<PodId>)>> {
+        let next = move |after: &str| self.store.next_workload(namespace, after).transpose();
+        let first = query.workload.clone().map(Ok).or_else(|| next(""));
+        let names = successors(first, move |last| {
+            last.as_ref().ok().filter(|_| query.workload.is_none()).and_then(|last| next(last))
+        });
+        let new = move || Tally::new(query.since.unwrap_or_default(), until);
+        names.flat_map(move |name| {
+            match name.and_then(|name| self.store.fold_figures((namespace, &name), query, new, Tally::add)) {
+                Ok(kinds) => {
+                    kinds.into_iter().filter_map(|(workload, tally)| Some(Ok((workload, tally.finish()?)))).collect()
+                }
+                Err(error) => vec![Err(error)],
+            }
+        })
     }
 
     fn explain(&self, item: &mut WorkloadHarm, blame: &Blame<PodId>, until: Time, now: Time) -> Result<()> {

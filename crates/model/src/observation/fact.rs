@@ -80,6 +80,8 @@ facts! {
         Sample(Box<Totals>),
         /// Findings whose evidence was dropped to keep the history bounded. A later one replaces it.
         Past(Box<PastFindings>),
+        /// The pod ended with no finding, and the hub has dropped what rollouts, advice and reports do not need.
+        Reduced,
         /// The container began to listen on a TCP port.
         Listening(Listener),
         /// The container's last failed calls.

@@ -60,7 +60,7 @@ fn a_file_that_is_no_store_is_set_aside_until_its_retention_ends() {
         |directory| fs::File::options().write(true).open(file(directory)).unwrap().set_len(5000).unwrap(),
         |directory| execute(directory, "DROP TABLE meta"),
         |directory| execute(directory, "DROP INDEX pods_by_name"),
-        |directory| execute(directory, "ALTER TABLE pods DROP COLUMN labels"),
+        |directory| execute(directory, "ALTER TABLE shippers RENAME COLUMN heard TO seen"),
         |directory| execute(directory, "PRAGMA user_version = -1"),
     ];
     for (case, ruin) in ruins.into_iter().enumerate() {

@@ -2,7 +2,6 @@
 
 use podvitals_analysis::Analyze;
 use podvitals_model::figures::Figures;
-use podvitals_model::observation::Workload;
 use podvitals_model::{Code, recording};
 use podvitals_store::{FORMAT, Position, Query, Row, Transaction};
 use serde_json::Value;
@@ -78,6 +77,20 @@ fn an_observation_still_lands_on_the_row_that_an_earlier_release_gave_it() {
 }
 
 #[test]
+fn no_pod_of_a_format_that_kept_all_is_ever_reduced() {
+    for directory in [1, 2].map(copy_of) {
+        // As if they had all ended well.
+        let sql = "UPDATE pods SET worth = 0, severity = NULL, due = NULL";
+        rusqlite::Connection::open(file(&directory)).unwrap().execute_batch(sql).unwrap();
+        let store = open(&directory);
+        let before = histories(&store);
+        store.pack(LATER, |history| history.retain(|_| false)).unwrap();
+        assert!(before.len() >= PODS.len() && before.iter().all(|history| !history.observations().is_empty()));
+        assert_eq!((histories(&store), rows(&store)), (before, 0));
+    }
+}
+
+#[test]
 fn every_format_is_migrated_to_the_tables_of_a_new_store() {
     let columns = |directory: TempDir| {
         drop(open(&directory));
@@ -109,10 +122,11 @@ fn the_figures_of_every_later_format_are_read() {
     for directory in (2..=FORMAT).map(copy_of) {
         let (store, mut codes) = (open(&directory), Vec::new());
         for namespace in store.namespaces().unwrap() {
-            let mut workload = Workload::default();
+            let mut workload = String::new();
             while let Some(next) = store.next_workload(&namespace, &workload).unwrap() {
                 let add = |codes: &mut Vec<Code>, _, pod: &Figures| codes.extend(pod.troubles().map(|it| it.kind.0));
-                codes.extend(store.fold_figures((&namespace, &next), &Query::default(), Vec::new, add).unwrap());
+                let kinds = store.fold_figures((&namespace, &next), &Query::default(), Vec::new, add).unwrap();
+                codes.extend(kinds.into_iter().flat_map(|(_, codes)| codes));
                 workload = next;
             }
         }
@@ -126,8 +140,11 @@ fn write_fixture() {
     let directory = tempfile::tempdir().unwrap();
     let store = open(&directory);
     for ((scenario, _), sequence) in PODS.into_iter().zip(0..) {
-        let path = format!("{}/../../tests/recordings/{scenario}.jsonl", env!("CARGO_MANIFEST_DIR"));
-        let text = fs::read_to_string(path).unwrap();
+        if sequence == 4 {
+            // So that it has both packs and rows.
+            store.pack(LATER, |_| {}).unwrap();
+        }
+        let text = recording_text(scenario);
         let recording = recording::read(&text).unwrap();
         let now = recording.as_of;
         let receive = |writes: &Transaction| {

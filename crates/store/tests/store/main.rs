@@ -4,18 +4,23 @@
 
 mod faults;
 mod format;
+mod packing;
 mod queue;
 mod retention;
+mod search;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use podvitals_analysis::Analyze;
 use podvitals_model::observation::{Delivery, NodeChange, PodSpec};
+use podvitals_model::recording::{self, Recording};
 use podvitals_model::{Fact, Observation, PodHistory, PodUid, Span, Time};
-use podvitals_store::{Limits, Store};
+use podvitals_store::{Limits, Position, Query, Store};
 
 const START: Time = Time::from_nanos(1_767_225_600_000_000_000);
+/// Long after every recording.
+const LATER: Time = Time::from_nanos(2_000_000_000_000_000_000);
 
 #[derive(Clone, Copy, PartialEq)]
 enum State {
@@ -49,6 +54,26 @@ fn add(store: &Store, name: &str, state: State, seconds: i64) {
         (state != State::Running, (state == State::Troubled).into())
     );
     store.save(&history, &timeline).unwrap();
+}
+
+/// The pods of a scenario's recording, and its time.
+fn recorded(scenario: &str) -> Recording {
+    recording::read(&recording_text(scenario)).unwrap()
+}
+
+fn recording_text(scenario: &str) -> String {
+    fs::read_to_string(format!("{}/../../tests/recordings/{scenario}.jsonl", env!("CARGO_MANIFEST_DIR"))).unwrap()
+}
+
+/// Every pod's history.
+fn histories(store: &Store) -> Vec<PodHistory> {
+    let pods = store.find(&Query { controllers: true, ..Query::default() }, 5000).unwrap();
+    pods.iter().map(|(uid, _)| store.load(uid).unwrap().unwrap()).collect()
+}
+
+/// How many observations are not in a pack.
+fn rows(store: &Store) -> usize {
+    store.read_after(Position::default(), usize::MAX).unwrap().1.lines().count()
 }
 
 fn has(store: &Store, name: &str) -> bool {

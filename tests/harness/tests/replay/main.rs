@@ -5,6 +5,7 @@ mod counting;
 mod coverage;
 mod forward_steps;
 mod properties;
+mod reduction;
 mod stepped_clock;
 
 use std::fs;

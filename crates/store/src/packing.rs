@@ -1,0 +1,172 @@
+//! Moves the rows of pods that have come to rest into packs. It is for the hub: an agent ships from its rows.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+
+use podvitals_model::{PodHistory, PodUid, Span, Time};
+use rusqlite::{Connection, OptionalExtension};
+
+use crate::database::{epoch, hash};
+use crate::error::Result;
+use crate::pack::{self, Line};
+use crate::priority::Priority;
+use crate::rows::{self, Version};
+use crate::search;
+use crate::store::Store;
+
+/// Late Events have come by then.
+const SETTLED: Span = Span::secs(20);
+/// A running pod is packed when it has this many rows, and the first is this old. Most short pods are packed once.
+const LOOSE: (u32, Span) = (12, Span::secs(600));
+/// For this long after its end, somebody may well look at a healthy pod.
+const WHOLE: Span = Span::secs(3600);
+/// Pods that are picked at once, and that one transaction takes.
+const PASS: usize = 50_000;
+const BATCH: usize = 64;
+
+/// Takes out of a history what need not be kept.
+type Reduce<'a> = &'a dyn Fn(&mut PodHistory);
+
+/// A pack that is yet to be stored.
+struct Pack {
+    pod: i64,
+    /// What it was made of.
+    version: Version,
+    template: i64,
+    body: Vec<u8>,
+    is_reduced: bool,
+}
+
+/// Those that a batch uses, as they are stored.
+type Templates = HashMap<i64, Vec<u8>>;
+
+impl Store {
+    /// Packs the pods that have come to rest, and adds new ones to the index for searches. Call it every minute or so.
+    ///
+    /// `reduce` gets each pod that ended over an hour ago with no finding, once.
+    pub fn pack(&self, now: Time, reduce: impl Fn(&mut PodHistory)) -> Result<()> {
+        loop {
+            let (pods, mut packed) = (self.read(|db| due(db, now))?, 0);
+            for pods in pods.chunks(BATCH) {
+                packed += self.pack_batch(pods, now, &reduce)?;
+            }
+            while self.write(search::catch_up)? {}
+            if packed < PASS / 2 {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Other writers go on while it compresses. Returns how many pods they left alone meanwhile.
+    fn pack_batch(&self, pods: &[i64], now: Time, reduce: Reduce) -> Result<usize> {
+        let (read_in, packs, templates) = self.read(|db| {
+            let (mut packs, mut templates) = (Vec::new(), Templates::new());
+            for pod in pods {
+                let reduce = is_to_reduce(db, *pod, now)?.then_some(reduce);
+                packs.extend(make(db, *pod, reduce, &mut templates)?);
+            }
+            Ok((epoch(db)?, packs, templates))
+        })?;
+        self.write(|db| {
+            let packs = if epoch(db)? == read_in { &packs[..] } else { &[] };
+            packs.iter().map(|pack| store(db, pack, &templates).map(usize::from)).sum()
+        })
+    }
+}
+
+/// Packs one pod within the caller's transaction.
+pub(crate) fn pack_now(db: &Connection, pod: i64) -> Result<()> {
+    let mut templates = Templates::new();
+    make(db, pod, None, &mut templates)?.iter().try_for_each(|pack| store(db, pack, &templates).map(drop))
+}
+
+fn due(db: &Connection, now: Time) -> Result<Vec<i64>> {
+    let sql =
+        "SELECT id FROM (SELECT pod, count(*) AS loose FROM observations GROUP BY pod) CROSS JOIN pods ON id = pod
+               WHERE iif(worth < ?1, updated < ?2,
+                         loose >= ?3 AND (SELECT min(time) FROM observations WHERE pod = pods.id) < ?4)
+               UNION ALL
+               SELECT id FROM pods INDEXED BY pods_to_reduce
+               WHERE reducible AND worth = 0 AND severity IS NULL AND updated < ?5 AND pack NOTNULL AND due ISNULL";
+    let [settled, loose, whole] = [SETTLED, LOOSE.1, WHOLE].map(|age| (now - age).as_nanos());
+    let mut select = db.prepare_cached(sql)?;
+    let pods = select.query_map((Priority::Unfinished as i64, settled, LOOSE.0, loose, whole), |row| row.get(0))?;
+    Ok(pods.take(PASS).collect::<rusqlite::Result<_>>()?)
+}
+
+fn is_to_reduce(db: &Connection, pod: i64, now: Time) -> Result<bool> {
+    let sql = "SELECT 1 FROM pods WHERE id = ? AND reducible AND worth = 0 AND severity IS NULL AND updated < ?
+               AND due ISNULL";
+    Ok(db.prepare_cached(sql)?.exists([pod, (now - WHOLE).as_nanos()])?)
+}
+
+fn make(db: &Connection, pod: i64, reduce: Option<Reduce>, templates: &mut Templates) -> Result<Option<Pack>> {
+    let mut select = db.prepare_cached("SELECT uid, namespace, min(worth, 2) FROM pods WHERE id = ?")?;
+    let known: Option<(String, String, i64)> = select.query_row([pod], |row| row.try_into()).optional()?;
+    let Some((uid, namespace, priority)) = known else { return Ok(None) };
+    let (lines, history) = current_lines(rows::lines(db, pod)?, PodUid::new(&uid), reduce)?;
+    let text = pack::text(lines.iter());
+    if text.len() > pack::MAX_BYTES {
+        return Ok(None);
+    }
+    let is_reduced = reduce.is_some();
+    let template = hash(&format!("{namespace} {priority} {is_reduced} {}", programs(&history)));
+    let stored = match templates.entry(template) {
+        Entry::Occupied(known) => known.into_mut(),
+        Entry::Vacant(new) => new.insert(stored_template(db, template)?.map_or_else(|| new_template(&lines), Ok)?),
+    };
+    let body = pack::compress(&text, &pack::decompress(stored, &[])?)?;
+    Ok(Some(Pack { pod, version: Version::of(db, pod)?, template, body, is_reduced }))
+}
+
+/// The lines in order, without those that are repeated, replaced or reduced away, and the history that they give.
+fn current_lines(mut lines: Vec<Line>, uid: PodUid, reduce: Option<Reduce>) -> Result<(Vec<Line>, PodHistory)> {
+    lines.sort_unstable();
+    lines.dedup();
+    let mut history = PodHistory::new(uid);
+    history.extend(lines.iter().filter_map(|line| line.observation.clone()));
+    if let Some(reduce) = reduce.filter(|_| lines.iter().all(|line| line.observation.is_some())) {
+        let whole = history.clone();
+        reduce(&mut history);
+        for added in history.observations().iter().filter(|observation| !whole.contains(observation)) {
+            lines.push(Line::new(serde_json::to_string(added)?, false));
+        }
+    }
+    lines.retain(|line| line.observation.as_ref().is_none_or(|observation| history.contains(observation)));
+    Ok((lines, history))
+}
+
+/// What pods with like histories share. Their workload would not do, since each bare pod is one of its own.
+fn programs(history: &PodHistory) -> String {
+    let containers = history.spec().into_iter().flat_map(|spec| &spec.containers);
+    let repositories = containers.map(|it| (&it.name, it.image.rsplit_once(':').map_or(&*it.image, |(name, _)| name)));
+    repositories.flat_map(|(name, repository)| [name, " ", repository, " "]).collect()
+}
+
+fn stored_template(db: &Connection, id: i64) -> Result<Option<Vec<u8>>> {
+    Ok(db.prepare_cached("SELECT body FROM templates WHERE id = ?")?.query_row([id], |row| row.get(0)).optional()?)
+}
+
+/// A template outlives the pod that it is made of, so it has none of its last words or failed calls.
+fn new_template(lines: &[Line]) -> Result<Vec<u8>> {
+    let is_plain = |line: &&Line| line.observation.as_ref().is_some_and(|it| !it.fact.policy().is_only_for_trouble);
+    pack::compress(&pack::text(lines.iter().filter(is_plain)), &[])
+}
+
+/// Says whether it did: not if the pod or the template has changed since they were read.
+fn store(db: &Connection, pack: &Pack, templates: &Templates) -> Result<bool> {
+    let Some(template) = templates.get(&pack.template) else { return Ok(false) };
+    let stored = stored_template(db, pack.template)?;
+    if Version::of(db, pack.pod)? != pack.version || stored.as_ref().is_some_and(|stored| stored != template) {
+        return Ok(false);
+    }
+    if stored.is_none() {
+        db.prepare_cached("INSERT INTO templates VALUES (?, 0, ?)")?.execute((pack.template, template))?;
+    }
+    // A new row each time, at the table's end, so that its pages are full.
+    let id = db.prepare_cached("INSERT INTO packs VALUES (NULL, ?, ?)")?.insert((pack.template, &pack.body))?;
+    let mut update = db.prepare_cached("UPDATE pods SET pack = ?, reducible = reducible AND NOT ? WHERE id = ?")?;
+    update.execute((id, pack.is_reduced, pack.pod))?;
+    db.prepare_cached("DELETE FROM observations WHERE pod = ?")?.execute([pack.pod])?;
+    Ok(true)
+}
