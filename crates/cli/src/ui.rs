@@ -98,6 +98,11 @@ async fn page(lookup: &Lookup<'_>) -> Result<String> {
 
 async fn pass_on(State(source): State<Arc<Source>>, uri: Uri) -> Response {
     match source.endpoints()[0].fetch(&uri.to_string()).await {
+        // The page would ask for a token, and this one's own would still be sent in its place.
+        Ok(answer) if answer.status() == StatusCode::UNAUTHORIZED => {
+            let why = "the hub no longer takes the `--token`: run `ui` again with a new one and the same `--port`";
+            Problem::new(StatusCode::BAD_GATEWAY, why).into_response()
+        }
         Ok(answer) => {
             let (head, body) = answer.into_parts();
             (head.status, [(header::CONTENT_TYPE, "application/json")], body).into_response()

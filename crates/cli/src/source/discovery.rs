@@ -82,9 +82,8 @@ async fn agents(cluster: &Cluster, selection: &Selection, has_hub_pod: bool) -> 
         (!unready.is_empty())
             .then(|| format!("the agent is not ready on {}", words::some(unready.iter().filter_map(node_of), 5))),
     ];
-    let client = cluster.client().await?;
     Ok(Found {
-        endpoints: serving.iter().map(|agent| Endpoint::forwarded(client.clone(), agent)).collect(),
+        endpoints: serving.iter().map(|agent| Endpoint::forwarded_agent(cluster, agent)).collect(),
         absent: absent.into_iter().flatten().reduce(|first, second| format!("{first}; {second}")),
     })
 }

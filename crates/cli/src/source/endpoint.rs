@@ -77,10 +77,14 @@ impl Endpoint {
     }
 
     pub(crate) fn forwarded(client: Client, pod: &Pod) -> Self {
-        let [namespace, name] =
-            [&pod.metadata.namespace, &pod.metadata.name].map(|part| part.as_deref().unwrap_or("?"));
         let forward = Forward::new(Peer::Pod(client, Box::new(pod.clone())));
-        Self::new(&format!("pod {namespace}/{name}"), Route::Forwarded(forward))
+        Self::new(&name_of(pod), Route::Forwarded(forward))
+    }
+
+    /// An agent by a port-forward, which follows it to the next pod on its node.
+    pub(super) fn forwarded_agent(cluster: &Cluster, pod: &Pod) -> Self {
+        let forward = Forward::new(Peer::Agent(cluster.clone(), Box::new(pod.clone())));
+        Self::new(&name_of(pod), Route::Forwarded(forward))
     }
 
     /// The hub by a port-forward, which follows it to its next pod.
@@ -131,6 +135,11 @@ impl Endpoint {
             format!("cannot read the answer of {}: is it podvitals, and no newer than this?", self.name)
         })
     }
+}
+
+fn name_of(Pod { metadata, .. }: &Pod) -> String {
+    let [namespace, name] = [&metadata.namespace, &metadata.name].map(|part| part.as_deref().unwrap_or("?"));
+    format!("pod {namespace}/{name}")
 }
 
 impl Route {

@@ -10,47 +10,77 @@ use k8s_openapi::api::core::v1::Pod;
 use kube::{Api, Client};
 use tokio::sync::Mutex;
 
-use super::cluster::{Cluster, is_ready};
+use super::cluster::{Cluster, is_ready, is_serving, node_of};
 use super::transfer::whole;
 
 pub(super) const API_PORT: u16 = 9441;
+/// As many as the web page uses at once.
+const MOST_IDLE: usize = 3;
 
 type Sender = SendRequest<Empty<Bytes>>;
 
 pub(super) enum Peer {
+    /// This pod and no other.
     Pod(Client, Box<Pod>),
+    /// This agent, and once it is gone whichever is on its node.
+    Agent(Cluster, Box<Pod>),
     /// Whichever pod is the hub when a connection is made.
     Hub(Cluster),
 }
 
+/// A request has its connection to itself, so that one that is slow or hangs holds up no other.
 pub(super) struct Forward {
     peer: Peer,
-    open: Mutex<Option<Sender>>,
+    idle: Mutex<Vec<Sender>>,
 }
 
 impl Forward {
     pub(super) fn new(peer: Peer) -> Self {
-        Self { peer, open: Mutex::default() }
+        Self { peer, idle: Mutex::default() }
     }
 
     pub(super) async fn fetch(&self, path: &str) -> Result<Response<Bytes>> {
-        let mut open = self.open.lock().await;
+        let kept = self.idle.lock().await.pop();
         // The other end closes idle connections, so one that was kept may turn out to be dead.
-        if let Some(mut kept) = open.take()
+        let (sender, response) = if let Some(mut kept) = kept
             && kept.ready().await.is_ok()
             && let Ok(response) = kept.send_request(request(path)?).await
         {
-            *open = Some(kept);
-            return whole(response).await;
-        }
-        let sender = match &self.peer {
-            Peer::Pod(client, pod) => connect(client.clone(), pod).await?,
-            Peer::Hub(cluster) => {
-                let hub = cluster.component("hub", None).await?.into_iter().find(is_ready);
-                connect(cluster.client().await?, &hub.context("it is not ready")?).await?
-            }
+            (kept, response)
+        } else {
+            let mut sender = self.peer.connect().await?;
+            let response = sender.send_request(request(path)?).await.context("the port-forward was closed")?;
+            (sender, response)
         };
-        whole(open.insert(sender).send_request(request(path)?).await?).await
+        let response = whole(response).await?;
+        let mut idle = self.idle.lock().await;
+        idle.retain(|kept| !kept.is_closed());
+        if idle.len() < MOST_IDLE {
+            idle.push(sender);
+        }
+        Ok(response)
+    }
+}
+
+impl Peer {
+    async fn connect(&self) -> Result<Sender> {
+        match self {
+            Self::Pod(client, pod) => connect(client.clone(), pod).await,
+            Self::Agent(cluster, pod) => {
+                let error = match connect(cluster.client().await?, pod).await {
+                    Ok(sender) => return Ok(sender),
+                    Err(error) => error,
+                };
+                let Some(node) = node_of(pod) else { return Err(error) };
+                let agent = cluster.component("agent", Some(node)).await?.into_iter().find(is_serving);
+                let agent = agent.with_context(|| format!("no agent is ready on node {node}"))?;
+                connect(cluster.client().await?, &agent).await
+            }
+            Self::Hub(cluster) => {
+                let hub = cluster.component("hub", None).await?.into_iter().find(is_ready);
+                connect(cluster.client().await?, &hub.context("it is not ready")?).await
+            }
+        }
     }
 }
 
