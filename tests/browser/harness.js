@@ -12,7 +12,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { chromium } from "playwright-core";
 import { toText } from "./recordings.js";
 
-const BINARY = process.env.PODVITALS ?? join(import.meta.dirname, "../../target/debug/podvitals");
+export const BINARY = process.env.PODVITALS ?? join(import.meta.dirname, "../../target/debug/podvitals");
 /** Only a failing test waits this long. */
 const PATIENCE = 60_000;
 
@@ -29,22 +29,40 @@ after(async () => {
   rmSync(scratch, { recursive: true });
 });
 
+/** A new directory, which goes when the tests end. */
+export const directory = () => mkdtempSync(join(scratch, "files-"));
+
+/** Starts podvitals. `found` resolves to the first match of each pattern in its output. */
+export function start(words, patterns, options) {
+  const child = spawn(BINARY, words, { stdio: ["ignore", "pipe", "inherit"], ...options });
+  servers.push(child);
+  const lines = createInterface(child.stdout);
+  const match = (pattern) =>
+    new Promise((resolve, reject) => {
+      lines.on("line", (line) => pattern.test(line) && resolve(pattern.exec(line)));
+      lines.on("close", () => reject(new Error(`podvitals ${words[0]} ended without printing ${pattern}`)));
+    });
+  return { child, found: Promise.all(patterns.map(match)), stop: () => child.kill() && once(child, "exit") };
+}
+
+/** What the tests need of a server on a port of loopback. */
+export function serverAt(port, scheme = "http") {
+  const url = `${scheme}://127.0.0.1:${port}`;
+  return { url, port: Number(port), api: async (path) => (await fetch(`${url}/api/v1/${path}`)).json() };
+}
+
+/** Runs a command that serves the page. */
+export async function servePage(words, options) {
+  const { found, stop } = start([...words, "--no-open"], [/http:\/\/127\.0\.0\.1:(\d+)/], options);
+  const [[, port]] = await found;
+  return { ...serverAt(port), stop };
+}
+
 /** Runs `podvitals replay --ui` on the recordings, joined end to end. */
-export async function serve(recordings, port = 0) {
-  const file = join(scratch, `${servers.length}.jsonl`);
+export function serve(recordings, port = 0) {
+  const file = join(directory(), "recording.jsonl");
   writeFileSync(file, recordings.map(toText).join(""));
-  const server = spawn(BINARY, ["replay", file, "--ui", "--no-open", "--port", String(port)], {
-    stdio: ["ignore", "pipe", "inherit"],
-  });
-  servers.push(server);
-  for await (const line of createInterface(server.stdout)) {
-    const [url, bound] = /http:\/\/127\.0\.0\.1:(\d+)/.exec(line) ?? [];
-    if (!url) continue;
-    const api = async (path) => (await fetch(`${url}/api/v1/${path}`)).json();
-    const stop = () => server.kill() && once(server, "exit");
-    return { url, port: Number(bound), api, stop };
-  }
-  throw new Error("podvitals ended without printing its address");
+  return servePage(["replay", file, "--ui", "--port", String(port)]);
 }
 
 /** A blank page. The test fails if it throws, breaks its content security policy, or asks another server. */
@@ -95,3 +113,18 @@ export function shows(locator, expected) {
 }
 
 export const region = (page, name) => page.getByRole("region", { name, exact: true });
+
+/** Waits until the list has just these pods. */
+export const listed = (page, expected) =>
+  eventually(async () => {
+    const links = await page.locator("a.pod").evaluateAll((all) => all.map((link) => link.hash));
+    assert.deepEqual(links.sort(), expected.map(({ uid }) => `#/pods/${uid}`).sort());
+  });
+
+/** Waits until the element has the keyboard's focus. */
+export const focused = (locator) =>
+  eventually(async () => assert.ok(await locator.evaluate((element) => element === document.activeElement)));
+
+/** Waits until the page reports no failure. */
+export const recovers = (page) =>
+  eventually(async () => assert.equal((await page.getByRole("alert").allInnerTexts()).join(""), ""));

@@ -1,9 +1,12 @@
 // One process runs every suite, so that Chromium starts once.
 
+import "./suites/report.js";
 import "./suites/list.js";
+import "./suites/place.js";
 import "./suites/pod.js";
 import "./suites/chart.js";
 import "./suites/workload.js";
 import "./suites/old-pods.js";
 import "./suites/live.js";
+import "./suites/hub.js";
 import "./suites/text.js";

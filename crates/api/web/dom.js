@@ -45,6 +45,12 @@ export function svg(tag, attributes, ...children) {
 }
 
 /**
+ * An element of index.html.
+ * @param {string} id
+ */
+export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
+
+/**
  * Gives `parent` these children and keeps the nodes that it can, so that focus, selected text and open sections
  * survive a live update. A child with a `data-key` is matched by that, any other by its place. Listeners are not
  * carried over: put them on an element that stays.

@@ -1,114 +1,124 @@
 // The list of pods. Its address holds the API's own filters, and the server does the searching.
 
-import { getPods } from "./api.js";
+import { getPods, getSchemas } from "./api.js";
 import { h, patch } from "./dom.js";
-import { dateAndClock } from "./format.js";
+import { WINDOWS, chips, menus } from "./filters.js";
+import { dateAndClock, words } from "./format.js";
+import { prose } from "./prose.js";
 import { byRecency, gapText, isTrouble, when } from "./recency.js";
 import { listLink, podLink, workloadLink } from "./routes.js";
 import { glyph, note, podName, podState, setTitle, table, waitingFor } from "./widgets.js";
 
+/** @import { Codes } from "./api.js" */
+/** @import { Menu } from "./filters.js" */
 /** @import { Page, Query } from "./routes.js" */
-/** @import { PodPage, PodSummary } from "./schema.js" */
+/** @import { Finding, PodPage, PodSummary } from "./schema.js" */
 
-const TYPING_PAUSE = 200;
+const SEVERITIES = { "": "Any severity", info: "With any finding", warning: "Warning or worse", critical: "Critical" };
 
-const CHOICES = {
-  severity: { "": "All pods", info: "With any finding", warning: "Warning or worse", critical: "Critical" },
-  since: { "": "Any time", "15m": "Last 15 minutes", "1h": "Last hour", "24h": "Last 24 hours" },
-};
+/** @type {Awaited<ReturnType<typeof getSchemas>> | undefined} The server's own lists of codes. */
+let schemas;
 
 /** @returns {Page} */
 export function listPage() {
   /** @type {Query} */
   let filters = {};
-  let typing = 0;
-  const search = h("input", {
-    id: "search",
-    name: "search",
-    type: "search",
-    placeholder: "Search pods, namespaces, workloads and nodes",
-    "aria-label": "Search",
-    "aria-keyshortcuts": "/",
-    autocomplete: "off",
-    spellcheck: "false",
-  });
-  const menus = Object.entries(CHOICES).map(([name, choices]) => {
-    const options = Object.entries(choices).map(([value, label]) => h("option", { value }, label));
-    return h("select", { name, "aria-label": name }, options);
-  });
-  const fields = [search, ...menus];
-  const form = h("div", { class: "filters", role: "search" }, fields);
-  const results = h("div");
-  const element = h("div", {}, h("h1", {}, "Pods"), form, results);
+  /** @param {Query} changes */
+  const link = (changes) => listLink({ ...filters, ...changes, continue: null });
+  const [top, controls, results] = [h("div", { class: "title" }), h("div"), h("div", { class: "results" })];
+  const choose = menus(link);
 
-  form.addEventListener("input", () => {
-    clearTimeout(typing);
-    const chosen = Object.fromEntries(fields.map(({ name, value }) => [name, value.trim()]));
-    const link = listLink({ ...filters, ...chosen, continue: null });
-    typing = setTimeout(() => element.isConnected && location.replace(link), TYPING_PAUSE);
-  });
-  element.addEventListener("keydown", (event) => moveFocus(event, [search, ...results.querySelectorAll("a.pod")]));
-  setTitle("Pods");
+  function showControls() {
+    const offered = menusOffered();
+    patch(top, h("h1", {}, "Pods"));
+    choose.show(offered, filters);
+    patch(controls, chips(filters, [...offered.map(({ name }) => name), "search", "waiting", "continue"], link));
+  }
 
   return {
-    element,
+    element: h("div", {}, h("header", { class: "toolbar" }, top, choose.element), controls, results),
+    results,
     navigate(query) {
       filters = Object.fromEntries(query);
-      for (const field of fields) {
-        const value = query.get(field.name) ?? "";
-        if (field instanceof HTMLSelectElement && ![...field.options].some((option) => option.value === value)) {
-          field.append(h("option", { value }, value));
-        }
-        if (field.value.trim() !== value) field.value = value;
-      }
+      setTitle(filters.waiting === "true" ? "Pods waiting or failing now" : "Pods");
+      showControls();
     },
     async refresh(signal) {
       const page = await getPods(filters, signal);
-      patch(results, chips(filters), pods(page, filters), pager(page, filters));
+      patch(results, pods(page, filters), pager(page, filters));
+      if (schemas) return;
+      // The pods do not wait for the menus, and the next refresh asks again.
+      getSchemas(signal).then(
+        (answer) => ((schemas = answer), showControls()),
+        () => {},
+      );
     },
   };
 }
 
-/**
- * The arrow keys walk from the search box through the pods.
- * @param {KeyboardEvent} event
- * @param {Element[]} stops
- */
-function moveFocus(event, stops) {
-  const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-  const place = stops.findIndex((stop) => stop === event.target);
-  const next = step && place >= 0 && stops[place + step];
-  if (!(next instanceof HTMLElement)) return;
-  event.preventDefault();
-  next.focus();
-}
-
-/**
- * The filters that came by a link and have no field, each with a way to drop it.
- * @param {Query} filters
- */
-function chips(filters) {
-  const names = Object.keys(filters).filter((name) => !(name in CHOICES) && name !== "search" && name !== "continue");
-  const chip = (/** @type {string} */ name) => {
-    const href = listLink({ ...filters, [name]: null, continue: null });
-    return h("a", { class: "chip", href, title: "Remove this filter" }, `${name}: ${filters[name]} ×`);
-  };
-  return h("p", { class: "chips" }, names.map(chip));
+/** @returns {Menu[]} */
+function menusOffered() {
+  /** @param {Codes} [codes] */
+  const choicesOf = (codes) =>
+    Object.fromEntries((codes?.oneOf.map((each) => each.const) ?? []).toSorted().map((code) => [code, words(code)]));
+  return [
+    { name: "finding", label: "Finding", choices: { "": "Any finding", ...choicesOf(schemas?.Code) } },
+    { name: "severity", label: "Severity", choices: SEVERITIES },
+    { name: "since", label: "Window", choices: { "": "Any time", ...WINDOWS } },
+  ];
 }
 
 /**
  * @param {PodPage} page
  * @param {Query} filters
  */
-function pods({ items, asOf }, filters) {
-  if (!items.length) return note(Object.keys(filters).length ? "No pod matches." : "No pod has been seen yet.");
-  /** @param {PodSummary} item */
-  const isInTrouble = ({ waiting, findings }) =>
-    Boolean(waiting) || findings.some((each) => each.active && isTrouble(each));
-  return podTable(
-    items.toSorted((a, b) => Number(isInTrouble(b)) - Number(isInTrouble(a))),
-    filters,
-    asOf,
+function pods(page, filters) {
+  if (!page.items.length) return h("div", { class: "card empty" }, nothing(page, filters));
+  return podTable(page.items.toSorted(byUrgency), filters, page.asOf);
+}
+
+/** @param {PodSummary} item */
+export const isFailing = ({ findings }) => findings.some((each) => each.active && isTrouble(each));
+
+/**
+ * Sorts pods that fail now first, and then those that wait.
+ * @param {PodSummary} a
+ * @param {PodSummary} b
+ */
+export function byUrgency(a, b) {
+  const rank = (/** @type {PodSummary} */ item) => (isFailing(item) ? 0 : item.waiting ? 1 : 2);
+  return rank(a) - rank(b);
+}
+
+/**
+ * Why the list is empty.
+ * @param {PodPage} page
+ * @param {Query} filters
+ */
+function nothing(page, filters) {
+  const names = Object.keys(filters).join();
+  if (page.continue) return note("None of these pods matches, but older ones may.");
+  if (!names) return note("No pod has been seen yet.");
+  const isWell = names === "waiting" && filters.waiting === "true";
+  return [
+    note(isWell ? "No pod is seen waiting or failing now." : "No pod matches."),
+    h("a", { href: listLink() }, "See all pods"),
+  ];
+}
+
+/**
+ * A finding's code and its cause's, each a link to the pods that have it.
+ * @param {Finding[]} findings
+ * @param {Query} filters What the links start from.
+ */
+export function codeLinks(findings, filters) {
+  const pairs = findings.flatMap(({ code }) => [[code, "finding"]]);
+  return Object.entries(Object.fromEntries(pairs)).map(([code, name]) =>
+    h(
+      "code",
+      {},
+      h("a", { class: "quiet", href: listLink({ ...filters, [String(name)]: code, continue: null }) }, code),
+    ),
   );
 }
 
@@ -140,28 +150,32 @@ export function podTable(items, filters, asOf) {
     );
     const [past] = (over ?? []).filter(isTrouble).toSorted(byRecency);
     const first = current?.find(isTrouble) ?? (waiting || past ? undefined : current?.[0]);
-    const codes = [...new Set(findings.map(({ code }) => code))].map((code) => h("code", {}, narrow("finding", code)));
+    const reason = current?.find(({ active, cause }) => active && cause)?.cause?.summary;
+    const codes = codeLinks(findings, filters);
     const [gap] = assessment.gaps;
     const state =
-      (waiting && waitingFor(waiting)) ||
       (assessment.unexplainedEnd && "The evidence does not say why a run ended") ||
       (gap && `No trouble is seen, but ${gapText(gap, asOf)}`) ||
       (past && (pod.stage ? "Nothing is wrong now" : "Nothing went wrong at its end")) ||
       "Nothing found";
-    const earlier = past && past.code !== first?.code && h("small", {}, `Over, ${when(past, asOf)}: ${past.summary}`);
-    const details = [earlier, codes.length > 0 && h("small", {}, codes)];
-    if (!first) return [note(state), details];
-    return h("div", { class: "led" }, glyph(first.severity, first.severity), h("div", {}, first.summary, details));
+    const earlier =
+      past && past.code !== first?.code && h("small", {}, `Over, ${when(past, asOf)}: `, prose(past.summary));
+    const details = [earlier, codes.length > 0 && h("small", { class: "codes" }, codes)];
+    /** @type {(tone: string, sentence: string) => HTMLElement} */
+    const led = (tone, sentence) =>
+      h("div", { class: "led" }, glyph(tone, tone), h("div", {}, prose(sentence), details));
+    if (first) return led(first.severity, first.summary);
+    return waiting ? led("waiting", waitingFor(waiting) + (reason ? `: ${reason}` : "")) : [note(state), details];
   };
 
   return table(
     [
       { title: "Pod", cell: identity, style: "identity" },
       { title: "Verdict", cell: verdict, style: "wide" },
-      { title: "State", cell: ({ pod }) => podState(pod), style: "minor unbroken" },
-      { title: "Restarts", cell: ({ restarts }) => restarts, style: "minor number" },
-      { title: "Node", cell: ({ pod }) => pod.node && narrow("node", pod.node), style: "minor" },
-      { title: "Updated (UTC)", cell: ({ updated }) => dateAndClock(updated), style: "minor time" },
+      { title: "State", cell: ({ pod }) => podState(pod), style: "detail unbroken" },
+      { title: "Restarts", cell: ({ restarts }) => restarts, style: "detail number" },
+      { title: "Node", cell: ({ pod }) => pod.node && narrow("node", pod.node), style: "detail" },
+      { title: "Updated (UTC)", cell: ({ updated }) => dateAndClock(updated), style: "detail time" },
     ],
     items,
     ({ pod }) => ({ "data-key": pod.uid }),

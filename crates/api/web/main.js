@@ -1,59 +1,54 @@
 // Shows the page that the address names.
 
+import { byId, h } from "./dom.js";
+import { Failure } from "./failure.js";
 import { listPage } from "./list.js";
-import { keepFresh, showTrouble } from "./live.js";
+import { keepFresh, placeholder } from "./live.js";
+import { changeEntry, restorePlace } from "./place.js";
 import { podPage } from "./pod/page.js";
-import { currentRoute, listLink } from "./routes.js";
+import { reportPage } from "./report/page.js";
+import { currentRoute } from "./routes.js";
+import { followAddress, followAnswer, searchBox } from "./search.js";
 import { workloadPage } from "./workload/page.js";
 
 /** @import { Page } from "./routes.js" */
 
 /** @type {{ path: string, page: Page } | undefined} */
 let shown;
-let visit = new AbortController();
 
 /**
- * @param {string} path
- * @returns {Page | undefined}
+ * @param {string[]} segments
+ * @returns {Page}
  */
-function pageFor(path) {
-  try {
-    const [section, first, kind, name] = path.split("/").map(decodeURIComponent);
-    if (!section) return listPage();
-    if (section === "pods" && first) return podPage(first);
-    if (section === "workloads" && first && kind && name) return workloadPage(first, { kind, name });
-  } catch (error) {
-    if (!(error instanceof URIError)) throw error;
-  }
-  return undefined;
+function pageFor([section, first, kind, name]) {
+  if (section === "report" && !first) return reportPage();
+  if (section === "pods") return first ? podPage(first) : listPage();
+  if (section === "workloads" && first && kind && name) return workloadPage(first, { kind, name });
+  const refresh = () => Promise.reject(new Failure("There is no page at this address.", 404));
+  return { element: h("div"), navigate() {}, refresh };
 }
 
 function route() {
-  const { path, query } = currentRoute();
-  const page = shown?.path === path ? shown.page : pageFor(path);
-  visit.abort();
-  visit = new AbortController();
-  if (page !== shown?.page) {
-    const main = document.getElementById("page");
-    main?.replaceChildren(page?.element ?? "");
-    main?.focus();
+  const { path, segments, query } = currentRoute();
+  changeEntry();
+  if (shown?.path !== path) {
+    // Until the page knows its own, so that it never stands under the last one's.
+    document.title = "podvitals";
+    shown = { path, page: pageFor(segments) };
+    byId("page").replaceChildren(shown.page.element, placeholder);
+    if (!shown.page.results || document.activeElement !== searchBox) byId("page").focus();
     scrollTo(0, 0);
+  } else if (shown.page.results) scrollTo(0, 0);
+  for (const link of document.querySelectorAll(".masthead nav a")) {
+    link.ariaCurrent = link.getAttribute("href") === `#/${path}` ? "page" : null;
   }
-  shown = page && { path, page };
-  showTrouble(page ? undefined : "There is no page at this address.");
-  if (!page) return;
-  page.navigate(query);
-  keepFresh(page, visit.signal);
+  followAddress();
+  shown.page.navigate(query);
+  keepFresh(shown.page, () => {
+    restorePlace();
+    followAnswer();
+  });
 }
 
 addEventListener("hashchange", route);
-addEventListener("keydown", (event) => {
-  if (event.key !== "/" || event.target instanceof HTMLInputElement || event.ctrlKey || event.metaKey) return;
-  event.preventDefault();
-  if (shown?.path !== "") {
-    history.pushState(null, "", listLink());
-    route();
-  }
-  document.getElementById("search")?.focus();
-});
 route();

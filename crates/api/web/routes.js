@@ -7,6 +7,7 @@
  * What the router shows for one path.
  * @typedef {object} Page
  * @property {HTMLElement} element
+ * @property {HTMLElement} [results] The part that answers the address's filters, if it has any.
  * @property {(query: URLSearchParams) => void} navigate Takes up the state that the address holds.
  * @property {(signal: AbortSignal) => Promise<void>} refresh Asks the API and shows its answer.
  */
@@ -21,7 +22,10 @@ export function address(segments, query = {}) {
 }
 
 /** @param {Query} [filters] */
-export const listLink = (filters) => `#/${address([], filters)}`;
+export const listLink = (filters) => `#/${address(["pods"], filters)}`;
+
+/** @param {Query} [options] */
+export const reportLink = (options) => `#/${address(["report"], options)}`;
 
 /**
  * @param {string} uid
@@ -38,10 +42,27 @@ export function workloadLink(namespace, { kind, name }, query) {
   return `#/${address(["workloads", namespace, kind, name], query)}`;
 }
 
-/** The address that the browser is at. */
+/** The address that the browser is at. `#/` is the report, and with filters the list. */
 export function currentRoute() {
-  const [, path = "", search] = /^#?\/?([^?]*)(.*)$/.exec(location.hash) ?? [];
-  return { path, query: new URLSearchParams(search) };
+  const [, written, search] = /^#?\/?([^?]*)(.*)$/.exec(location.hash) ?? [];
+  const query = new URLSearchParams(search);
+  const path = written || (query.size ? "pods" : "report");
+  try {
+    return { path, segments: path.split("/").map(decodeURIComponent), query };
+  } catch {
+    return { path, segments: [], query };
+  }
+}
+
+/**
+ * Follows a link. The new page is there when this returns, so that no key that was pressed meanwhile goes astray.
+ * @param {string} link
+ * @param {{ replace?: boolean }} [options] With `replace`, Back passes over the present address.
+ */
+export function go(link, { replace } = {}) {
+  if (link === location.hash) return;
+  history[replace ? "replaceState" : "pushState"](null, "", link);
+  dispatchEvent(new HashChangeEvent("hashchange"));
 }
 
 /**
@@ -49,5 +70,5 @@ export function currentRoute() {
  * @param {string} link
  */
 export function rewrite(link) {
-  history.replaceState(null, "", link);
+  history.replaceState(history.state, "", link);
 }

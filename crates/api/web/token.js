@@ -6,17 +6,26 @@ const KEY = "podvitals.token";
 
 /** @type {Promise<void> | undefined} */
 let question;
+let wasRefused = false;
 
 export const storedToken = () => sessionStorage.getItem(KEY);
 
-/** Resolves once the reader has given a token. Requests that are refused meanwhile share the one question. */
-export function askForToken() {
-  return (question ??= ask().finally(() => (question = undefined)));
+/**
+ * Drops a token that was refused. A late refusal of an earlier one leaves its successor alone.
+ * @param {string | null} token
+ */
+export function forgetToken(token) {
+  if (token === null || token !== storedToken()) return;
+  wasRefused = true;
+  sessionStorage.removeItem(KEY);
+}
+
+/** Resolves once there is a token. Requests that are refused meanwhile share the one question. */
+export async function askForToken() {
+  if (storedToken() === null) await (question ??= ask().finally(() => (question = undefined)));
 }
 
 async function ask() {
-  const wasRefused = storedToken() !== null;
-  sessionStorage.removeItem(KEY);
   const field = h("input", {
     type: "password",
     required: true,
@@ -42,5 +51,7 @@ async function ask() {
   dialog.addEventListener("close", () => dialog.isConnected && dialog.showModal());
   await new Promise((resolve) => form.addEventListener("submit", resolve));
   sessionStorage.setItem(KEY, field.value.trim());
+  // Closing it gives the focus back to where the reader was.
+  dialog.close();
   dialog.remove();
 }

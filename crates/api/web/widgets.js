@@ -74,7 +74,9 @@ export function facts(entries) {
  * @typedef {object} Column
  * @property {string} title
  * @property {(row: Row) => Child} cell
- * @property {string} [style] Classes: `number`, `time`, `wide`, and `minor` for what a narrow screen drops.
+ * @property {string} [style] Classes: `number`, `time`, `wide`, and `minor` for what a narrow screen drops. With a
+ *   column of class `detail`, a narrow screen shows each row as a block, and that column's title beside its value.
+ * @property {HTMLElement} [head] Its `th`, if that is more than the title.
  */
 
 /**
@@ -84,8 +86,9 @@ export function facts(entries) {
  * @param {(row: Row) => Attributes} [attributesOf]
  */
 export function table(columns, rows, attributesOf) {
-  const head = columns.map(({ title, style }) => h("th", { scope: "col", class: style }, title));
-  const cells = (/** @type {Row} */ row) => columns.map(({ cell, style }) => h("td", { class: style }, cell(row)));
+  const head = columns.map(({ title, style, head: own }) => own ?? h("th", { scope: "col", class: style }, title));
+  const cells = (/** @type {Row} */ row) =>
+    columns.map(({ title, cell, style }) => h("td", { class: style, "data-title": title }, cell(row)));
   const body = rows.map((row) => h("tr", attributesOf?.(row), cells(row)));
   return h("div", { class: "card scrolls" }, h("table", {}, h("thead", {}, h("tr", {}, head)), h("tbody", {}, body)));
 }

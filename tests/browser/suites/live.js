@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { describe, it } from "node:test";
-import { eventually, newPage, region, serve, shows, visit } from "../harness.js";
+import { eventually, newPage, recovers, region, serve, shows, visit } from "../harness.js";
 import { deletionTime, recording, until } from "../recordings.js";
 
 describe("the connection", () => {
@@ -22,6 +22,26 @@ describe("the connection", () => {
     await shows(region(page, "Timeline"), "SIGKILL");
     await eventually(async () => assert.equal(await page.locator("#trouble").textContent(), ""));
     assert.ok(await link.evaluate((element) => element === document.activeElement));
+  });
+
+  it("says in plain words when something else answers, and recovers", async (test) => {
+    const server = await serve([pod]);
+    const page = await newPage(test, server);
+    let reply;
+    await page.route("**/api/v1/pods/*", (route) => (reply ? route.fulfill(reply) : route.continue()));
+    await page.goto(`${server.url}/#/pods/${pod.uid}`);
+    for (const [next, words] of [
+      [{ contentType: "text/html", body: "<h1>Log in</h1>" }, "Something other than podvitals answered"],
+      [{ status: 504, body: "<h1>Gateway Timeout</h1>" }, "A proxy answered with status 504"],
+      [{ contentType: "application/json", body: '{"pod":' }, "Something other than podvitals answered"],
+    ]) {
+      reply = next;
+      await page.reload();
+      await shows(page.getByRole("main").getByRole("alert"), words);
+    }
+    reply = undefined;
+    await shows(region(page, "Verdict"), "stop_signal_ignored");
+    await recovers(page);
   });
 
   it("asks for a token on a 401 and keeps it for the tab", async (test) => {

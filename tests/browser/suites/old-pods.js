@@ -39,7 +39,7 @@ describe("pods that are a month old", () => {
   });
 
   it("lists them the same way", async (test) => {
-    const page = await visit(test, server, "");
+    const page = await visit(test, server, "pods");
     await shows(page.locator('tr[data-key="unready"]'), /app has not passed.*Over, 29d ago: app exited 1/s);
     await shows(page.locator('tr[data-key="quiet"]'), /Nothing is wrong now.*Over, 30d ago/s);
     await shows(page.locator('tr[data-key="blind"]'), "the agent was down");
