@@ -34,7 +34,8 @@ answers! {
         pub end: Option<Time>,
         /// Its length, so far.
         pub seconds: Span,
-        /// The fewest pods that were ready and not being deleted. Null in a `partial` report, which cannot tell.
+        /// The fewest pods that were ready and not being deleted. Null in a `partial` report, which cannot tell, and
+        /// if the workload had been scaled to 0.
         pub lowest_available: Option<u32>,
         /// When that was first so.
         pub lowest_at: Time,

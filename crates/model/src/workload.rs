@@ -6,6 +6,7 @@ use crate::incident::{Cause, Incident};
 use crate::observation::Workload;
 use crate::rollout::Rollout;
 use crate::timeline::{Finding, PodSummary};
+use crate::workload_timeline::ReadyCount;
 use crate::{Name, PodUid, Time, answers, words};
 
 answers! {
@@ -24,6 +25,11 @@ answers! {
         /// It has more pods than fit in one report, so this is about the most recently updated.
         #[serde(default)]
         pub partial: bool,
+        /// How many pods were ready: the first count that is known, then one after each change. It begins where all pods
+        /// are on record and in this answer, and is empty if that is never so. Past 600 changes the older are thinned,
+        /// keeping the lowest and the highest.
+        #[serde(default)]
+        pub ready: Vec<ReadyCount>,
         /// Findings that belong to no pod, such as a quota that keeps one from being created.
         pub findings: Vec<Finding>,
         /// Its pods' findings by cause, the most telling first.
@@ -81,6 +87,16 @@ impl WorkloadReport {
             for rollout in &mut self.rollouts {
                 (rollout.lowest_available, rollout.lowest_at) = (None, rollout.start);
             }
+        }
+        self
+    }
+
+    /// Takes back the ready counts before `time`, since pods may be missing from them.
+    pub fn with_ready_since(mut self, time: Time) -> Self {
+        let begun = self.ready.partition_point(|count| count.time <= time);
+        self.ready.drain(..if time > self.as_of { begun } else { begun.saturating_sub(1) });
+        if let Some(first) = self.ready.first_mut() {
+            first.time = first.time.max(time);
         }
         self
     }

@@ -3,6 +3,7 @@
 //! Observations are the only truth here; the index of pods is derived from them by the caller. Every call blocks, and
 //! recovers by itself from a full disk or a damaged file, so an error is for the log and never a reason to stop.
 
+mod completeness;
 mod database;
 mod error;
 mod eviction;

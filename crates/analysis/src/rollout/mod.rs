@@ -95,11 +95,13 @@ struct Created<'a> {
 fn created<'a>(batch: &Batch<'a>, old: &[&Timeline]) -> Created<'a> {
     let settled = old.iter().map(|old| gone(old).unwrap_or(Time::MAX)).fold(batch.pods[0].pod.created, Time::max);
     let mut created = Created { pods: Vec::new(), settled, lost: BTreeSet::new() };
+    let mut has_served = false;
     for &timeline in &batch.pods {
         let pod = &timeline.pod;
         // A creation time is cut to the second.
         let replaces = created.lost.first().is_some_and(|(ended, ..)| *ended <= pod.created + Span::secs(1));
-        let is_awaited = replaces && created.lost.first().is_some_and(|(.., was_deleted)| !was_deleted);
+        // A workload that was scaled to 0 before any pod was ready takes up its rollout when it is scaled up again.
+        let is_awaited = replaces && created.lost.first().is_some_and(|(.., was_deleted)| !was_deleted || !has_served);
         // Pods that come later are a scale-up, or replace one that had been ready.
         if pod.created > created.settled + REACTION && !is_awaited {
             break;
@@ -110,6 +112,7 @@ fn created<'a>(batch: &Batch<'a>, old: &[&Timeline]) -> Created<'a> {
         let ended = pod.deleted.or(gone(timeline)).filter(|_| pod.ready.is_none());
         created.lost.extend(ended.map(|ended| (ended, &pod.uid, pod.deleted.is_some())));
         created.settled = created.settled.max(pod.ready.or(gone(timeline)).or(pod.deleted).unwrap_or(Time::MAX));
+        has_served |= pod.ready.is_some();
         created.pods.push(timeline);
     }
     created
@@ -153,9 +156,12 @@ fn rollout(batch: &Batch, earlier: &[Batch], per_pod: PodMeasures, next: Option<
     let identities: Vec<&Pod> = members.iter().map(|(_, timeline)| &timeline.pod).collect();
     let totals = steps::sweep(&pods, &identities, start, until);
     let mut killed = old.iter().filter(|old| old.pod.deleted <= Some(until) && member::was_killed(old));
+    let previous = previous(batch, &old, earlier, start);
+    // The template changed while the workload was scaled to 0, so the rollout took no pod away.
+    let is_from_zero = previous.is_some() && members.len() <= created.pods.len() && old.is_empty();
     Rollout {
         revision: batch.revision.clone(),
-        previous: previous(batch, &old, earlier, start),
+        previous,
         number: None,
         change_cause: None,
         changes: Vec::new(),
@@ -165,7 +171,7 @@ fn rollout(batch: &Batch, earlier: &[Batch], per_pod: PodMeasures, next: Option<
         start,
         end,
         seconds: until - start,
-        lowest_available: Some(totals.lowest_available),
+        lowest_available: (!is_from_zero).then_some(totals.lowest_available),
         lowest_at: totals.lowest_at,
         most_pods: totals.most_pods,
         killed_pods: killed.clone().count().try_into().unwrap_or(u32::MAX),

@@ -71,10 +71,13 @@ fn by_siblings<'a>(pod: &Pod, deleted: Time, all: &Siblings, alike: &Siblings<'a
     };
     // A creation time is cut to the second.
     let from = deleted - Span::secs(1);
-    if let Some(next) = alike.created_between(from, due, pod) {
+    // A StatefulSet's pod is replaced under its own name. Any other is part of a change of scale.
+    let is_successor = |next: &&Pod| pod.workload.kind != "StatefulSet" || next.name == pod.name;
+    if let Some(next) = alike.created_between(from, due, pod).find(is_successor) {
         return Some(Reason::Replaced { by: &next.name });
     }
-    let is_unreplaced = pod.workload.kind != "DaemonSet" && now > due && all.created_between(from, due, pod).is_none();
+    let is_unreplaced =
+        pod.workload.kind != "DaemonSet" && now > due && all.created_between(from, due, pod).next().is_none();
     (is_unreplaced && alike.one_ran_on(deleted, due)).then_some(Reason::ScaleDown)
 }
 
@@ -88,9 +91,9 @@ impl<'a> Siblings<'a> {
         self.0.partition_point(|(pod, _)| pod.created < created)
     }
 
-    fn created_between(&self, from: Time, to: Time, except: &Pod) -> Option<&'a Pod> {
-        let mut later = self.0[self.count_before(from)..].iter().map(|(pod, _)| *pod);
-        later.find(|pod| pod.uid != except.uid).filter(|pod| pod.created <= to)
+    fn created_between(&self, from: Time, to: Time, except: &Pod) -> impl Iterator<Item = &'a Pod> {
+        let later = self.0[self.count_before(from)..].iter().map(|(pod, _)| *pod);
+        later.take_while(move |pod| pod.created <= to).filter(move |pod| pod.uid != except.uid)
     }
 
     /// Whether one that was there before `from` was not deleted by `to`.

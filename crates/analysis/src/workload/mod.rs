@@ -1,11 +1,14 @@
 //! The answer about all the pods of one workload.
 
 pub(crate) mod deletion;
+mod member;
+mod ready;
 mod timeline;
 
 use std::cmp::Reverse;
 
-use crate::{Analyze, advice, change, incident, render, rollout};
+use crate::{advice, change, incident, render, rollout};
+pub use member::Member;
 use podvitals_model::rollout::Rollout;
 use podvitals_model::timeline::Finding;
 use podvitals_model::workload::WorkloadReport;
@@ -14,34 +17,39 @@ pub use timeline::timeline;
 
 /// Sums up the histories of one workload's pods as of `now`.
 pub fn report(histories: &[PodHistory], now: Time) -> WorkloadReport {
-    let mut all: Vec<_> = histories.iter().map(|history| (history, history.timeline(now))).collect();
-    all.sort_by(|(_, a), (_, b)| (a.pod.created, &a.pod.uid).cmp(&(b.pod.created, &b.pod.uid)));
-    let identity = all.last().map(|(_, timeline)| timeline.pod.clone()).unwrap_or_default();
-    let (refused, created): (Vec<_>, Vec<_>) = all.into_iter().partition(|(_, timeline)| timeline.pod.name.is_empty());
-    let (histories, timelines): (Vec<&PodHistory>, Vec<Timeline>) = created.into_iter().unzip();
+    sum_up(histories.iter().map(|history| Member::of(history, now)).collect(), now)
+}
+
+/// The same, from pods that were derived as of `now`.
+pub fn sum_up(mut all: Vec<Member>, now: Time) -> WorkloadReport {
+    all.sort_by_cached_key(|Member { timeline, .. }| (timeline.pod.created, timeline.pod.uid.clone()));
+    let identity = all.last().map(|last| last.timeline.pod.clone()).unwrap_or_default();
+    let refused: Vec<_> = all.extract_if(.., |it| it.timeline.pod.name.is_empty()).collect();
+    let (histories, timelines): (Vec<_>, Vec<_>) = all.into_iter().map(|it| (it.history, it.timeline)).unzip();
 
     let mut rollouts = rollout::find(&timelines, now);
     let revision = current_revision(&rollouts, &timelines);
-    let members: Vec<_> = histories.iter().copied().zip(&timelines).collect();
-    let controllers: Vec<_> = refused.iter().map(|(history, timeline)| (*history, timeline)).collect();
+    let members: Vec<_> = histories.iter().zip(&timelines).collect();
+    let controllers: Vec<_> = refused.iter().map(|it| (&it.history, &it.timeline)).collect();
     let sources = change::Sources::new(members.iter().chain(&controllers).map(|(history, _)| *history));
     sources.describe(&mut rollouts);
     let regression = change::regression((&members, &controllers), revision.as_ref(), &rollouts, &sources, now);
     let findings =
         || timelines.iter().flat_map(|timeline| timeline.findings.iter().map(|found| (&timeline.pod, found)));
     let mut pods: Vec<_> = timelines.iter().map(Timeline::summary).collect();
-    pods.sort_by_key(|pod| Reverse(pod.updated));
+    pods.sort_by_cached_key(|pod| Reverse(pod.updated));
     WorkloadReport {
         namespace: identity.namespace,
         workload: identity.workload,
         as_of: now,
         pods,
         partial: false,
-        findings: own_findings(refused.into_iter().map(|(_, timeline)| timeline)),
+        ready: ready::counts(&timelines, now),
+        findings: own_findings(refused.into_iter().map(|it| it.timeline)),
         causes: incident::causes(findings()),
         incidents: incident::find(findings()),
         deletions: deletion::explain(&timelines, &rollouts, now).into_iter().map(render::deletion::deletion).collect(),
-        advice: advice::for_pods(histories.into_iter().zip(&timelines), revision.as_ref(), now),
+        advice: advice::for_pods(members.into_iter(), revision.as_ref(), now),
         rollouts,
         regression,
         revision,

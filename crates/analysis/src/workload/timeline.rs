@@ -1,13 +1,12 @@
 //! A workload's pods side by side, and how many of them were ready.
 
-use std::collections::BTreeMap;
-
 use podvitals_model::figures::{Effect, Figures, State};
 use podvitals_model::timeline::Finding;
 use podvitals_model::workload::WorkloadReport;
-use podvitals_model::workload_timeline::{LaneSpan, LaneState, PodLane, ReadyCount, WorkloadTimeline};
+use podvitals_model::workload_timeline::{LaneSpan, LaneState, PodLane, WorkloadTimeline};
 use podvitals_model::{PodHistory, Severity, Time};
 
+use super::ready::Changes;
 use crate::Analyze;
 
 /// The timeline from `since` on of the workload that `report` is about, and that has these pods.
@@ -15,17 +14,14 @@ pub fn timeline(report: WorkloadReport, histories: &[PodHistory], since: Option<
     let WorkloadReport { namespace, workload, as_of, partial, mut rollouts, mut findings, .. } = report;
     let from = since.unwrap_or_default();
     let is_told = |finding: &Finding| finding.severity > Severity::Info && finding.lasted_until() >= from;
-    let (mut pods, mut changes) = (Vec::new(), BTreeMap::<Time, i64>::new());
+    let (mut pods, mut changes) = (Vec::new(), Changes::default());
     for mut timeline in histories.iter().map(|history| history.timeline(as_of)) {
         let (figures, mut spans) = (Figures::of(&timeline, false), Vec::new());
         for (state, start, end) in figures.states().filter(|(_, start, end)| *end > from && *start <= as_of) {
             let Some(lane_state) = lane_state(state).filter(|_| !figures.is_refusal) else { continue };
             spans.push(LaneSpan { state: lane_state, start: start.max(from), end: end.min(as_of) });
-            if matches!(state, State::Ready) || matches!(state, State::Down(share) if share < State::WHOLE / 2) {
-                *changes.entry(start.max(from)).or_default() += 1;
-                *changes.entry(end).or_default() -= 1;
-            }
         }
+        changes.add(&figures);
         let Some(first) = spans.first().map(|span| span.start) else { continue };
         let deaths = figures.troubles().filter(|trouble| trouble.effect == Effect::Death && trouble.count == 1);
         let mut deaths: Vec<_> = deaths.map(|death| death.start).filter(|time| *time >= from).collect();
@@ -43,13 +39,7 @@ pub fn timeline(report: WorkloadReport, histories: &[PodHistory], since: Option<
     rollouts.retain(|rollout| rollout.end.is_none_or(|end| end >= from));
     let firsts = pods.iter().map(|(first, ..)| *first).chain(findings.iter().map(|finding| finding.time.max(from)));
     let start = firsts.min().unwrap_or(as_of);
-    changes.entry(start).or_default();
-    let counts = changes.range(..=as_of).scan(0, |ready, (&time, change)| {
-        *ready += change;
-        Some(ReadyCount { time, ready: u32::try_from(*ready).unwrap_or(0) })
-    });
-    let mut ready: Vec<_> = if partial { Vec::new() } else { counts.collect() };
-    ready.dedup_by_key(|count| count.ready);
+    let ready = if partial { Vec::new() } else { changes.counts(start, as_of) };
     let pods = pods.into_iter().map(|(.., lane)| lane).collect();
     WorkloadTimeline { namespace, workload, start, as_of, ready, rollouts, pods, findings }
 }

@@ -81,6 +81,15 @@ fn rounded(harm: Harm) -> [i64; 6] {
 }
 
 #[test]
+fn a_scale_to_zero_and_back_does_no_harm() {
+    let pods =
+        [replaced("a", 0.0, 104.0), replaced("a", 10.0, 100.0), serving("a", 500.0, 10.0), serving("a", 510.0, 10.0)];
+    for pods in [&pods[..2], &pods[..]] {
+        assert_eq!(rounded(whole(&pods.iter().collect::<Vec<_>>()).0), [0; 6]);
+    }
+}
+
+#[test]
 fn a_surge_a_scale_up_and_a_scale_down_do_no_harm() {
     let surge =
         [replaced("a", 0.0, 110.5), replaced("a", 1.0, 121.5), serving("b", 100.0, 10.0), serving("b", 111.0, 10.0)];

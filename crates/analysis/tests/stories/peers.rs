@@ -180,7 +180,9 @@ fn a_dependency_and_its_clients_and_theirs_are_one_incident_with_the_origin_firs
     let [incident] = &incidents(&pods)[..] else { panic!("{:#?}", incidents(&pods)) };
     let uids: Vec<_> = incident.pods.iter().map(|pod| pod.uid.as_str()).collect();
     assert_eq!((incident.code, &uids[..]), (OomLimit, &["4", "5", "0", "1", "2"][..]));
-    assert!(incident.summary.starts_with("Deployment/db in shop, behind the Service db, met oom_limit, and 3 pods"));
+    assert!(
+        incident.summary.starts_with("Deployment/db in shop, behind the Service db, ran out of memory, and 3 pods")
+    );
 }
 
 #[test]

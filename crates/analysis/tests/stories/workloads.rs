@@ -285,3 +285,81 @@ fn a_deleted_node_is_no_alarm_for_a_daemon_sets_pod() {
         assert_eq!(pod.at(1.0).start("app", "server").at(300.0).see(Fact::Node(NodeChange::Removed)).alarms(), alarms);
     }
 }
+
+/// A pod of a StatefulSet that takes 10 s to be ready, if it ever is, and 4 s to stop.
+fn ordinal(ordinal: u32, revision: &str, (created, deleted): (f64, Option<f64>), works: bool) -> Story {
+    let app = ContainerSpec { probes: vec![probe(ProbeKind::Readiness, http())], ..container("app") };
+    let workload = Workload { kind: "StatefulSet".into(), name: "db".into() };
+    let (revision, name) = (Some(revision.into()), format!("db-{ordinal}").into());
+    let mut pod = Story::new(PodSpec { workload, revision, name, created: time(created), ..spec([app]) });
+    pod.at(created + 1.0).start("app", "server").report_running(false);
+    if works {
+        pod.at(created + 10.0).report_running(true).condition("Ready", true, "");
+    }
+    if let Some(deleted) = deleted {
+        pod.at(deleted).delete(30).stop_signal(Caught).at(deleted + 4.0).exit(0).remove();
+    }
+    pod
+}
+
+/// Two pods that are scaled to 0 at 100 s, and with `back` made again from that revision at that time.
+fn scaled_to_zero(back: Option<(&str, f64)>) -> WorkloadReport {
+    let mut pods = vec![ordinal(0, "a", (0.0, Some(104.0)), true), ordinal(1, "a", (10.0, Some(100.0)), true)];
+    if let Some((revision, at)) = back {
+        pods.extend([ordinal(0, revision, (at, None), true), ordinal(1, revision, (at + 10.0, None), true)]);
+    }
+    report(&pods)
+}
+
+fn ready_counts(report: &WorkloadReport) -> Vec<(i64, u32)> {
+    report.ready.iter().map(|count| ((count.time - time(0.0)).as_secs().round() as i64, count.ready)).collect()
+}
+
+#[test]
+fn a_scale_to_zero_and_back_is_no_rollout_and_no_trouble() {
+    let down = [(0, 0), (10, 1), (20, 2), (100, 1), (104, 0)];
+    for (back, up) in [(None, vec![]), (Some(("a", 500.0)), vec![(510, 1), (520, 2)])] {
+        let report = scaled_to_zero(back);
+        let rollouts: Vec<_> = report.rollouts.iter().map(|it| (it.state, it.seconds.as_secs().round())).collect();
+        assert_eq!(rollouts, [(RolloutState::Complete, 20.0)]);
+        assert_eq!(ready_counts(&report), [&down[..], &up].concat());
+        assert!(report.causes.is_empty() && report.incidents.is_empty() && report.regression.is_none(), "{report:?}");
+    }
+}
+
+#[test]
+fn a_stateful_sets_pod_is_replaced_only_by_its_namesake() {
+    let deletions = scaled_to_zero(Some(("a", 112.0))).deletions;
+    let told: Vec<_> = deletions.iter().map(|it| (it.pod.as_str(), it.cause)).collect();
+    assert_eq!(told, [("0", DeletionCause::Replaced)]);
+}
+
+#[test]
+fn a_template_that_changed_at_zero_replicas_made_no_dip() {
+    let rollout = scaled_to_zero(Some(("b", 500.0))).rollouts.remove(0);
+    assert_eq!((rollout.state, rollout.start, rollout.lowest_available), (RolloutState::Complete, time(500.0), None));
+    assert_eq!(rollout.previous.as_deref(), Some("a"));
+}
+
+#[test]
+fn a_rollout_that_was_scaled_to_zero_unfinished_completes_when_it_is_scaled_up() {
+    let pods = [ordinal(0, "a", (0.0, Some(100.0)), false), ordinal(0, "a", (500.0, None), true)];
+    assert_eq!((states(&pods[..1]), states(&pods)), (vec!["a abandoned".into()], vec!["a complete".into()]));
+}
+
+#[test]
+fn the_ready_count_begins_where_every_pod_is_known() {
+    let whole = scaled_to_zero(None);
+    assert_eq!(ready_counts(&whole.clone().with_ready_since(time(50.0))), [(50, 2), (100, 1), (104, 0)]);
+    assert_eq!(ready_counts(&whole.clone().with_ready_since(time(-50.0))), ready_counts(&whole));
+    assert_eq!(ready_counts(&whole.with_ready_since(Time::MAX)), []);
+
+    // An agent that started at 300 s found this one running.
+    let seen_late = serving("a", 1.0, None).copy("late");
+    let mut found = PodHistory::new(seen_late.uid().clone());
+    found.extend(
+        seen_late.observations().iter().map(|it| Observation { time: it.time + Span::secs(300), ..it.clone() }),
+    );
+    let report = workload::report(&[serving("a", 0.0, Some(400.0)).copy("watched"), found], time(1000.0));
+    assert_eq!((ready_counts(&report)[0].0, ready_counts(&report).last()), (300, Some(&(400, 1))));
+}

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use axum::body::Bytes;
 use axum::extract::rejection::{PathRejection, QueryRejection};
 use axum::extract::{self, FromRequestParts, Path, State};
 use axum::http::request::Parts;
-use axum::http::{StatusCode, header};
+use axum::http::{StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Extension, Json, Router};
@@ -17,7 +18,8 @@ use tokio::sync::Semaphore;
 
 use super::answers::{Answers, Host};
 use super::filters::{Filters, RecordingOptions, ReportOptions, ServiceFilters};
-use super::paths::{JSON_LINES, OPENAPI, POD, PODS, RECORDING, REPORT, SERVICES, STATUS, WORKLOAD};
+use super::in_flight::InFlight;
+use super::paths::{JSON, JSON_LINES, OPENAPI, POD, PODS, RECORDING, REPORT, SERVICES, STATUS, WORKLOAD};
 use super::problem::Problem;
 use super::viewer::Viewer;
 use super::{as_of, openapi};
@@ -51,24 +53,37 @@ pub struct Api {
     /// Apart, so that slow searches never keep the answer about one pod waiting.
     lookups: Arc<Semaphore>,
     searches: Arc<Semaphore>,
-    /// The most observations that go into one workload's report.
-    report_size: usize,
+    /// One workload's report at a time, so that its memory is needed once and its readers take one core at most.
+    reports: Arc<Semaphore>,
+    /// About the most memory for that.
+    report_bytes: usize,
+    reports_in_flight: Arc<InFlight<Uri, Result<Bytes, Problem>>>,
 }
 
 impl Api {
     /// Within an agent's memory.
     pub fn for_node(store: Store) -> Self {
-        Self::new(store, Clock::Live, 1, 15_000)
+        let api = Self::new(store, Clock::Live, 1, 4 << 20);
+        // An agent has two threads for answers, and one stays free for those about one pod.
+        Self { reports: api.searches.clone(), ..api }
     }
 
     /// For the hub, or a recording.
     pub fn for_cluster(store: Store, clock: Clock) -> Self {
-        Self::new(store, clock, 2, 150_000)
+        Self::new(store, clock, 2, 40 << 20)
     }
 
-    fn new(store: Store, clock: Clock, at_once: usize, report_size: usize) -> Self {
+    fn new(store: Store, clock: Clock, at_once: usize, report_bytes: usize) -> Self {
         let turns = || Arc::new(Semaphore::new(at_once));
-        Self { answers: Answers::new(store), clock, lookups: turns(), searches: turns(), report_size }
+        Self {
+            answers: Answers::new(store),
+            clock,
+            lookups: turns(),
+            searches: turns(),
+            reports: Arc::new(Semaphore::new(1)),
+            report_bytes,
+            reports_in_flight: Arc::new(InFlight::new()),
+        }
     }
 
     /// Lets the process add to histories, and count faults.
@@ -229,8 +244,11 @@ async fn record(
     Ok(([(header::CONTENT_TYPE, JSON_LINES)], text).into_response())
 }
 
+/// A report is the same for all who may see its namespace, since it holds no last words. So they can share one.
 async fn report(
     api: Api,
+    State(Api { clock: present, reports_in_flight, .. }): State<Api>,
+    uri: Uri,
     Extension(viewer): Extension<Viewer>,
     path: Result<Path<(String, String, String)>, PathRejection>,
 ) -> Result<Response, Problem> {
@@ -239,9 +257,14 @@ async fn report(
     let unknown = Problem::new(StatusCode::NOT_FOUND, format!("no pod of {kind}/{name} in {namespace} is known"));
     let (namespaces, workload_kind, workload) = (Some(vec![namespace]), Some(kind), Some(name));
     let query = Query { namespaces, workload_kind, workload, until: api.answers.until, ..Query::default() };
-    api.run(&api.searches, move |api| {
-        let report = api.answers.report(&query, api.report_size, api.clock.now())?.ok_or(unknown)?;
-        Ok(Json(report).into_response())
-    })
-    .await
+    let body = reports_in_flight.join(uri, |start| async move {
+        api.run(&api.reports, move |api| {
+            start.mark();
+            let report =
+                api.answers.report(&query, api.report_bytes, api.clock.now(), present.now())?.ok_or(unknown)?;
+            serde_json::to_vec(&report).map(Bytes::from).map_err(Problem::internal)
+        })
+        .await
+    });
+    Ok(([(header::CONTENT_TYPE, JSON)], body.await?).into_response())
 }

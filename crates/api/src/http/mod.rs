@@ -9,6 +9,7 @@ mod fleet;
 mod fleet_tests;
 #[cfg(test)]
 mod fuzz;
+mod in_flight;
 mod openapi;
 mod paths;
 mod problem;
@@ -19,6 +20,9 @@ pub mod testing;
 #[cfg(test)]
 mod tests;
 mod viewer;
+mod workload;
+#[cfg(test)]
+mod workload_tests;
 
 use std::net::{IpAddr, SocketAddr};
 

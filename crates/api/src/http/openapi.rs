@@ -11,10 +11,8 @@ use serde_json::{Value, json};
 
 use super::as_of::AsOf;
 use super::filters::{Filters, RecordingOptions, ReportOptions, ServiceFilters};
-use super::paths::{JSON_LINES, OPENAPI, POD, PODS, RECORDING, REPORT, SERVICES, STATUS, WORKLOAD};
+use super::paths::{JSON, JSON_LINES, OPENAPI, POD, PODS, RECORDING, REPORT, SERVICES, STATUS, WORKLOAD};
 use super::problem::Problem;
-
-const JSON: &str = "application/json";
 
 pub(super) fn document() -> Value {
     let settings = SchemaSettings::draft2020_12().with(|s| s.definitions_path = "/components/schemas".into());

@@ -8,4 +8,5 @@ pub(super) const WORKLOAD: &str = "/api/v1/workloads/{namespace}/{kind}/{name}";
 pub(super) const STATUS: &str = "/api/v1/status";
 pub(super) const REPORT: &str = "/api/v1/report";
 pub(super) const OPENAPI: &str = "/api/v1/openapi.json";
+pub(super) const JSON: &str = "application/json";
 pub(super) const JSON_LINES: &str = "application/jsonl";

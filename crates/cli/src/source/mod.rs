@@ -256,7 +256,8 @@ impl Source {
     pub(super) async fn report_on(&self, pods: &Pods) -> Result<WorkloadReport> {
         // A cause can rest on last words, though a report holds none.
         let (histories, as_of) = self.histories(&pods.items, true).await?;
-        Ok(workload::report(&histories, as_of).with_partial(pods.is_cut))
+        let report = workload::report(&histories, as_of).with_partial(pods.is_cut);
+        Ok(if pods.is_cut { report.with_ready_since(Time::MAX) } else { report })
     }
 }
 

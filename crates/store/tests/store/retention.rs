@@ -31,6 +31,8 @@ fn at_its_size_healthy_pods_go_first_then_troubled_ones_each_oldest_first() {
 
     (0..1000).for_each(|n| add(&store, &format!("healthy-{n}"), State::Healthy, 10 + n));
     assert_eq!(kept(), [true, true, false, true]);
+    let oldest = (0..1000).find(|n| has(&store, &format!("healthy-{n}"))).unwrap();
+    assert_eq!(store.complete_since(START).unwrap(), START + Span::secs(10 + oldest));
     (0..1000).for_each(|n| add(&store, &format!("troubled-{n}"), State::Troubled, 2000 + n));
     assert_eq!((kept(), has(&store, "troubled-999")), ([true, false, false, false], true));
 
