@@ -90,7 +90,7 @@ function answerOf({ nodes, tokens, pods }, path, query, body) {
     return { ...body, status: { authenticated: tokens.includes(token), audiences, user: { username: token } } };
   }
   if (path.endsWith("/subjectaccessreviews")) return { ...body, status: { allowed: true } };
-  if (path === "/api/v1/nodes") return list(nodes.map((name) => ({ metadata: { name, uid: name }, status })));
+  if (path === "/api/v1/nodes") return list(nodes.map((name) => ({ metadata: { name, uid: name }, spec: {}, status })));
   if (path === "/api/v1/namespaces/podvitals/pods") {
     const [, wanted] = /component=(\w+)/.exec(query.get("labelSelector")) ?? [];
     const spec = { nodeName: "node1", containers: [] };

@@ -21,16 +21,19 @@ pub(crate) fn lint() -> Result<()> {
     npm.script("types").read().map(drop)
 }
 
-/// Installs Chromium, unless it is there.
+/// Installs Chromium, and OpenSSL for the hub's certificate, unless they are there.
 pub(crate) fn download() -> Result<()> {
     let browser = env::var_os("CHROMIUM").unwrap_or_else(|| "chromium".into());
     if command(browser).arg("--version").read().is_err() {
         install::apt(&["chromium", "fonts-dejavu-core"])?;
     }
+    if command("openssl").arg("version").read().is_err() {
+        install::apt(&["openssl"])?;
+    }
     Ok(())
 }
 
-/// Drives Chromium against the release binary as it serves recordings.
+/// Drives Chromium against the release binary as it serves recordings, and as a hub.
 pub(crate) fn test() -> Result<()> {
     download()?;
     Npm::prepare()?.script("test").env("PODVITALS", build::binary()?).run()

@@ -4,6 +4,10 @@ import { h } from "./dom.js";
 import { prose } from "./prose.js";
 import { address, currentRoute, listLink, reportLink } from "./routes.js";
 
+/** @import { Children } from "./dom.js" */
+
+const UID = /^[\da-f-]{32,36}$/;
+
 /** A request that came to nothing. */
 export class Failure extends Error {
   /**
@@ -52,7 +56,7 @@ export const retryButton = () => h("button", { type: "button", "data-action": "r
 
 /**
  * @param {Failure} failure
- * @returns {{ title: string, hint?: string, links: HTMLElement[] }}
+ * @returns {{ title: string, hint?: string, links: Children }}
  */
 function adviceOn({ status, message, isOutage }) {
   const { segments, query } = currentRoute();
@@ -67,7 +71,7 @@ function adviceOn({ status, message, isOutage }) {
       hint:
         "It may be older than the history that is kept, or in a namespace that you may not see. " +
         "An agent knows only the pods of its own node.",
-      links: [h("a", { href: listLink({ search }) }, "Search for it by name"), ...ways],
+      links: [!UID.test(search) && h("a", { href: listLink({ search }) }, "Search for it by name"), ways],
     };
   }
   const filters = Object.fromEntries(query);

@@ -30,7 +30,15 @@ export function listPage() {
 
   function showControls() {
     const offered = menusOffered();
-    patch(top, h("h1", {}, "Pods"));
+    const view = (/** @type {string} */ waiting, /** @type {string} */ label) =>
+      h("a", { href: link({ waiting }), "aria-current": (filters.waiting ?? "") === waiting && "true" }, label);
+    const views = h(
+      "nav",
+      { class: "views", "aria-label": "Views" },
+      view("", "All"),
+      view("true", "Waiting or failing now"),
+    );
+    patch(top, h("h1", {}, "Pods"), views);
     choose.show(offered, filters);
     patch(controls, chips(filters, [...offered.map(({ name }) => name), "search", "waiting", "continue"], link));
   }
@@ -62,6 +70,7 @@ function menusOffered() {
   const choicesOf = (codes) =>
     Object.fromEntries((codes?.oneOf.map((each) => each.const) ?? []).toSorted().map((code) => [code, words(code)]));
   return [
+    { name: "cause", label: "Cause", choices: { "": "Any cause", ...choicesOf(schemas?.CauseCode) } },
     { name: "finding", label: "Finding", choices: { "": "Any finding", ...choicesOf(schemas?.Code) } },
     { name: "severity", label: "Severity", choices: SEVERITIES },
     { name: "since", label: "Window", choices: { "": "Any time", ...WINDOWS } },
@@ -112,7 +121,7 @@ function nothing(page, filters) {
  * @param {Query} filters What the links start from.
  */
 export function codeLinks(findings, filters) {
-  const pairs = findings.flatMap(({ code }) => [[code, "finding"]]);
+  const pairs = findings.flatMap(({ code, cause }) => [[code, "finding"], ...(cause ? [[cause.code, "cause"]] : [])]);
   return Object.entries(Object.fromEntries(pairs)).map(([code, name]) =>
     h(
       "code",

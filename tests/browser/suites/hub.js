@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { describe, it } from "node:test";
 import { apiServer, forwarder, startHub } from "../cluster.js";
-import { eventually, focused, listed, recovers, region, serve, servePage, shows, visit } from "../harness.js";
+import { eventually, focused, listed, newPage, recovers, region, serve, servePage, shows, visit } from "../harness.js";
 import { recording } from "../recordings.js";
 
 // Most of each test is a wait for the page's next question.
@@ -20,7 +20,7 @@ describe("a live hub", { concurrency: true }, () => {
     const cluster = await apiServer(test);
     cluster.nodes = ["a", "b"];
     const hub = await startHub(test, cluster);
-    const page = await visit(test, hub, "report?since=all");
+    const page = await visit(test, await forwarder(test, () => hub.port), "report?since=all");
     await shows(page.getByRole("main"), /No pod was seen.*The hub's store was new/s);
     await shows(page.locator("#notice"), /still catching up.*has not heard from 2 nodes/);
     await hub.import([swallowed]);
@@ -29,9 +29,7 @@ describe("a live hub", { concurrency: true }, () => {
     await hub.stop();
     cluster.nodes = [];
     await hub.start();
-    const caughtUp = await visit(test, hub, "pods");
-    await listed(caughtUp, [swallowed]);
-    await eventually(async () => assert.equal(await caughtUp.locator("#notice").textContent(), ""));
+    await eventually(async () => assert.equal(await page.locator("#notice").textContent(), ""));
   });
 
   it("outlasts a dropped port-forward and a restart", async (test) => {
@@ -74,6 +72,16 @@ describe("a live hub", { concurrency: true }, () => {
     way.mend();
     await shows(region(page, "Verdict"), "stop_signal_ignored");
     await recovers(page);
+  });
+
+  it("tells a slow answer from a server that is away, and asks anew on request", async (test) => {
+    const { hub } = await hubWithPod(test);
+    const page = await newPage(test, hub);
+    await page.route("**/api/v1/pods?*", () => {}, { times: 1 });
+    await page.goto(`${hub.url}/#/pods`);
+    await shows(page.getByRole("main"), "podvitals is slow to answer.");
+    await page.getByRole("button", { name: "Try again" }).click();
+    await listed(page, [swallowed]);
   });
 
   it("asks again when a token expires, and keeps the reader's place", async (test) => {

@@ -93,6 +93,51 @@ describe("the list", () => {
     await shows(region(page, "Verdict"), "stop_signal_ignored");
   });
 
+  it("finds pods by kubectl's words, and by a menu of the server's causes", async (test) => {
+    const [loop, image, pending] = ["crash-loop", "image-missing", "unschedulable"].map((name) => recording(name));
+    const troubled = await serve([swallowed, oom, healthy, loop, image, pending]);
+    const page = await visit(test, troubled, "pods");
+    for (const [text, pod] of [
+      ["OOMKilled", oom],
+      ["CrashLoopBackOff", loop],
+      ["out of memory", oom],
+      ["ImagePullBackOff", image],
+      ["SIGTERM", swallowed],
+      ["pending", pending],
+    ]) {
+      await page.getByRole("searchbox").fill(text);
+      await eventually(async () => {
+        assert.equal(new URLSearchParams(page.url().split("?")[1]).get("search"), text);
+        assert.equal(await page.getByRole("main").getAttribute("aria-busy"), "false");
+      });
+      const found = await page.locator("tbody tr").evaluateAll((rows) => rows.map(({ dataset }) => dataset.key));
+      assert.ok(found.includes(pod.uid) && !found.includes(healthy.uid), text);
+    }
+
+    await page.getByRole("link", { name: "Pods", exact: true }).click();
+    await page.getByLabel("Cause").selectOption("no room");
+    await listed(page, [pending]);
+    const { CauseCode } = (await troubled.api("openapi.json")).components.schemas;
+    assert.equal(await page.getByLabel("Cause").locator("option").count(), CauseCode.oneOf.length + 1);
+  });
+
+  it("shows what is stuck now, however long ago it last changed", async (test) => {
+    const [pulling, quiet] = ["pulling-for-30m", "workers-then-quiet"].map((name) =>
+      renamed(recording(name, "../old-pods"), name),
+    );
+    const now = Math.max(...[pulling, quiet].map(({ header }) => Date.parse(header.asOf)));
+    const old = await serve([pulling, quiet]);
+    assert.ok((await old.api("pods")).items.every(({ updated }) => now - Date.parse(updated) > 15 * 60_000));
+    const page = await visit(test, old, "");
+    await shows(page.getByRole("main"), "1 pod is waiting or failing now: pulling-for-30m");
+    await page.getByRole("link", { name: "See the list" }).click();
+    await listed(page, [pulling]);
+    await page.getByRole("link", { name: "All", exact: true }).click();
+    await shows(page.locator("a.pod"), quiet.uid);
+    await page.getByLabel("Window").selectOption("Last 15 minutes");
+    await listed(page, [pulling]);
+  });
+
   it("keeps each pod's state, restarts and time on a phone", async (test) => {
     const page = await visit(test, server, "pods", { viewport: { width: 390, height: 800 } });
     for (const title of ["State", "Restarts", "Updated (UTC)"]) {

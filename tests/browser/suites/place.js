@@ -11,6 +11,24 @@ describe("the reader's place", () => {
 
   const isAt = (page, hash) => eventually(() => assert.equal(new URL(page.url()).hash, hash));
 
+  it("goes back one filter at a time, and over a search as a whole", async (test) => {
+    const page = await visit(test, server, "pods");
+    const box = page.getByRole("searchbox");
+    await page.getByLabel("Severity").selectOption("critical");
+    await page.getByLabel("Cause").selectOption("memory_spike");
+    for (const text of ["oo", "oom-at"]) {
+      await box.fill(text);
+      await isAt(page, `#/pods?severity=critical&cause=memory_spike&search=${text}`);
+    }
+    for (const hash of ["#/pods?severity=critical&cause=memory_spike", "#/pods?severity=critical", "#/pods"]) {
+      await page.goBack();
+      await isAt(page, hash);
+    }
+    await shows(page.getByRole("main"), "copy-1");
+    const fields = [box, page.getByLabel("Severity"), page.getByLabel("Cause")];
+    assert.deepEqual(await Promise.all(fields.map((field) => field.inputValue())), ["", "", ""]);
+  });
+
   it("has its scroll and its row again after Back and a reload, on every page", async (test) => {
     const page = await visit(test, server, "", { viewport: { width: 1280, height: 260 } });
     for (const [address, links] of [

@@ -48,6 +48,8 @@ describe("the front page", () => {
     await page.getByRole("link", { name: "Workload", exact: true }).click();
     const reversed = ["Pod/oom-at-limit", "Pod/crash-loop", "Deployment/checkout"];
     await ranked(page, reversed);
+    // The page's next refresh.
+    await page.waitForResponse(/waiting=true/);
     assert.equal(reports.length, 1);
 
     await page.reload();

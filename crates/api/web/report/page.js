@@ -1,12 +1,13 @@
 // The front page: whether anything is wrong now, and the workloads ranked by the harm that they came to.
 
-import { getReport } from "../api.js";
+import { getPods, getReport } from "../api.js";
 import { h, patch } from "../dom.js";
 import { WINDOWS, chips, menus } from "../filters.js";
 import { SECOND, count, dateAndClock } from "../format.js";
-import { address, listLink, reportLink } from "../routes.js";
+import { byUrgency, isFailing } from "../list.js";
+import { address, listLink, podLink, reportLink } from "../routes.js";
 import { isBehind, missingHistory } from "../status.js";
-import { glyph, note, setTitle } from "../widgets.js";
+import { glyph, note, podName, setTitle } from "../widgets.js";
 import { SORTS, groupsSection, ranking } from "./tables.js";
 
 /** @import { Child } from "../dom.js" */
@@ -19,6 +20,7 @@ const { [USUAL_WINDOW]: usual, ...shorter } = WINDOWS;
 const WINDOW_CHOICES = { ...shorter, "": usual, [WHOLE_HISTORY]: "All that is stored" };
 /** The most workloads that the API gives. */
 const MOST_RANKED = 500;
+const PODS_IN_TROUBLE = { counted: 10, named: 3 };
 /** A report reads a whole window, so it is kept for many times as long as it took, within these bounds. */
 const KEPT = { factor: 30, shortest: 30 * SECOND, longest: 300 * SECOND };
 
@@ -53,10 +55,14 @@ export function reportPage() {
       const { namespace, workload, labelSelector, until } = options;
       const scope = { namespace, workload, labelSelector, until };
       const since = options.since === WHOLE_HISTORY ? null : options.since || USUAL_WINDOW;
+      // The cheap question first, so that no report is begun for a page that will fail.
+      const troubled =
+        !until && (await getPods({ ...scope, waiting: "true", limit: String(PODS_IN_TROUBLE.counted) }, signal));
       const report = await reportOn({ ...options, since, sort: null, order: null }, signal);
       const hasHarm = report.items.length > 0;
       patch(
         results,
+        troubled && troubleNow(troubled, scope),
         summary(report, options, link),
         hasHarm && ranking(report, options, link, { ...scope, since }),
         rest(report, link),
@@ -88,6 +94,23 @@ async function reportOn(options, signal) {
  */
 const line = (tone, sentence, trailer) =>
   h("p", { class: "card summary", "data-tone": tone }, glyph(tone), h("span", {}, sentence), trailer);
+
+/**
+ * Harm adds up over a window, so what began a minute ago may rank low or not at all.
+ * @param {PodPage} page
+ * @param {Query} scope
+ */
+function troubleNow({ items, continue: more }, scope) {
+  if (!items.length) return undefined;
+  const named = items.toSorted(byUrgency).slice(0, PODS_IN_TROUBLE.named);
+  const links = named.map(({ pod }, index) => [index > 0 && ", ", h("a", { href: podLink(pod.uid) }, podName(pod))]);
+  const pods = `${more ? "At least " : ""}${count(items.length, "pod")} ${items.length === 1 ? "is" : "are"}`;
+  return line(
+    items.some(isFailing) ? "warning" : "waiting",
+    [h("b", {}, `${pods} waiting or failing now: `), links, items.length > named.length && " and others"],
+    h("a", { href: listLink({ ...scope, waiting: "true" }) }, "See the list →"),
+  );
+}
 
 /**
  * @param {FleetReport} report
