@@ -63,11 +63,17 @@ const FILES: &[(&str, &str)] = embed![
     "styles/shapes.css",
     "styles/shell.css",
     "styles/theme.css",
+    "styles/workload.css",
     "token.js",
     "widgets.js",
     "workload/advice.js",
     "workload/causes.js",
+    "workload/changes.js",
+    "workload/header.js",
+    "workload/keys.js",
+    "workload/lanes.js",
     "workload/page.js",
+    "workload/ready.js",
     "workload/rollout.js",
 ];
 

@@ -9,6 +9,9 @@ import { copyable } from "./copy.js";
 /** A Pod and a Job cannot change, and a custom resource refuses a strategic merge patch. */
 const PATCHABLE = ["Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController", "CronJob"];
 
+/** @param {Workload} workload */
+export const canBePatched = ({ kind }) => PATCHABLE.includes(kind);
+
 /** Strings that YAML reads as they stand: names, paths and quantities, but no word for a boolean or null. */
 const PLAIN = /^(?!(?:y|n|yes|no|on|off|true|false|null)$)(?:[a-z/][\w./-]*|\d+(?:[kmgt]i|m))$/i;
 
@@ -23,7 +26,7 @@ export function patchBlocks(spec, target) {
     const label = `A ${kind} cannot be patched: put this in its manifest, and create it anew`;
     return copyable(yaml(kind === "Pod" ? { spec } : template), label);
   }
-  if (!target || !PATCHABLE.includes(kind)) return copyable(yaml({ spec }), "Put this in the pod's template");
+  if (!target || !canBePatched(target.workload)) return copyable(yaml({ spec }), "Put this in the pod's template");
   const whole = kind === "CronJob" ? { spec: { jobTemplate: template } } : template;
   const command = [
     "kubectl",

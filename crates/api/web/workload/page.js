@@ -1,19 +1,23 @@
-// One workload: its causes of trouble, a rollout, advice and its pods.
+// One workload: its causes of trouble, what changed, its ready count, a rollout, advice and its pods.
 
 import { getWorkload } from "../api.js";
 import { Chart } from "../chart/chart.js";
 import { choiceOf, queryOf, whenStill } from "../chart/link.js";
 import { h, patch } from "../dom.js";
-import { count, dateAndClock } from "../format.js";
+import { count } from "../format.js";
 import { podTable } from "../list.js";
 import { listLink, rewrite, workloadLink } from "../routes.js";
-import { facts, heading, note, section, setTitle } from "../widgets.js";
+import { note, section, setTitle } from "../widgets.js";
 import { adviceSection } from "./advice.js";
 import { causesSection } from "./causes.js";
-import { modelOf, rolloutSection } from "./rollout.js";
+import { header, titleOf } from "./header.js";
+import { modelOf } from "./lanes.js";
+import { readySection } from "./ready.js";
+import { findRollout, queryFor, rolloutSection } from "./rollout.js";
 
 /** @import { Page } from "../routes.js" */
-/** @import { Workload, WorkloadReport } from "../schema.js" */
+/** @import { Rollout, Workload, WorkloadReport } from "../schema.js" */
+/** @import { Wanted } from "./rollout.js" */
 
 const MOST_PODS = 20;
 
@@ -23,43 +27,50 @@ const MOST_PODS = 20;
  * @returns {Page}
  */
 export function workloadPage(namespace, workload) {
-  /** @type {string | null} The start of the rollout to show, since a rollback repeats a revision. Else the latest. */
-  let chosen = null;
-  const title = `${workload.kind}/${workload.name}`;
-  const [top, bottom] = [h("div"), h("div")];
-  const chart = new Chart(
-    "Old and new pods",
-    whenStill(() => rewrite(workloadLink(namespace, workload, { rollout: chosen, ...queryOf(chart.choice) }))),
+  /** @type {Wanted} */
+  let wanted = { rollout: null, revision: null };
+  /** @type {URLSearchParams | undefined} An address that has not been shown yet. */
+  let arrived;
+  /** @type {Rollout | undefined} */
+  let shown;
+  const [top, ready, middle, bottom] = [h("div"), h("div"), h("div", { class: "rollout" }), h("div")];
+  const writeAddress = whenStill(() =>
+    rewrite(workloadLink(namespace, workload, { ...wanted, ...queryOf(chart.choice) })),
   );
+  const chart = new Chart("Old and new pods", () => {
+    // A view belongs to its rollout, so a later one must not take its place, here or in a copied link.
+    if (shown) wanted = queryFor(shown);
+    writeAddress();
+  });
   chart.element.hidden = true;
-  setTitle(title);
+  setTitle(titleOf(workload));
 
   return {
-    element: h("div", { class: "workload" }, top, chart.element, bottom),
+    element: h("div", { class: "workload" }, top, ready, middle, chart.element, bottom),
     navigate(query) {
-      chosen = query.get("rollout");
-      chart.restore(choiceOf(query));
+      wanted = { rollout: query.get("rollout"), revision: query.get("revision") };
+      arrived = query;
     },
     async refresh(signal) {
       const report = await getWorkload(namespace, workload, signal);
-      const rollout = report.rollouts.find(({ start }) => start === chosen) ?? report.rollouts[0];
-      const summary = facts({
-        revision: report.revision,
-        "pods seen": report.partial ? `more than these ${report.pods.length}` : report.pods.length,
-        "as of": `${dateAndClock(report.asOf)} UTC`,
-      });
-      const header = h("header", { class: "subject" }, heading(namespace, title), summary);
-      patch(top, header, causesSection(report), rollout && rolloutSection(report, rollout));
+      const isFirst = !top.hasChildNodes();
+      shown = findRollout(report.rollouts, wanted);
+      patch(top, header(report), causesSection(report));
+      patch(ready, readySection(report));
+      patch(middle, (shown ?? wanted.rollout) && rolloutSection(report, shown));
       patch(bottom, adviceSection(report), podsSection(report));
-      chart.element.hidden = !rollout;
-      if (rollout) chart.show(modelOf(report, rollout));
+      chart.element.hidden = !shown;
+      if (shown) chart.show(modelOf(shown, report.asOf));
+      if (arrived) chart.restore(choiceOf(arrived));
+      if (isFirst && wanted.rollout) middle.scrollIntoView();
+      arrived = undefined;
     },
   };
 }
 
 /** @param {WorkloadReport} report */
 function podsSection({ namespace, workload, pods, asOf }) {
-  const filters = { namespace, workload: `${workload.kind}/${workload.name}` };
+  const filters = { namespace, workload: titleOf(workload) };
   const rest = pods.length - MOST_PODS;
   return section(
     "Pods",

@@ -1,43 +1,86 @@
-// Where a rollout's time went, and its old and new pods side by side.
+// One rollout: what it changed, where its time went, and what holds it up.
 
-import { flattened, stacked } from "../chart/model.js";
 import { h } from "../dom.js";
 import { banner } from "../finding.js";
-import { dateAndClock, duration, instant, seconds, words } from "../format.js";
+import { MINUTE, age, dateAndClock, duration, instant, seconds, words } from "../format.js";
+import { prose } from "../prose.js";
 import { podLink, workloadLink } from "../routes.js";
 import { facts, note, section, waitingFor } from "../widgets.js";
+import { templateChanges, usualPod } from "./changes.js";
+import { keyed } from "./keys.js";
+import { MOST_LANES, outcome, slowestOf } from "./lanes.js";
 
-/** @import { Item, Lane, Model } from "../chart/model.js" */
-/** @import { Rollout, RolloutPod, WorkloadReport } from "../schema.js" */
+/** @import { Rollout, WorkloadReport } from "../schema.js" */
 
-/** How many pods get a lane, and how many of those that hold a rollout up are named. */
-const MOST = { lanes: 60, holders: 3 };
+/**
+ * A rollout in an address: its start, since a rollback repeats a revision, and its revision.
+ * @typedef {{ rollout: string | null, revision: string | null }} Wanted
+ */
+
+/** How many of the pods that hold a rollout up are named. */
+const MOST_HOLDERS = 3;
+
+/**
+ * @param {Rollout} rollout
+ * @returns {Wanted}
+ */
+export const queryFor = ({ start, revision }) => ({ rollout: start, revision });
+
+/**
+ * The rollout that an address names, or the latest if it names none. A start moves when pods are reported late or expire.
+ * @param {Rollout[]} rollouts
+ * @param {Wanted} wanted
+ */
+export function findRollout(rollouts, { rollout: start, revision }) {
+  if (!start) return rollouts[0];
+  const time = instant(start);
+  /** @param {Rollout} each */
+  const distance = (each) => Math.max(instant(each.start) - time, each.end ? time - instant(each.end) : 0, 0);
+  const near = rollouts.filter((each) => each.revision === revision && distance(each) <= MINUTE);
+  return rollouts.find((each) => instant(each.start) === time) ?? near.toSorted((a, b) => distance(a) - distance(b))[0];
+}
 
 /**
  * @param {WorkloadReport} report
- * @param {Rollout} rollout
+ * @param {Rollout | undefined} rollout Undefined if the address names one that is not on record.
  */
-export function rolloutSection({ namespace, workload, rollouts }, rollout) {
-  const { state, start, previous, lowestAvailable, lowestAt, mostPods, pods } = rollout;
+export function rolloutSection(report, rollout) {
+  const { namespace, workload, rollouts, asOf } = report;
   const tabs = rollouts.map((each) => {
-    const href = workloadLink(namespace, workload, { rollout: each.start });
-    const current = each === rollout && "true";
-    return h("a", { class: "chip", href, "aria-current": current }, `${each.revision} · ${seconds(each.seconds)}`);
+    const href = workloadLink(namespace, workload, queryFor(each));
+    const name = each.number ? `revision ${each.number}` : each.revision;
+    const attributes = { class: "chip", href, "data-key": each.start, "aria-current": each === rollout && "true" };
+    return h("a", attributes, `${name} · ${age(instant(asOf) - instant(each.start))} ago`);
   });
-  const holders = pods.filter(({ waiting, finding }) => waiting ?? finding).slice(0, MOST.holders);
+  const unknown = `The rollout that this link names is not on record${rollouts.length ? ". These are." : "."}`;
   return section(
     "Rollout",
+    !rollout && keyed("unknown", banner("warning", unknown)),
     h("nav", { class: "chips", "aria-label": "Revisions" }, tabs),
+    rollout && details(rollout, rollouts),
+  );
+}
+
+/**
+ * @param {Rollout} rollout
+ * @param {Rollout[]} rollouts
+ */
+function details(rollout, rollouts) {
+  const { state, start, previous, lowestAvailable, lowestAt, mostPods, killedPods, pods } = rollout;
+  const holders = pods.filter(({ waiting, finding }) => waiting ?? finding).slice(0, MOST_HOLDERS);
+  const slowest = slowestOf(rollout);
+  const replaced = rollouts.find(({ revision }) => revision === previous)?.number;
+  return [
     holders.map(({ uid, name, waiting, finding }) => {
-      const sentence = finding?.summary ?? (waiting && waitingFor(waiting));
-      return banner(finding?.severity ?? "waiting", sentence, h("a", { href: podLink(uid) }, name));
+      const sentence = prose(finding?.summary ?? (waiting ? waitingFor(waiting) : ""));
+      return keyed(uid, banner(finding?.severity ?? "waiting", sentence, h("a", { href: podLink(uid) }, name)));
     }),
     h(
       "div",
-      { class: "card padded" },
+      { class: "card padded", "data-key": "rollout" },
       facts({
         state: words(state),
-        replaces: previous,
+        replaces: replaced ? `revision ${replaced}` : previous,
         started: `${dateAndClock(start)} UTC`,
         [rollout.end ? "took" : "so far"]: seconds(rollout.seconds),
         "fewest available":
@@ -45,11 +88,13 @@ export function rolloutSection({ namespace, workload, rollouts }, rollout) {
           lowestAvailable !== null &&
           `${lowestAvailable}, after ${duration(instant(lowestAt) - instant(start))}`,
         "most pods": mostPods,
+        "ended by SIGKILL": killedPods || null,
+        "slowest pod": slowest && [h("a", { href: podLink(slowest.uid) }, slowest.name), `, ${outcome(slowest)}`],
       }),
-      breakdown(rollout),
+      h("div", { class: "rollout-parts" }, templateChanges(rollout), breakdown(rollout), usualPod(rollout, rollouts)),
     ),
-    pods.length > MOST.lanes && note(`The timeline shows the slowest ${MOST.lanes} of ${pods.length} pods.`),
-  );
+    pods.length > MOST_LANES && note(`The timeline shows the slowest ${MOST_LANES} of ${pods.length} pods.`),
+  ];
 }
 
 /** @param {Rollout} rollout */
@@ -64,40 +109,8 @@ function breakdown({ waits, seconds: total }) {
       bar,
     );
   });
-  return h("ul", { class: "breakdown", "aria-label": "Where the time went" }, parts);
-}
-
-/**
- * @param {WorkloadReport} report
- * @param {Rollout} rollout
- * @returns {Model}
- */
-export function modelOf(report, rollout) {
-  const extent = { start: instant(rollout.start), end: instant(rollout.end ?? report.asOf) };
-  const took = (/** @type {RolloutPod} */ pod) => pod.tookSeconds ?? rollout.seconds;
-  const slowest = new Set(rollout.pods.toSorted((a, b) => took(b) - took(a)).slice(0, MOST.lanes));
-  const lanes = rollout.pods.filter((pod) => slowest.has(pod)).map((pod) => lane(pod, report.workload.name));
-
-  return { extent, opening: extent, lanes, overview: flattened(lanes) };
-}
-
-/**
- * @param {RolloutPod} pod
- * @param {string} workload
- * @returns {Lane}
- */
-function lane({ uid, name, side, steps, tookSeconds }, workload) {
-  /** @type {Item[]} */
-  const items = steps.map((step) => {
-    const [start, end] = [instant(step.start), instant(step.end)];
-    const label = `${words(step.stage)} ${duration(end - start)}`;
-    const details = () => [h("b", {}, label), facts({ pod: name })];
-    const key = `${uid}/${step.start}/${step.stage}`;
-    return { key, tone: step.stage, start, end, label, brief: words(step.stage), details };
-  });
-  // The end of the name is what tells siblings apart.
-  const shortName = name.startsWith(`${workload}-`) ? `…${name.slice(workload.length)}` : name;
-  const took = tookSeconds != null && `, ${side === "new" ? "ready" : "gone"} in ${seconds(tookSeconds)}`;
-  const title = [h("a", { href: podLink(uid), title: name }, shortName), h("small", {}, side, took)];
-  return { key: uid, title, rows: stacked(items) };
+  const title = "Where the time went";
+  return (
+    parts.length > 0 && h("div", {}, h("h3", {}, title), h("ul", { class: "breakdown", "aria-label": title }, parts))
+  );
 }
