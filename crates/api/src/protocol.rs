@@ -10,7 +10,7 @@ pub const BATCH_BYTES: usize = 128 << 10;
 /// The most that the hub takes at once. The largest observation that an agent can make fits beside a full batch.
 pub const MAX_BATCH_BYTES: usize = 2 << 20;
 /// An agent calls at least this often, so that it notices a hub that lost its store, and the hub notices its silence.
-pub const HEARTBEAT: Span = Span::secs(20);
+pub const HEARTBEAT: Span = Span::secs(30);
 
 /// Which stretch of the agent's store a batch is. An empty one only asks how far the hub has got.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use podvitals_model::{Name, Span, Time};
 
-/// Several heartbeats, and longer than an agent waits between two tries.
+/// Three heartbeats, and longer than an agent waits between two tries.
 pub(super) const SILENCE: Span = Span::secs(90);
 /// A clock that is off by less is not worth a word: API times have a resolution of one second.
 pub(super) const NOTICEABLE_OFFSET: Span = Span::secs(2);

@@ -143,7 +143,7 @@ impl Shipping {
     async fn wait_for_changes(&self, mut seen: Position) {
         // Spread, so that agents which started together do not call together.
         let mut deadline =
-            Instant::now() + Duration::from_secs_f64(HEARTBEAT.as_secs() * (1.0 - fastrand::f64() / 2.0));
+            Instant::now() + Duration::from_secs_f64(HEARTBEAT.as_secs() * (1.0 - fastrand::f64() / 3.0));
         while Instant::now() < deadline && timeout_at(deadline, self.store.appended()).await.is_ok() {
             sleep(TICK).await;
             let Ok((_, lines, end)) = self.store.read_after(seen, BATCH_BYTES) else { continue };
