@@ -39,7 +39,7 @@ use podvitals_model::{CommandKey, Name, Span};
 use podvitals_store::{Limits, Store};
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
-use tokio::sync::{Notify, Semaphore, mpsc};
+use tokio::sync::{Notify, mpsc};
 
 use access::{Access, ServiceAccount};
 use agents::Agents;
@@ -56,6 +56,8 @@ use tls::Certificate;
 
 /// Updates from the watches that may wait. When it is full the watches wait too.
 const QUEUE: usize = 1024;
+/// After a commit, they gather for this long.
+const GATHER: Duration = Duration::from_millis(100);
 /// Within the 1,024 open files that containerd gives a container.
 const TLS_CONNECTIONS: usize = 800;
 const UPKEEP: Duration = Duration::from_secs(5);
@@ -154,7 +156,7 @@ impl Hub {
             ephemeral_store: args.ephemeral_store || args.directories.has_no_volume(),
             // An API time may be rounded down to the second.
             counting_since: store.first_used(now())? - Span::secs(1),
-            turns: Semaphore::new(intake::BATCHES_AT_ONCE).into(),
+            writer: intake::Writer::new(),
             drains: drains::Drains::default(),
             lookups: lookup_queue::Queue::default(),
             wake: Notify::new(),
@@ -182,6 +184,7 @@ impl Hub {
             self.certificate.publish(),
             self.cluster.watch(updates.0),
             self.follow(updates.1),
+            self.writer.run(self),
             review::run(self, missing.0),
             review::look_up(self, missing.1),
             lookup::run(self),
@@ -216,8 +219,12 @@ impl Hub {
             if updates.recv_many(&mut batch, QUEUE).await == 0 {
                 return;
             }
+            let is_behind = batch.len() >= QUEUE / 4;
             logged(self.blocking(move |hub| logged(hub.record(batch))).await);
             self.wake.notify_one();
+            if !is_behind {
+                tokio::time::sleep(GATHER).await;
+            }
         }
     }
 
@@ -235,7 +242,7 @@ impl Hub {
             }
         }
         self.metrics.add(Metric::Observations, &["api"], seen.len());
-        ownership::record(&self.store, &seen, now)?;
+        ownership::record(&self.store, &seen, review::Delays::for_agents(self.agents.len()), now)?;
         ownership::review_unshipped(&self.store, &left, now + HANDOVER)?;
         nodes.iter().try_for_each(|node| self.store.review_node(node, now))
     }

@@ -6,6 +6,8 @@ use podvitals_model::policy::Producer;
 use podvitals_model::{Fact, Name, Observation, PodUid, Span, Time};
 use podvitals_store::{PodEntry, Position, Result, Row, Store, Transaction};
 
+use crate::review::Delays;
+
 /// How long an agent with a new store is given to report the pods that are still on its node.
 const ORPHAN_TIMEOUT: Span = Span::secs(5);
 
@@ -19,8 +21,6 @@ pub(crate) struct Line<'a> {
     pub(crate) observation: Option<Observation>,
     /// Its JSON, which is stored as it came.
     pub(crate) body: &'a str,
-    /// When its pod should be reviewed, at the latest.
-    pub(crate) due: Time,
 }
 
 /// A stretch of one node's store.
@@ -32,63 +32,65 @@ pub(crate) struct Shipment<'a> {
     /// The sequence that it ends with.
     pub(crate) through: i64,
     /// Its observations.
-    pub(crate) lines: &'a [Line<'a>],
+    pub(crate) lines: Vec<Line<'a>>,
     /// Pods that the API server has shown to be on this node, whatever another has claimed.
-    pub(crate) proven: &'a [PodUid],
+    pub(crate) proven: Vec<PodUid>,
 }
 
 /// What became of a shipment.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Receipt {
-    /// How far the node's store has now been received. If the shipment began past that, none of it was taken.
+    /// How far the node's store has now been received.
     pub(crate) sequence: i64,
+    /// Whether it was taken: not if it had been before, or began too far on.
+    pub(crate) is_taken: bool,
     /// Observations that were new.
     pub(crate) stored: usize,
     /// Observations about another node's pods.
     pub(crate) refused: usize,
 }
 
-/// Takes in a shipment and its position as one change, so that a crash neither loses nor repeats any of it.
-pub(crate) fn receive(store: &Store, shipment: &Shipment, now: Time) -> Result<Receipt> {
-    store.transaction(|writes| {
-        let Shipment { node, after, through, .. } = *shipment;
-        let sequence = writes.received(node, after.epoch)?;
-        if !(after.sequence..through).contains(&sequence) {
-            return Ok(Receipt { sequence, ..Receipt::default() });
+/// Takes in a shipment together with its position, so that a crash neither loses nor repeats any of it.
+pub(crate) fn receive(writes: &Transaction, shipment: &Shipment, delays: Delays, now: Time) -> Result<Receipt> {
+    let Shipment { node, after, through, .. } = *shipment;
+    let sequence = writes.received(node, after.epoch)?;
+    if !(after.sequence..through).contains(&sequence) {
+        return Ok(Receipt { sequence, ..Receipt::default() });
+    }
+    if sequence == 0 {
+        // A new store, as on a machine made again under its old name, will never tell how the old one's pods ended.
+        writes.orphan_pods_of(node, now + ORPHAN_TIMEOUT)?;
+    }
+    let mut receipt = Receipt { sequence: through, is_taken: true, ..Receipt::default() };
+    let mut pods = HashMap::new();
+    for line in &shipment.lines {
+        let claimed = match pods.entry(&line.pod) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => new.insert(claim(writes, shipment, line, now)?.map(|pod| (pod, Time::MAX))),
+        };
+        let Some((pod, due)) = claimed else {
+            receipt.refused += 1;
+            continue;
+        };
+        if writes.append_shipped(pod, &Row::new(line.time, line.observation.as_ref(), line.body))? {
+            let delay = delays.after(line.observation.as_ref().map(|observation| &observation.fact), pod);
+            (receipt.stored, *due) = (receipt.stored + 1, (now + delay).min(*due));
         }
-        if sequence == 0 {
-            // A new store, as on a machine made again under its old name, will never tell how the old one's pods ended.
-            writes.orphan_pods_of(node, now + ORPHAN_TIMEOUT)?;
-        }
-        let mut receipt = Receipt { sequence: through, ..Receipt::default() };
-        let mut pods = HashMap::new();
-        for line in shipment.lines {
-            let claimed = match pods.entry(&line.pod) {
-                Entry::Occupied(known) => known.into_mut(),
-                Entry::Vacant(new) => new.insert(claim(writes, shipment, line)?.map(|pod| (pod, Time::MAX))),
-            };
-            let Some((pod, due)) = claimed else {
-                receipt.refused += 1;
-                continue;
-            };
-            if writes.append_shipped(pod, &Row::new(line.time, line.observation.as_ref(), line.body))? {
-                (receipt.stored, *due) = (receipt.stored + 1, line.due.min(*due));
-            }
-        }
-        for (pod, due) in pods.into_values().flatten().filter(|(_, due)| *due < Time::MAX) {
-            writes.schedule(&pod, due)?;
-        }
-        writes.set_received(node, Position { sequence: through, ..after }, now)?;
-        Ok(receipt)
-    })
+    }
+    for (pod, due) in pods.into_values().flatten().filter(|(_, due)| *due < Time::MAX) {
+        writes.schedule(&pod, due)?;
+    }
+    writes.set_received(node, Position { sequence: through, ..after }, now)?;
+    Ok(receipt)
 }
 
 /// The pod's entry, unless it is another node's.
-fn claim(writes: &Transaction, Shipment { node, proven, .. }: &Shipment, first: &Line) -> Result<Option<PodEntry>> {
+fn claim(writes: &Transaction, shipment: &Shipment, first: &Line, now: Time) -> Result<Option<PodEntry>> {
+    let Shipment { node, proven, .. } = shipment;
     let pod = writes.entry(&first.pod, first.time)?;
     match pod.owner.as_deref() {
         Some(owner) if owner == *node && !pod.is_orphan => return Ok(Some(pod)),
-        Some(owner) if owner == *node => writes.schedule(&pod, first.due)?,
+        Some(owner) if owner == *node => writes.schedule(&pod, now)?,
         Some(_) if !proven.contains(&first.pod) => return Ok(None),
         Some(_) => writes.remove_shipped(&pod)?,
         None => {}
@@ -104,7 +106,7 @@ fn claim(writes: &Transaction, Shipment { node, proven, .. }: &Shipment, first: 
 /// Adds what the hub saw in each namespace, and makes those pods due.
 ///
 /// Whoever may write Events can name any UID in them, so facts about a pod of another namespace are left out.
-pub(crate) fn record(store: &Store, seen: &[(Name, Observation)], due: Time) -> Result<()> {
+pub(crate) fn record(store: &Store, seen: &[(Name, Observation)], delays: Delays, now: Time) -> Result<()> {
     store.transaction(|writes| {
         for (namespace, observation) in seen {
             let (pod, fact) = (writes.entry(&observation.pod, observation.time)?, &observation.fact);
@@ -116,7 +118,7 @@ pub(crate) fn record(store: &Store, seen: &[(Name, Observation)], due: Time) -> 
                 };
             let fits = pod.namespace.is_empty() || pod.namespace == *namespace;
             if fits && is_ours_to_say && writes.append(observation)? {
-                writes.schedule(&pod, due)?;
+                writes.schedule(&pod, now + delays.after(Some(fact), &pod))?;
             }
         }
         Ok(())
@@ -125,10 +127,9 @@ pub(crate) fn record(store: &Store, seen: &[(Name, Observation)], due: Time) -> 
 
 /// Makes those of the pods due that no agent ships.
 pub(crate) fn review_unshipped(store: &Store, pods: &[PodUid], due: Time) -> Result<()> {
+    let mut unshipped = Vec::new();
     for uid in pods {
-        if store.entry(uid)?.is_some_and(|pod| pod.owner.is_none()) {
-            store.transaction(|writes| writes.schedule(&writes.entry(uid, due)?, due))?;
-        }
+        unshipped.extend(store.entry(uid)?.filter(|pod| pod.owner.is_none()).map(|_| uid));
     }
-    Ok(())
+    store.transaction(|writes| unshipped.iter().try_for_each(|uid| writes.schedule(&writes.entry(uid, due)?, due)))
 }

@@ -1,20 +1,22 @@
 //! What the hub's tasks share.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use podvitals_api::http::{Host, ServiceFilters};
 use podvitals_cluster::{Cluster, now};
 use podvitals_model::service::ServiceSummary;
 use podvitals_model::status::HubStatus;
-use podvitals_model::{Name, PodHistory, Span, Time};
+use podvitals_model::{Name, Observation, PodHistory, Span, Time};
 use podvitals_store::{Store, StoredPod};
 use podvitals_telemetry::metrics::{INTERNAL_ERROR, Metric, Metrics};
 use podvitals_telemetry::otlp::Exporter;
-use tokio::sync::{Notify, Semaphore};
+use tokio::sync::Notify;
 
 use crate::access::Access;
 use crate::agents::Agents;
 use crate::drains::Drains;
+use crate::intake::Writer;
 use crate::lookup_queue::Queue;
 use crate::note::Note;
 use crate::notify::Notifier;
@@ -41,8 +43,7 @@ pub(crate) struct Hub {
     pub(crate) ephemeral_store: bool,
     /// When its store was new.
     pub(crate) counting_since: Time,
-    /// Each lets one batch into memory.
-    pub(crate) turns: Arc<Semaphore>,
+    pub(crate) writer: Writer,
     pub(crate) drains: Drains,
     pub(crate) lookups: Queue,
     /// Tells the reviewer that a pod may be due.
@@ -60,17 +61,24 @@ impl Hub {
     }
 
     /// A stored history with what the hub has derived, which is laid over it each time and never stored in it.
-    pub(crate) fn overlay(&self, mut history: PodHistory, note: &Note, is_finished: bool) -> PodHistory {
-        let outages = self.outages.of(&history, is_finished, now());
-        let derived = note.observations(&history);
-        history.extend(outages.into_iter().chain(derived));
+    pub(crate) fn overlaid<'a>(&self, pod: &'a StoredPod, note: &Note) -> Cow<'a, PodHistory> {
+        let mut history = Cow::Borrowed(&pod.history);
+        for observation in self.overlay(pod, note) {
+            history.to_mut().insert(observation);
+        }
         history
+    }
+
+    fn overlay(&self, StoredPod { history, is_finished, .. }: &StoredPod, note: &Note) -> Vec<Observation> {
+        [self.outages.of(history, *is_finished, now()), note.observations(history)].concat()
     }
 }
 
 impl Host for Hub {
-    fn history(&self, pod: StoredPod) -> PodHistory {
-        self.overlay(pod.history, &Note::read(pod.note.as_deref()), pod.is_finished)
+    fn history(&self, mut pod: StoredPod) -> PodHistory {
+        let overlay = self.overlay(&pod, &Note::read(pod.note.as_deref()));
+        pod.history.extend(overlay);
+        pod.history
     }
 
     fn status(&self) -> podvitals_store::Result<Option<HubStatus>> {

@@ -16,6 +16,7 @@ use podvitals_telemetry::metrics::Metric;
 
 use crate::lookup_queue::Request;
 use crate::ownership;
+use crate::review::Delays;
 use crate::state::Hub;
 
 /// Enough to keep to the rate while the API server takes seconds to answer.
@@ -76,6 +77,6 @@ fn store(hub: &Hub, batch: Vec<(Found<Answer>, Request)>) {
             seen.push((namespace, Observation::of_pod(now.max(since), uid, lookup)));
         }
     }
-    logged(ownership::record(&hub.store, &seen, now));
+    logged(ownership::record(&hub.store, &seen, Delays::NONE, now));
     asked.into_iter().for_each(|(uid, question)| hub.lookups.close(uid, question));
 }

@@ -10,6 +10,7 @@ use proptest::sample::Index;
 use super::*;
 use crate::intake::parse;
 use crate::ownership::{self, Shipment};
+use crate::review::Delays;
 use podvitals_agent::testing::{EPOCH, PodScript};
 
 static PODS: LazyLock<[Vec<Observation>; 2]> = LazyLock::new(|| {
@@ -42,11 +43,15 @@ fn extreme(old: &Value, pick: Index) -> Value {
 
 /// Stores the lines that can be read, and derives every pod that they name.
 fn take_in(batch: &[u8]) {
-    let parsed: Vec<_> = batch.split(|byte| *byte == b'\n').filter_map(|line| parse(line, EPOCH, Span::ZERO)).collect();
+    let parsed: Vec<_> = batch.split(|byte| *byte == b'\n').filter_map(parse).collect();
     let store = Store::in_memory().unwrap();
-    let shipment = Shipment { node: "node1", after: Position::default(), through: 1, lines: &parsed, proven: &[] };
-    assert_eq!(ownership::receive(&store, &shipment, EPOCH).unwrap().sequence, 1);
-    for uid in parsed.iter().map(|line| &line.pod).collect::<std::collections::HashSet<_>>() {
+    let shipment =
+        Shipment { node: "node1", after: Position::default(), through: 1, lines: parsed, proven: Vec::new() };
+    assert_eq!(
+        store.transaction(|writes| ownership::receive(writes, &shipment, Delays::NONE, EPOCH)).unwrap().sequence,
+        1
+    );
+    for uid in shipment.lines.iter().map(|line| &line.pod).collect::<std::collections::HashSet<_>>() {
         let timeline = store.load(uid).unwrap().unwrap().timeline(EPOCH + Span::secs(100));
         store.index_as(uid, &timeline, timeline.is_final()).unwrap();
         serde_json::to_string(&timeline).unwrap();

@@ -76,6 +76,29 @@ async fn a_batch_is_taken_once_and_never_across_a_hole() {
 }
 
 #[tokio::test]
+async fn batches_that_are_stored_together_each_get_their_own_answer() {
+    let cluster = TestCluster::new().await;
+    cluster.run_pod("shop", "theirs", "a").await;
+    let post = async |node: usize| {
+        let own = lines(&[about(&format!("pod-{node}"), Fact::Created)]);
+        // A good batch, one with a bad line, the same beyond a hole, and one about another node's pod.
+        let (after, more) = match node % 4 {
+            0 => (0, String::new()),
+            1 => (0, "not json\n".into()),
+            2 => (1, "not json\n".into()),
+            _ => (0, lines(&[about("theirs", Fact::Created)])),
+        };
+        let query = format!("epoch=1&after={after}&through={}", node + 2);
+        let (_, answer) = cluster.post_text(&format!("agent.node-{node}"), &query, &(own + &more)).await;
+        let stored = cluster.history(&format!("pod-{node}")).len();
+        [&answer["sequence"], &answer["refused"], &json!(stored)].map(|count| count.as_u64().unwrap() as usize)
+    };
+    let expected = |node: usize| if node % 4 == 2 { [0, 0, 0] } else { [node + 2, node % 2, 1] };
+    assert_eq!(futures::future::join_all((0..40).map(post)).await, (0..40).map(expected).collect::<Vec<_>>());
+    assert!(!cluster.facts("theirs").contains(&Fact::Created));
+}
+
+#[tokio::test]
 async fn unknown_kinds_are_kept_and_bad_input_is_refused() {
     let cluster = TestCluster::new().await;
     let newer = r#"{"time":"2027-01-01T00:00:00Z","pod":"web","fact":{"teleported":{"to":"mars"}}}"#;

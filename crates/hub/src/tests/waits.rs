@@ -207,6 +207,7 @@ async fn a_disk_that_is_attached_to_another_node_names_the_pod_that_has_it() {
         crate::ownership::record(
             &cluster.hub().store,
             &[("shop".into(), about(name, Fact::Event(event.into())))],
+            crate::review::Delays::NONE,
             now(),
         )
         .unwrap();
