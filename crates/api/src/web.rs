@@ -48,6 +48,7 @@ const FILES: &[(&str, &str)] = embed![
     "pod/moments.js",
     "pod/page.js",
     "pod/runs.js",
+    "pod/usage.js",
     "pod/verdict.js",
     "prose.js",
     "recency.js",

@@ -38,6 +38,9 @@ answers! {
         /// It ended with no finding, so the hub has since dropped minor events and thinned its time series.
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         pub reduced: bool,
+        /// Last words are kept for it, and left out because the caller may not get `pods/log` in its namespace.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pub last_words_withheld: bool,
     }
 
     /// What an answer about a pod begins with, and how far a lack of findings can be trusted.
@@ -116,6 +119,28 @@ answers! {
         pub kind: ContainerKind,
         /// Its image.
         pub image: Name,
+        /// Its requests and limits, and then what each resize made of them.
+        #[serde(default)]
+        pub resources: Vec<ContainerResources>,
+    }
+
+    /// A container's requests and limits, as the spec had them.
+    #[derive(Copy)]
+    pub struct ContainerResources {
+        /// When the spec changed to these. Null for the first that are known.
+        pub since: Option<Time>,
+        /// Its CPU request.
+        pub cpu_request_millicores: Option<u32>,
+        /// Its CPU limit.
+        pub cpu_limit_millicores: Option<u32>,
+        /// The CPU limit in the pod's own `resources`, which its containers share.
+        pub pod_cpu_limit_millicores: Option<u32>,
+        /// Its memory request.
+        pub memory_request_bytes: Option<u64>,
+        /// Its memory limit.
+        pub memory_limit_bytes: Option<u64>,
+        /// The memory limit in the pod's own `resources`, which its containers share.
+        pub pod_memory_limit_bytes: Option<u64>,
     }
 
     /// Time spent in one stage.
@@ -170,6 +195,18 @@ answers! {
         /// The same over time, oldest first. A stretch of like behaviour is one interval, and old ones are coarser.
         #[serde(default)]
         pub series: Vec<Interval>,
+        /// Every sample of its memory that is kept, oldest first. They are closer together before an OOM kill.
+        #[serde(default)]
+        pub memory: Vec<MemorySample>,
+    }
+
+    /// A run's memory at one time.
+    #[derive(Copy)]
+    pub struct MemorySample {
+        /// When.
+        pub time: Time,
+        /// Bytes in use, without reclaimable cache.
+        pub bytes: u64,
     }
 
     /// Kubelet's stop of a run.

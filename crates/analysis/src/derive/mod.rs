@@ -46,7 +46,7 @@ pub(crate) fn outline<'a>(history: &PodHistory, pod: &'a Pod<'a>) -> Outline<'a>
         pod: timeline::Pod { stage: stages::current(pod, &stages, waiting.as_ref()), ..identity(history, pod) },
         as_of: pod.now,
         containers: containers
-            .map(|c| Container { name: c.name.clone(), kind: c.kind, image: c.image.clone() })
+            .map(|c| Container { name: c.name.clone(), kind: c.kind, image: c.image.clone(), resources: Vec::new() })
             .collect(),
         runs: pod.runs.iter().map(runs::describe).collect(),
         elided: pod.facts.elided.iter().map(|elided| (*elided).clone()).collect(),
@@ -54,6 +54,7 @@ pub(crate) fn outline<'a>(history: &PodHistory, pod: &'a Pod<'a>) -> Outline<'a>
         events: Vec::new(),
         assessment: timeline::Assessment::default(),
         reduced: pod.facts.is_reduced,
+        last_words_withheld: false,
         findings,
         waiting,
         stages,

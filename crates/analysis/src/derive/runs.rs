@@ -36,6 +36,7 @@ pub(super) fn describe(run: &Run) -> timeline::Run {
         }),
         usage: run.usage(),
         series: Vec::new(),
+        memory: Vec::new(),
     }
 }
 

@@ -31,6 +31,7 @@ mod causes {
     mod stop;
 }
 pub(crate) mod change;
+mod curves;
 pub(crate) mod deletion;
 mod explanation;
 mod facts;

@@ -4,7 +4,7 @@ use podvitals_model::observation::WordsSource;
 use podvitals_model::timeline::Finding;
 use podvitals_model::{Code, Timeline};
 
-use super::{facts, lookup, wait};
+use super::{curves, facts, lookup, wait};
 use crate::derive::{Grounds, Outline, Subject};
 use crate::lifecycle::{Pod, Run};
 
@@ -22,7 +22,11 @@ pub(crate) fn timeline(pod: &Pod, Outline { mut timeline, evidence, subjects, aw
     }
     for (described, run) in timeline.runs.iter_mut().zip(&pod.runs) {
         described.series = run.series().to_vec();
+        described.memory = curves::memory(run);
         described.reported.iter_mut().for_each(|reported| reported.disagreement = facts::disagreement(run));
+    }
+    for container in &mut timeline.containers {
+        container.resources = curves::resources(pod, &container.name);
     }
     if let Some((waiting, awaited)) = timeline.waiting.as_mut().zip(awaited) {
         waiting.on = wait::awaited(pod, awaited);

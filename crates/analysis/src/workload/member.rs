@@ -22,12 +22,15 @@ pub struct Member {
 impl Member {
     /// Derives it as of `now`.
     pub fn of(whole: &PodHistory, now: Time) -> Self {
-        let timeline = Pod::read(whole, now, |pod| {
+        let mut timeline = Pod::read(whole, now, |pod| {
             let mut outline = derive::outline(whole, pod);
             outline.timeline.events = outline.timeline.events.pop().into_iter().collect();
             outline.subjects.clear();
             render::timeline(pod, outline)
         });
+        // Only the graphs of one pod need these.
+        timeline.runs.iter_mut().for_each(|run| run.memory = Vec::new());
+        timeline.containers.iter_mut().for_each(|container| container.resources = Vec::new());
         // Of the statuses in a row that name one image, the last says all that they do.
         let mut later = BTreeMap::new();
         let is_news = |seen: &&Observation| {

@@ -154,10 +154,13 @@ fn namespace_of(history: &PodHistory) -> &str {
     history.spec().map(|spec| &spec.namespace).or_else(of_controller).map_or("", |namespace| namespace.as_str())
 }
 
+fn has_last_words(history: &PodHistory) -> bool {
+    history.observations().iter().any(|observation| observation.fact.is_log())
+}
+
 /// The API server is asked only about a pod that has any.
 async fn shows_last_words(viewer: &Viewer, history: &PodHistory) -> bool {
-    let has_any = history.observations().iter().any(|observation| observation.fact.is_log());
-    has_any && viewer.reads_logs(namespace_of(history)).await
+    has_last_words(history) && viewer.reads_logs(namespace_of(history)).await
 }
 
 async fn status(State(api): State<Api>) -> Result<Response, Problem> {
@@ -220,11 +223,13 @@ async fn timeline(
     uid: Result<Path<String>, PathRejection>,
 ) -> Result<Response, Problem> {
     let history = api.history(&viewer, &uid?).await?;
-    let derive =
-        if shows_last_words(&viewer, &history).await { Answers::timeline_with_last_words } else { Answers::timeline };
+    let is_shown = shows_last_words(&viewer, &history).await;
+    let derive = if is_shown { Answers::timeline_with_last_words } else { Answers::timeline };
     api.run(&api.lookups, move |api| {
         let timeline = derive(&api.answers, &history, api.clock.now());
-        Ok(Json(timeline.ok_or_else(|| Problem::internal("a rule failed on this pod"))?).into_response())
+        let mut timeline = timeline.ok_or_else(|| Problem::internal("a rule failed on this pod"))?;
+        timeline.last_words_withheld = !is_shown && has_last_words(&history);
+        Ok(Json(timeline).into_response())
     })
     .await
 }

@@ -2,15 +2,13 @@
 // peer in another namespace is. The page stands without any of it.
 
 import { getServices, getWorkload } from "../api.js";
-import { copyable } from "../copy.js";
 import { h } from "../dom.js";
-import { banner, evidence } from "../finding.js";
-import { shell } from "../fix.js";
+import { banner } from "../finding.js";
 import { MINUTE, SECOND, count, dateAndClock, instant } from "../format.js";
-import { prose } from "../prose.js";
 import { isTrouble } from "../recency.js";
 import { listLink, workloadLink } from "../routes.js";
-import { badge, note } from "../widgets.js";
+import { regressionCard } from "../workload/changes.js";
+import { keyed } from "../workload/keys.js";
 
 /** @import { Pod, Regression, ServiceSummary, Timeline, WorkloadReport } from "../schema.js" */
 
@@ -70,13 +68,13 @@ export class Context {
       const sentence = isBare
         ? `A Service ${name} exists in another namespace. Its name from ${pod.namespace} is ${name}.${namespace}.`
         : `${peer} is the Service ${name} in the namespace ${namespace}.`;
-      return banner("info", sentence, link);
+      return keyed(`peer/${peer}/${namespace}`, banner("info", sentence, link));
     });
     if (!report) return peers;
     const { regression } = report;
     const incident = report.incidents.find(({ pods }) => pods.some(({ uid }) => uid === pod.uid));
     return [
-      regression?.summary && isFailing(timeline) && isAbout(regression, pod) && changed(regression, pod),
+      regression && isFailing(timeline) && isAbout(regression, pod) && regressionCard(report),
       incident && banner("info", `Not alone: ${incident.summary}.`, dateAndClock(incident.start)),
       peers,
       deletion(report, pod),
@@ -94,27 +92,6 @@ const isAbout = ({ revision, pod: name }, pod) =>
   (revision?.hash ?? null) === pod.revision && (Boolean(pod.stage) || name === pod.name);
 
 /**
- * @param {Regression} regression
- * @param {Pod} pod
- */
-function changed({ summary, evidence: lines, rollback, rollbackSummary, baseline }, { namespace, workload }) {
-  const number = rollback === "helps" && baseline?.revision.number;
-  const undo = ["kubectl", "rollout", "undo", `${workload.kind.toLowerCase()}/${workload.name}`, "-n", namespace];
-  const tone = { helps: "healthy", will_not_help: "critical", unknown: "info" }[rollback];
-  return h(
-    "div",
-    { class: "card changed", "data-key": "changed" },
-    h("p", {}, h("b", {}, "Changed: "), prose(`${summary}.`)),
-    lines.length > 0 && evidence(lines),
-    rollbackSummary && h("p", {}, badge(tone, rollbackSummary)),
-    number ? copyable(shell([...undo, `--to-revision=${number}`]), "Command that rolls it back") : null,
-    number && workload.kind === "StatefulSet"
-      ? note("Then delete the failing pods: a StatefulSet may wait for them forever.")
-      : null,
-  );
-}
-
-/**
  * @param {WorkloadReport} report
  * @param {Pod} pod
  */
@@ -129,7 +106,7 @@ function deletion({ deletions, rollouts, namespace, workload }, { uid }) {
     : "";
   const link =
     rollout && h("a", { href: workloadLink(namespace, workload, { rollout: rollout.start }) }, "That rollout");
-  return banner("deletion", `Deleted ${summary}.${killed}`, link);
+  return keyed("deletion", banner("deletion", `Deleted ${summary}.${killed}`, link));
 }
 
 /**

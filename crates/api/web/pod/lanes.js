@@ -9,6 +9,7 @@ import { blindSpot } from "../recency.js";
 import { facts, note } from "../widgets.js";
 import { endOfLife, openingView } from "./moments.js";
 import { outcome, runFacts } from "./runs.js";
+import { usageLanes } from "./usage.js";
 
 /** @import { Item, Lane, Model, Row } from "../chart/model.js" */
 /** @import { Elided, Event, EventKind, Finding, Gap, Run, StageSpan, Timeline } from "../schema.js" */
@@ -21,9 +22,10 @@ const EXTENSION = "Kubelet does not count its own delay, and leaves at least 2s 
 
 /**
  * @param {Timeline} timeline
+ * @param {string} [chosen] The container whose usage the reader asked for.
  * @returns {Model}
  */
-export function modelOf(timeline) {
+export function modelOf(timeline, chosen) {
   const now = endOfLife(timeline);
   const names = new Set([
     ...timeline.containers.map(({ name }) => name),
@@ -38,7 +40,7 @@ export function modelOf(timeline) {
   return {
     extent,
     opening: openingView(timeline, extent),
-    lanes,
+    lanes: [...lanes, ...usageLanes(timeline, extent, chosen)],
     overview: [...flattened(lanes), { shape: "mark", items: byStart(timeline.findings.map(findingItem)) }],
   };
 }

@@ -28,6 +28,8 @@ export function podPage(uid) {
   let timeline;
   /** @type {URLSearchParams | undefined} The address's, until the view that it asks for is shown. */
   let wanted;
+  /** @type {string | undefined} The container whose usage the reader picked. */
+  let container;
   const context = new Context(() => showVerdict());
   const [top, events, runs] = [h("div"), h("div"), h("div")];
   const showEvents = () => patch(events, timeline && eventsSection(timeline, chart.view));
@@ -59,6 +61,9 @@ export function podPage(uid) {
     if (!(target instanceof HTMLElement && timeline)) return;
     if (target.dataset.action === "download") {
       download(uid, `${podName(timeline.pod)}.jsonl`).catch((error) => showTrouble(error.message));
+    } else if (target.dataset.container) {
+      container = target.dataset.container;
+      chart.show(modelOf(timeline, container));
     } else if (target.getAttribute("href") === location.hash) {
       // The browser does nothing for a link to where it is.
       wanted = currentRoute().query;
@@ -82,7 +87,7 @@ export function podPage(uid) {
       element.hidden = false;
       showVerdict();
       patch(runs, runsSection(timeline));
-      chart.show(modelOf(timeline));
+      chart.show(modelOf(timeline, container));
       showWanted(isFirst);
     },
   };

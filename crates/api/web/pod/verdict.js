@@ -3,6 +3,7 @@
 import { h } from "../dom.js";
 import { banner, findingCard, kindOf, overHeading } from "../finding.js";
 import { DAY, MINUTE, age, dateAndClock, instant } from "../format.js";
+import { prose } from "../prose.js";
 import { blindSpot, byRecency, gapText, isTrouble } from "../recency.js";
 import { listLink, podLink, workloadLink } from "../routes.js";
 import { note, waitingFor } from "../widgets.js";
@@ -20,7 +21,7 @@ const PROBE_REPORTS = 5 * MINUTE;
  * @param {Child} context What other pods tell of this one.
  */
 export function verdict(timeline, context) {
-  const { pod, waiting, findings, gaps, asOf, assessment } = timeline;
+  const { pod, waiting, findings, gaps, asOf, assessment, lastWordsWithheld } = timeline;
   const isCurrent = (/** @type {Finding} */ { id }) => assessment.current.includes(id);
   const current = findings.filter(isCurrent).toSorted((a, b) => Number(isTrouble(b)) - Number(isTrouble(a)));
   const over = findings.filter((finding) => !isCurrent(finding)).toSorted(byRecency);
@@ -45,6 +46,12 @@ export function verdict(timeline, context) {
     isTroubled && waits,
     context,
     past.length > 0 && [overHeading(), past],
+    lastWordsWithheld &&
+      note(
+        prose(`This pod's last words are kept, and shown only to those who may get \`pods/log\` in ${pod.namespace}.`),
+      ),
+    timeline.reduced &&
+      note("It ended with no finding, so the hub has since dropped its minor events and thinned its curves."),
     blindSpots.length > 0 && note(`This pod was not fully observed: for a time, ${blindSpots.join(", and ")}.`),
   );
 }

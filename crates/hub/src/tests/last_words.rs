@@ -31,6 +31,8 @@ async fn only_a_token_that_may_get_logs_sees_last_words_and_only_of_one_pod() {
         for path in ["pods/web", "pods/web/recording?lastWords=true"] {
             assert_eq!(shows(&token, path).await, may_read, "{token} {path}");
         }
+        let timeline = cluster.get(&token, "/api/v1/pods/web").await.1;
+        assert_eq!(timeline["lastWordsWithheld"] == true, !may_read, "{token}");
         for path in ["pods", "pods/web/recording", "pods/web/recording?lastWords=false", "workloads/shop/Pod/web"] {
             assert!(!shows(&token, path).await, "{token} {path}");
         }

@@ -3,6 +3,7 @@
 mod answers;
 mod counting;
 mod coverage;
+mod curves;
 mod forward_steps;
 mod properties;
 mod reduction;
