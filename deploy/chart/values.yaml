@@ -3,7 +3,8 @@ image: ""
 imagePullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# Also render the Namespace with its Pod Security labels. For `helm template`: `helm install` needs it to exist.
+# Also render the Namespace with its Pod Security labels.
+# Only for `helm template`, since `helm install` needs it to exist already.
 createNamespace: false
 
 # Pods of these namespaces are neither recorded nor counted.
@@ -12,11 +13,13 @@ excludeNamespaces: []
 agent:
   # Keep programs' arguments, which often hold secrets.
   captureArgs: false
-  # Keep the termination message and the last 20 log lines of a run in trouble, masked. Mounts /var/log/pods read-only.
+  # Keep the termination message and the last 20 log lines of a failing container, with secrets masked.
+  # Mounts /var/log/pods read-only.
   lastWords: true
   # Exit when the eBPF probe cannot load. Otherwise the agent goes on with the API and cgroup files.
   requireProbe: false
-  # Such an agent is not Ready, which holds up an install or an upgrade. Set this if some nodes can never load the probe.
+  # An agent without the eBPF probe is not Ready, which blocks an install or upgrade.
+  # Set this if some nodes cannot load it.
   readyWithoutProbe: false
   # Add SYS_RESOURCE for nodes older than Linux 5.11.
   capabilities: [BPF, PERFMON]
@@ -32,12 +35,12 @@ agent:
     limits: {memory: 128Mi}
   # Kubelet never evicts this class, and the OOM killer takes it last.
   priorityClassName: system-node-critical
-  # Narrows the Linux nodes, as for a canary.
+  # Run on only some Linux nodes, as for a canary.
   nodeSelector: {}
   tolerations:
     - operator: Exists
   maxUnavailable: 10%
-  # OpenShift, RHEL and their like need {type: spc_t}. Bottlerocket needs nothing.
+  # SELinux nodes (OpenShift, RHEL) need {type: spc_t}. Bottlerocket needs nothing.
   seLinuxOptions: {}
   # CRI-O's default profile refused bpf() until 2024. There, give one that allows it, or {type: Unconfined}.
   seccompProfile: {type: RuntimeDefault}
@@ -50,20 +53,21 @@ hub:
   events: true
   # Post one message for each incident.
   webhook:
-    # A Secret of the release's namespace, whose key `url` says where to. Empty means no webhook.
+    # A Secret of the release's namespace, whose key `url` holds the webhook's URL. Empty means no webhook.
     secret: ""
     # slack, alertmanager or json.
     format: json
-    # A ConfigMap whose key `ca.crt` is trusted in place of the public roots.
+    # A ConfigMap whose key `ca.crt` is trusted instead of the public CAs.
     caConfigMap: ""
-    # What messages call this cluster.
+    # The cluster's name in webhook messages.
     cluster: ""
   retention: 7d
   storeSize: 8Gi
   storage:
-    # claim, emptyDir, or auto: a claim, and an emptyDir if that gets no volume. Naming a class or a claim means claim.
+    # `claim` (a PersistentVolumeClaim), `emptyDir`, or `auto`: as `claim`, but an emptyDir if it stays Pending.
+    # Setting storageClassName or existingClaim implies `claim`.
     type: auto
-    # How long auto waits for the default StorageClass to give a volume.
+    # How long auto waits for the default StorageClass to provision a volume.
     wait: 2m
     # Leave room over storeSize for the write-ahead log.
     size: 10Gi
@@ -71,11 +75,11 @@ hub:
     existingClaim: ""
   # With all of these empty, the hub makes and renews its own certificate. Yours must name podvitals-hub.NAMESPACE.svc.
   tls:
-    # Has cert-manager issue it, as in {kind: ClusterIssuer, name: internal}.
+    # A cert-manager issuer for it, such as {kind: ClusterIssuer, name: internal}.
     issuerRef: {}
     # Or a Secret with tls.crt, tls.key and ca.crt.
     existingSecret: ""
-    # The authority in PEM form, if the Secret has no ca.crt. Or these three together, with no Secret of yours.
+    # `ca` alone is the CA certificate (PEM) for a Secret with no ca.crt. With no Secret, set all three.
     ca: ""
     certificate: ""
     key: ""
@@ -95,11 +99,11 @@ otlp:
   endpoint: ""
   # A Secret whose key `headers` holds key=value,key=value.
   headersSecret: ""
-  # A ConfigMap whose key `ca.crt` is trusted in place of the public roots.
+  # A ConfigMap whose key `ca.crt` is trusted instead of the public CAs.
   caConfigMap: ""
 
 # Lets people ask the hub with their own kubeconfig, about the namespaces in which they may get pods.
-# It takes Kubernetes 1.30, and is left out before that.
+# Needs Kubernetes 1.30 or later, and is skipped on older clusters.
 access:
   enabled: true
   # Who may ask, as in a RoleBinding.
@@ -107,14 +111,14 @@ access:
     - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}
 
 metrics:
-  # Whose Prometheus reads podMonitor, prometheusRule and dashboards: operator, openshift, azure or google.
+  # Which Prometheus reads podMonitor, prometheusRule and dashboards: operator, openshift, azure or google.
   platform: operator
   # How often Prometheus scrapes. A new series is shown at 0 before its first count, and this sets for how long.
   scrapeInterval: 30s
   # Each of these two multiplies the number of series.
   podLabel: false
   histogramWorkloadLabels: false
-  # The most series that one agent or the hub exports. 0 leaves it to podvitals.
+  # The most series that one agent or the hub exports. 0 means the default.
   maxSeries: 0
   # prometheus.io/* annotations, for a Prometheus without the operator. Left out when there is a PodMonitor.
   scrapeAnnotations: true
@@ -170,5 +174,6 @@ networkPolicy:
     - namespaceSelector: {matchLabels: {podvitals/metrics: "true"}}
   # Who besides the agents may reach the hub's TLS port, which asks for a token. Empty means anyone.
   hubFrom: []
-  # If set, all that may be reached besides the hub. It must cover DNS, the API server, and any collector or webhook.
+  # Egress rules besides the one for the hub. Empty means no limit.
+  # They must cover DNS, the API server, and any collector or webhook.
   egress: []

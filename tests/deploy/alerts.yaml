@@ -13,7 +13,7 @@ tests:
         exp_alerts:
           - exp_labels: {<<: &app {<<: &web {namespace: shop, workload_kind: Deployment, workload: web, severity: warning}, container: app}, scope: container}
             exp_annotations:
-              summary: The OOM killer struck in shop/web, container app, at the container limit.
+              summary: There was an OOM kill in shop/web, container app, at the container limit.
               why: &why kubectl vitals why -n shop Deployment/web
       - {alertname: PodvitalsOomKill, eval_time: 20m}
 
@@ -103,7 +103,7 @@ tests:
         eval_time: 12m
         exp_alerts:
           - exp_labels: {<<: *web, code: finalizer_blocking}
-            exp_annotations: {summary: shop/web has had pods that do not go away for 10 minutes (finalizer_blocking)., why: *why}
+            exp_annotations: {summary: shop/web has had pods that fail to terminate for 10 minutes (finalizer_blocking)., why: *why}
 
   - name: a summary names the causes of its own container's recent findings, and no others
     input_series:
@@ -134,7 +134,7 @@ tests:
         eval_time: 7m
         exp_alerts:
           - exp_labels: {<<: *app, scope: container}
-            exp_annotations: {summary: "The OOM killer struck in shop/web, container app, at the container limit. Cause: memory_leak.", why: *why}
+            exp_annotations: {summary: "There was an OOM kill in shop/web, container app, at the container limit. Cause: memory_leak.", why: *why}
       - alertname: PodvitalsForcedStop
         eval_time: 7m
         exp_alerts:
@@ -173,7 +173,7 @@ tests:
         eval_time: 11m
         exp_alerts:
           - exp_labels: {<<: *web, code: kill_stuck}
-            exp_annotations: {summary: "shop/web has had pods that do not go away for 10 minutes (kill_stuck). Cause: waiting_on_disk.", why: *why}
+            exp_annotations: {summary: "shop/web has had pods that fail to terminate for 10 minutes (kill_stuck). Cause: waiting_on_disk.", why: *why}
 
   - name: throttling that is only info stays quiet
     input_series:
@@ -188,9 +188,9 @@ tests:
         eval_time: 12m
         exp_alerts:
           - exp_labels: {<<: *app, code: cpu_throttled}
-            exp_annotations: {summary: "shop/web, container app, is held back by its CPU limit (cpu_throttled).", why: *why}
+            exp_annotations: {summary: "shop/web, container app, is throttled at its CPU limit (cpu_throttled).", why: *why}
           - exp_labels: {<<: *app, code: probe_throttled}
-            exp_annotations: {summary: "shop/web, container app, is held back by its CPU limit (probe_throttled).", why: *why}
+            exp_annotations: {summary: "shop/web, container app, is throttled at its CPU limit (probe_throttled).", why: *why}
 
   - name: the hub goes, then every agent
     input_series:
@@ -205,13 +205,13 @@ tests:
         exp_alerts:
           - exp_labels: &warning {severity: warning}
             exp_annotations:
-              summary: The podvitals hub is gone, so Events and unscheduled pods go unrecorded.
+              summary: The podvitals hub is down, so Events and unscheduled pods are not recorded.
               why: &doctor kubectl vitals doctor
       - alertname: PodvitalsAbsent
         eval_time: 40m
         exp_alerts:
           - exp_labels: *warning
-            exp_annotations: {summary: "Prometheus scrapes no podvitals at all, so its other alerts cannot fire.", why: *doctor}
+            exp_annotations: {summary: "Prometheus scrapes no podvitals pod, so its other alerts cannot fire.", why: *doctor}
 
   - name: a hub that falls behind for good, and that one agent cannot reach
     input_series:
@@ -370,7 +370,7 @@ tests:
         eval_time: 5m
         exp_alerts:
           - exp_labels: {namespace: shop, workload: web, severity: warning, workload_kind: Job}
-            exp_annotations: {summary: "The Job shop/web has given up.", why: kubectl vitals why -n shop Job/web}
+            exp_annotations: {summary: "The Job shop/web has failed.", why: kubectl vitals why -n shop Job/web}
       - alertname: PodvitalsCronJobFailing
         eval_time: 5m
         exp_alerts:
@@ -436,9 +436,9 @@ tests:
         eval_time: 20m
         exp_alerts:
           - exp_labels: {severity: warning, cluster: east}
-            exp_annotations: {summary: "The podvitals hub is gone, so Events and unscheduled pods go unrecorded.", why: *doctor}
+            exp_annotations: {summary: "The podvitals hub is down, so Events and unscheduled pods are not recorded.", why: *doctor}
       - alertname: PodvitalsAbsent
         eval_time: 25m
         exp_alerts:
           - exp_labels: {severity: warning, cluster: east}
-            exp_annotations: {summary: "Prometheus scrapes no podvitals at all, so its other alerts cannot fire.", why: *doctor}
+            exp_annotations: {summary: "Prometheus scrapes no podvitals pod, so its other alerts cannot fire.", why: *doctor}

@@ -68,10 +68,10 @@ pub struct Args {
     /// Keep the arguments of programs too. They may hold secrets
     #[arg(long)]
     capture_args: bool,
-    /// How much of the probe to use: auto, required, no-fentry or off
+    /// How much of the eBPF probe to use: auto, required, no-fentry or off
     #[arg(long, default_value_t, value_name = "MODE")]
     probe: ProbeMode,
-    /// Be ready even if the probe did not load
+    /// Be Ready even if the eBPF probe did not load
     #[arg(long)]
     ready_without_probe: bool,
     /// How long finished pods are kept
@@ -130,7 +130,10 @@ async fn serve(args: Args) -> Result<()> {
     })?;
     let (health, ready) = (source.health(), Arc::new(AtomicBool::new(false)));
     if let Some(error) = health.probe_error() {
-        tracing::warn!("without the probe, signals, execs and exits go unseen and some verdicts are unknown: {error}");
+        tracing::warn!(
+            "without the eBPF probe, signals, execs and exits are not recorded, and some failures go unexplained: \
+             {error}"
+        );
     }
     let reporter = Reporter { metrics: metrics.clone(), exporter: exporter.clone(), log: Box::new(std::io::stdout()) };
     let recorder = recorder::Recorder::new(source.attention(), args.logs, now());
@@ -195,7 +198,7 @@ async fn observe_kernel(source: Source, inputs: mpsc::Sender<Input>) -> Result<(
         }
     };
     tokio::join!(source.run(sender), forward).0?;
-    bail!("the kernel source ended unasked")
+    bail!("reading kernel events stopped unexpectedly")
 }
 
 fn operations(metrics: Metrics, health: Health, blindness: Option<String>, ready: Arc<AtomicBool>) -> axum::Router {

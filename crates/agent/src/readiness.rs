@@ -5,7 +5,7 @@ use podvitals_kernel::ProbeError;
 /// Why an agent with this error can never be ready, unless that was asked for.
 pub(super) fn blindness(error: Option<&ProbeError>, is_accepted: bool) -> Option<String> {
     let error = error.filter(|error| !is_accepted && !matches!(error, ProbeError::Off))?;
-    Some(format!("the probe did not load: {error}"))
+    Some(format!("the eBPF probe did not load: {error}"))
 }
 
 pub(super) fn check(has_listed: bool, blindness: Option<&str>) -> Result<(), String> {

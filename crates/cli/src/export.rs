@@ -16,10 +16,10 @@ use super::source::Source;
 pub struct Args {
     #[command(flatten)]
     pub(super) selection: Selection,
-    /// Write it to this file, in place of standard output
+    /// Write it to this file, instead of standard output
     #[arg(short, long)]
     file: Option<PathBuf>,
-    /// Include the last words of failed runs, which are masked but may still hold secrets
+    /// Include the last log lines of failed containers, which are masked but may still hold secrets
     #[arg(long)]
     last_words: bool,
 }

@@ -46,7 +46,7 @@ use source::Source;
 #[derive(clap::Subcommand)]
 #[command(about = None, long_about = None)]
 pub enum Command {
-    /// Say why a pod died or what it waits for; of a workload or a node, group the pods by cause
+    /// Say why a pod died or what it waits for. For a workload or a node, group its pods by cause
     Why(Live<why::Args>),
     /// Draw a pod's life as a waterfall, or a workload's pods with its changes and ready count
     Timeline(Live<timeline::Args>),
@@ -54,15 +54,15 @@ pub enum Command {
     List(Live<list::Args>),
     /// Show what is wrong now, then each new finding as it comes
     Watch(Live<watch::Args>),
-    /// Rank workloads by the harm that they came to, each with its main cause and fix
+    /// Rank workloads by downtime, crashes and slow starts and stops, each with its cause and fix
     Report(Live<report::Args>),
-    /// Turn workloads' measured runs into settings, or check manifests offline
+    /// Recommend resources, probes and grace periods from measurements, or check manifests offline
     Advise(Live<advise::Args>),
-    /// Show what a rollout changed, where its time went and what holds it, or gate a pipeline on it
+    /// Show what a rollout changed, where its time went and what blocks it, or gate a pipeline on it
     Rollout(Live<rollout::Args>),
     /// Open the web page
     Ui(Live<ui::Args>),
-    /// Answer an assistant over the Model Context Protocol, on standard input and output
+    /// Serve the Model Context Protocol (MCP) to an AI assistant, on standard input and output
     Mcp(Live<mcp::Args>),
     /// Check that podvitals can do its job on a cluster or a node
     Doctor(Live<doctor::Args>),

@@ -95,7 +95,7 @@ async fn recent(lookup: &Lookup<'_>, subject: &Subject, healthy_too: bool) -> Re
     let mut is_whole = pods.len() < MOST_PODS;
     if !is_whole {
         screen::note(format!(
-            "these are of the {MOST_PODS} most recently changed pods only, and as many with a finding"
+            "this covers only the {MOST_PODS} most recently changed pods, and up to {MOST_PODS} with a finding"
         ));
         let found = source.list(&Filter { severity: Some(Severity::Info), ..filter }, MOST_PODS).await?;
         is_whole = found.len() < MOST_PODS;

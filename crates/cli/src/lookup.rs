@@ -60,8 +60,9 @@ impl Lookup<'_> {
 
     /// Why an answer in which nothing failed does not show that all is well.
     pub(super) fn doubt(&self, is_whole: bool) -> Option<&'static str> {
-        let is_behind = self.source.is_behind().then_some("cannot vouch for pods while answers are incomplete");
-        (!is_whole).then_some("too many pods to vouch for: narrow it with -n or -l").or(is_behind)
+        let is_behind =
+            self.source.is_behind().then_some("cannot confirm that the pods are healthy while answers are incomplete");
+        (!is_whole).then_some("too many pods to check: narrow it with -n or -l").or(is_behind)
     }
 
     /// The time from `since` on, as the words that follow a verb: `in the last 10m`.
@@ -141,7 +142,10 @@ impl Lookup<'_> {
     }
 
     pub(super) async fn timeline(&self, pod: &Pod) -> Result<Timeline> {
-        self.source.timeline(&pod.uid).await?.with_context(|| format!("pod {} has just been forgotten", pod.name))
+        self.source
+            .timeline(&pod.uid)
+            .await?
+            .with_context(|| format!("pod {} has just been removed from the history", pod.name))
     }
 
     /// The subject's pods, without those that were over before `--since`. There is at least one.
@@ -175,7 +179,7 @@ impl Lookup<'_> {
         let mut pods = self.source.list(&self.filter(subject), MOST_PODS).await?;
         let is_whole = pods.len() < MOST_PODS;
         if !is_whole {
-            screen::note(format!("this is of the {MOST_PODS} most recently changed pods only"));
+            screen::note(format!("this covers only the {MOST_PODS} most recently changed pods"));
         }
         let since = match subject {
             Subject::Pod { pod, .. } => {

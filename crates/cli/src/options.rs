@@ -17,16 +17,16 @@ use super::target::{self, Target};
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Connection", about = None, long_about = None)]
 pub(super) struct Connection {
-    /// The API of a hub or an agent, in place of a port-forward to it
+    /// The API of a hub or an agent, instead of a port-forward to it
     #[arg(long, value_name = "URL", env = "PODVITALS_SERVER")]
     pub(super) server: Option<String>,
-    /// A token for the audience `podvitals`, which the hub's TLS port wants
+    /// A token for the audience `podvitals`, which the hub's TLS port requires
     #[arg(long, env = "PODVITALS_TOKEN", hide_env_values = true, requires = "server")]
     pub(super) token: Option<String>,
     /// The PEM file of the authority that signed the server's certificate
     #[arg(long, value_name = "FILE", env = "PODVITALS_CERTIFICATE_AUTHORITY", requires = "server")]
     pub(super) certificate_authority: Option<PathBuf>,
-    /// The kubeconfig file, in place of $KUBECONFIG or ~/.kube/config
+    /// The kubeconfig file, instead of $KUBECONFIG or ~/.kube/config
     #[arg(long, value_name = "FILE")]
     pub(super) kubeconfig: Option<PathBuf>,
     /// The kubeconfig's context
@@ -52,10 +52,10 @@ pub(super) struct Selection {
     /// Only pods with these labels, such as `app=web,tier!=cache`
     #[arg(short = 'l', long, value_name = "SELECTOR")]
     pub(super) selector: Option<String>,
-    /// Leave out what was over before then: `10m` or `2d` ago, `14:05`, `'2026-12-28 15:00'` or an RFC 3339 time
+    /// Leave out what ended before this time: `10m` or `2d` ago, `14:05`, `'2026-12-28 15:00'` or an RFC 3339 time
     #[arg(long, value_name = "WHEN")]
     pub(super) since: Option<Moment>,
-    /// Answer as of then, written as for `--since`
+    /// Answer as of this time, written as for `--since`
     #[arg(long, value_name = "WHEN")]
     pub(super) until: Option<Moment>,
 }

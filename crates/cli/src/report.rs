@@ -21,7 +21,7 @@ const HARM_HEADS: [&str; 7] = ["HARM", "TOO FEW", "NONE", "DEATHS", "FORCED", "S
 pub struct Args {
     #[command(flatten)]
     pub(super) selection: Selection,
-    /// Group by this label of the pods, such as `team`, in place of the namespace
+    /// Group by this label of the pods, such as `team`, instead of by namespace
     #[arg(long, value_name = "LABEL", visible_alias = "by")]
     group_by: Option<String>,
     /// How many workloads to show, up to 500; by default 10, and 500 for `wide`, `json` and `yaml`
@@ -34,7 +34,7 @@ pub struct Args {
 
 pub(super) async fn run(source: &Source, args: &Args) -> Result<Exit> {
     let lookup = Lookup { source, selection: &args.selection };
-    let refusal = || usage("a report is of workloads: name one, such as deploy/web, or use -n, -A or -l");
+    let refusal = || usage("a report covers workloads: name one, such as deploy/web, or use -n, -A or -l");
     let subject = match &args.selection.target {
         None => Subject::Group,
         Some(Target::Workload(_) | Target::Service(_)) => match lookup.subject().await? {
@@ -78,7 +78,7 @@ fn draw(screen: &mut Screen, report: &FleetReport, most_groups: usize, is_curren
     if report.uncounted_pods > 0 {
         screen.gap();
         let pods = words::count(report.uncounted_pods as usize, "pod");
-        screen.indented(0, Line::of(YELLOW, format!("This lacks {pods} from before the upgrade: ask again.")));
+        screen.indented(0, Line::of(YELLOW, format!("{pods} from before the upgrade not counted yet: ask again.")));
     }
 }
 
@@ -135,7 +135,7 @@ fn draw_ranking(screen: &mut Screen, report: &FleetReport) {
     draw_rest(screen, (report.harmed_workloads as usize).saturating_sub(report.items.len()), "more workload");
     screen.gap();
     let key = "TOO FEW, NONE: time with too few ready pods, and with none. FORCED: stops that ended in SIGKILL. \
-               STARTS, STOPS: time that pods lost to them.";
+         STARTS, STOPS: time that pods lost to them.";
     screen.indented(0, Line::of(DIM, key).add(DIM, if report.total.estimated { " ≈: partly estimated." } else { "" }));
 }
 

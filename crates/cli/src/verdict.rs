@@ -40,9 +40,9 @@ pub(super) fn outcome(run: &Run) -> String {
         Some(Ending::Exited) => format!("exited{code}"),
         Some(Ending::Signaled) => format!("was ended by {}", run.signal.as_deref().unwrap_or("a signal")),
         Some(Ending::GraceExpired) => "was killed at the end of its grace period".to_owned(),
-        Some(Ending::OomKilled) => "was killed for lack of memory".to_owned(),
+        Some(Ending::OomKilled) => "was OOM-killed".to_owned(),
         Some(Ending::StartFailed) => return "could not be started".to_owned(),
-        Some(Ending::Lost) => return "is gone, and nobody saw how".to_owned(),
+        Some(Ending::Lost) => return "is gone, and its exit was not recorded".to_owned(),
     };
     let end = run.end.unwrap_or(run.start);
     match (run.trigger, &run.stop) {
@@ -75,7 +75,7 @@ pub(super) fn caveats(timeline: &Timeline, output: Output) -> Vec<Line> {
     }
     if let Some(offset) = timeline.pod.clock_offset_seconds {
         let side = if offset > Span::ZERO { "ahead of" } else { "behind" };
-        let text = format!("the node's is {} {side} the hub's, and times here are the node's.", offset.abs());
+        let text = format!("the node's clock is {} {side} the hub's. Times here are the node's.", offset.abs());
         caveats.push(Line::of(YELLOW, "Clock: ").text(text));
     }
     caveats

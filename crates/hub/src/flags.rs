@@ -10,7 +10,7 @@ pub(crate) struct Directories {
     /// Where the store is kept
     #[arg(long, default_value = "/var/lib/podvitals", value_name = "DIR")]
     state_dir: PathBuf,
-    /// Where it is kept if that is /dev/null, which the chart mounts when no volume can be had
+    /// Where the store is kept if --state-dir is /dev/null, which the chart mounts when there is no volume
     #[arg(long, default_value = "/var/cache/podvitals", value_name = "DIR")]
     fallback_dir: PathBuf,
 }

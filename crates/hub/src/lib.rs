@@ -262,7 +262,7 @@ impl Hub {
                     logged(hub.outages.heartbeat(&hub.store, now()));
                 }
                 for node in hub.agents.sweep(now()) {
-                    tracing::warn!(%node, "an agent has not called for {}", agents::SILENCE);
+                    tracing::warn!(%node, "an agent has been silent for {}", agents::SILENCE);
                     logged(hub.store.review_node(&node, now()));
                 }
                 logged(hub.notifier.maintain(&hub.store));

@@ -34,11 +34,11 @@ impl From<Refusal> for Problem {
             Refusal::Expired => (StatusCode::UNAUTHORIZED, "the ticket is over a minute old by the hub's clock"),
             Refusal::NoPolicy => (
                 StatusCode::FORBIDDEN,
-                "it takes no ticket, since the admission policy podvitals-tickets is not in force",
+                "kubeconfig access is off, since the ValidatingAdmissionPolicy podvitals-tickets is not in force",
             ),
             Refusal::NewPolicy => (
                 StatusCode::SERVICE_UNAVAILABLE,
-                "the admission policy podvitals-tickets has only just changed: try again in ten seconds",
+                "the ValidatingAdmissionPolicy podvitals-tickets has only just changed: try again in ten seconds",
             ),
         };
         Self::new(status, why)

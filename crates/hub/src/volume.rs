@@ -34,10 +34,10 @@ pub struct Args {
     /// The hub's PersistentVolumeClaim, in this pod's namespace
     #[arg(long, value_name = "NAME", value_parser = object_name)]
     claim: String,
-    /// The PersistentVolume that it gets if no other comes
+    /// The placeholder PersistentVolume to bind it to if none is provisioned
     #[arg(long, value_name = "NAME", value_parser = object_name)]
     placeholder: String,
-    /// How long its provisioner may take to give one
+    /// How long to wait for the provisioner
     #[arg(long, default_value = "2m", value_name = "DURATION", value_parser = units::duration)]
     wait: Duration,
 }
@@ -125,7 +125,7 @@ async fn watch_claim(client: &kube::Client, args: &Args) {
     loop {
         let pause = timeout(REQUEST_TIMEOUT, check(client, args, &mut waiting)).await.context("no answer").flatten();
         sleep(pause.unwrap_or_else(|error| {
-            tracing::warn!(claim = args.claim, "cannot see to the hub's claim: {error:#}");
+            tracing::warn!(claim = args.claim, "cannot check or bind the hub's PersistentVolumeClaim: {error:#}");
             POLL
         }))
         .await;
@@ -147,7 +147,7 @@ async fn check(client: &kube::Client, args: &Args, waiting: &mut Waiting) -> Res
     let path = format!("/api/v1/persistentvolumes/{}", args.placeholder);
     send::<IgnoredAny>(client, Method::PATCH, &path, Some(json!({"spec": {"claimRef": reference}}))).await?;
     let class = &claim.spec.storage_class_name;
-    tracing::warn!(claim = name, class, "no volume has come, so the hub's history will not outlive its pod");
+    tracing::warn!(claim = name, class, "no volume was provisioned, so the hub's history will be lost with its pod");
     Ok(POLL)
 }
 

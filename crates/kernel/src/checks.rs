@@ -35,7 +35,7 @@ pub fn check_node(config: &Config) -> Vec<Check> {
     let mut checks = vec![check("kernel", Outcome::Pass, format!("Linux {}", release.trim()))];
     let btf = fs::metadata(BTF_PATH).map_err(|error| ProbeError::NoBtf(error.to_string()));
     checks.push(requirement("BTF", btf.map(drop), BTF_PATH));
-    checks.push(requirement("capabilities", check_capabilities(), "enough to load the probe"));
+    checks.push(requirement("capabilities", check_capabilities(), "enough to load the eBPF probe"));
     checks.push(container_logs(&config.container_logs));
     let probe = if config.probe == ProbeMode::Required { ProbeMode::Auto } else { config.probe };
     match Tree::open(&config.cgroup_root)
@@ -63,7 +63,8 @@ fn container_logs(directory: &Path) -> Check {
     match fs::read_dir(directory) {
         Ok(_) => check(name, Outcome::Pass, format!("from {path}")),
         Err(error) => {
-            let fix = "mount the node's /var/log/containers there, or a container in postStart goes unnamed";
+            let fix =
+                "mount the node's /var/log/containers there, or a container in its postStart hook cannot be identified";
             check(name, Outcome::Warn, format!("cannot list {path} ({error}); {fix}"))
         }
     }
@@ -82,8 +83,8 @@ fn cgroups(tree: &Tree) -> [Check; 2] {
     let driver = if containers.iter().all(|container| container.owner.is_in_pod) {
         check("cgroup driver", Outcome::Pass, "no container is outside its pod's cgroup")
     } else {
-        let detail =
-            "kubelet uses systemd and the runtime cgroupfs, so pod limits do not bind; set SystemdCgroup = true";
+        let detail = "kubelet uses systemd and the runtime cgroupfs, so pod-level limits are not enforced; set \
+             SystemdCgroup = true";
         check("cgroup driver", Outcome::Warn, detail)
     };
     [version, driver]
@@ -96,7 +97,7 @@ fn hooks(health: &Health) -> Vec<Check> {
             (true, Method::CgroupFiles) => check(name, Outcome::Warn, "from cgroup files, with coarser times"),
             (true, method) => check(name, Outcome::Pass, method),
             (false, Method::Fentry | Method::Fexit) => {
-                check(name, Outcome::Warn, "no fentry, and no cgroup file tells")
+                check(name, Outcome::Warn, "the kernel has no fentry support, and no cgroup file can stand in")
             }
             (false, _) => check(name, Outcome::Fail, "not attached; the agent's log says why"),
         }

@@ -13,7 +13,7 @@ pub enum Error {
     #[error(transparent)]
     Probe(#[from] ProbeError),
     /// The ring buffer cannot be waited on.
-    #[error("cannot wait for the probe's records: {0}")]
+    #[error("cannot wait for the eBPF probe's records: {0}")]
     Wait(io::Error),
     /// The source's thread cannot be started, or has died.
     #[error("the thread that reads the kernel's records does not run: {0}")]
@@ -24,7 +24,7 @@ pub enum Error {
 #[derive(Debug, thiserror::Error)]
 pub enum ProbeError {
     /// It was not wanted.
-    #[error("the probe is turned off")]
+    #[error("the eBPF probe is turned off")]
     Off,
     /// The kernel does not describe its types.
     #[error("cannot read the kernel's BTF ({0}); use a kernel built with CONFIG_DEBUG_INFO_BTF, 5.10 or later")]
@@ -42,6 +42,6 @@ pub enum ProbeError {
     #[error("bpf() was refused despite the capabilities ({0}); check the pod's seccomp, SELinux and AppArmor profiles")]
     Refused(String),
     /// Anything else.
-    #[error("the kernel did not take the probe: {0}; please report that with the kernel's version")]
+    #[error("the kernel rejected the eBPF probe: {0}; please report that with the kernel's version")]
     Rejected(String),
 }

@@ -46,7 +46,7 @@ words! {
     pub enum Verdict {
         /// The measurements call for the values in `changes`.
         Change,
-        /// Something is likely wrong, and the cure takes the owner's judgement.
+        /// Something is likely wrong, and the fix needs the owner's judgement.
         Review,
         /// Too little was seen to say.
         NotEnoughData,
@@ -66,7 +66,7 @@ words! {
 
     /// What a piece of advice is about.
     pub enum Topic {
-        /// The grace period against preStop and the slowest drain.
+        /// The grace period against preStop and the slowest shutdown.
         GracePeriod,
         /// A preStop delay that is missing or needlessly long.
         PrestopDelay,
@@ -78,7 +78,7 @@ words! {
         Memory,
         /// The CPU request and limit against use and throttling.
         Cpu,
-        /// A plain container that should be a native sidecar.
+        /// A regular container that should be a native sidecar.
         NativeSidecar,
         /// Liveness and readiness ask the same endpoint.
         SharedEndpoint,
@@ -92,7 +92,7 @@ words! {
         PrestopOverGrace,
         /// The postStart hook calls the app, which may not be listening yet.
         PoststartCallsApp,
-        /// A shell stays PID 1 and passes no signal on.
+        /// A shell stays PID 1 and forwards no signal.
         ShellAsInit,
         /// A container requests no CPU or no memory.
         NoRequests,

@@ -37,7 +37,7 @@ words! {
         InotifyLimit,
         /// Its program's file may not be executed.
         NotExecutable,
-        /// A script's interpreter or a binary's loader is not in the image, or the script has Windows line ends.
+        /// A script's interpreter or a binary's loader is not in the image, or the script has Windows line endings.
         MissingInterpreter,
         /// Its program is built for another architecture, or is a script with no `#!` line.
         WrongExecutableFormat,
@@ -119,7 +119,7 @@ words! {
         WaitingOnDisk,
         /// It was busy on the CPU.
         CpuBusy,
-        /// Its CPU limit held it back.
+        /// It was throttled at its CPU limit.
         CpuLimit,
         /// It was waiting for a CPU on a busy node.
         CpuStarved,
@@ -143,11 +143,11 @@ words! {
         NoNodeHasLabel,
         /// The nodes that it selects have a taint that it does not tolerate.
         TaintNotTolerated,
-        /// The nodes that suit it are cordoned.
+        /// The nodes that match it are cordoned.
         NodesCordoned,
-        /// No node that suits it has as much free as it requests.
+        /// No matching node has as much free as it requests.
         NoRoom,
-        /// Another pod has its host port on every node that suits it.
+        /// Another pod has its host port on every matching node.
         HostPortTaken,
         /// Its required pod affinity or anti-affinity rules out every node.
         PodAffinityUnmet,
@@ -155,15 +155,15 @@ words! {
         SchedulerAbsent,
         /// Its PersistentVolumeClaim does not exist, or is being deleted.
         ClaimMissing,
-        /// Its claim names a StorageClass that does not exist, or names none where there is no default.
+        /// Its PersistentVolumeClaim names a StorageClass that does not exist, or names none where there is no default.
         StorageClassMissing,
-        /// No PersistentVolume fits its claim.
+        /// No PersistentVolume fits its PersistentVolumeClaim.
         NoMatchingVolume,
-        /// The provisioner has not made its claim's volume.
+        /// The provisioner has not created the volume for its PersistentVolumeClaim.
         VolumeNotProvisioned,
         /// Its volume can be reached only from nodes that cannot take it.
         VolumeOutOfReach,
-        /// Another pod has its claim, which only one node or one pod may use.
+        /// Another pod uses its PersistentVolumeClaim, which only one node or one pod may use.
         ClaimInUse,
         /// A Secret or a ConfigMap that it needs does not exist.
         ConfigNotFound,
@@ -173,7 +173,7 @@ words! {
         ImageNotFound,
         /// The registry refuses the pull, for its credentials or its rate.
         RegistryRefused,
-        /// The node cannot reach the registry, or does not trust it.
+        /// The node cannot reach the registry, or does not trust its certificate.
         RegistryUnreachable,
     }
 }

@@ -25,27 +25,27 @@ macro_rules! codes {
 codes! {
     /// The stop signal was dropped or set to be ignored, so only SIGKILL could end the run.
     StopSignalIgnored = Stop.alert(ForcedStop).timeless(),
-    /// The stop signal was taken, and SIGKILL came before the exit.
+    /// The container received its stop signal, and had not exited when the grace period ran out.
     StopTooSlow = Stop.alert(ForcedStop).wants_recorder(),
-    /// During a stop, a process that had not finished draining was killed by its supervisor or went down with PID 1.
+    /// During a stop, a process that was still shutting down was killed by its supervisor or went down with PID 1.
     ChildrenKilled = Stop.plain(),
     /// The preStop hook failed or could not start.
     PrestopFailed = Stop.plain(),
     /// The preStop hook used up the grace period.
     PrestopOverran = Stop.plain(),
-    /// A plain container with a port was gone while a sibling still drained.
+    /// A regular container with a port exited while another was still shutting down.
     SidecarStoppedFirst = Stop.plain(),
     /// A ready endpoint of a Service had no preStop delay and exited within 1 s of its stop signal. Needs the hub.
     ExitBeforeDrain = Stop.plain(),
     /// Processes outlived the pod's API object.
     ForceDeleted = Stop.alert(StuckStopping),
-    /// Every container is gone and a finalizer keeps the API object.
+    /// Every container is gone and a finalizer keeps the pod Terminating.
     FinalizerBlocking = Stop.alert(StuckStopping),
     /// SIGKILL was sent and the container did not end.
     KillStuck = Stop.alert(StuckStopping).wants_recorder(),
     /// The pod's node is cordoned, and a PodDisruptionBudget allows no eviction of it. Needs the hub.
     DrainBlocked = Stop.alert(Alert::DrainBlocked),
-    /// A Job's work has ended, and a plain container that only serves it keeps the pod running.
+    /// A Job's work has ended, and a regular container that only acts as its sidecar keeps the pod running.
     SidecarHoldsJob = Stop.alert(Alert::JobHeldOpen),
     /// The container's or the pod's memory limit was reached, and the run ended.
     OomLimit = Memory.alert(OomKill).ends_run().death(OfPod).timeless().wants_recorder(),
@@ -53,7 +53,7 @@ codes! {
     OomTmpfs = Memory.alert(OomKill).ends_run().death(OfPod).timeless().wants_recorder(),
     /// The node, or all its pods together, ran out of memory, and the run ended.
     OomNode = Memory.alert(OomKill).ends_run().death(OfNode).timeless().wants_recorder(),
-    /// The OOM killer took a process and the container lived on.
+    /// The OOM killer took a process and the container kept running.
     OomChild = Memory.alert(OomKill).wants_recorder(),
     /// The memory limit leaves so little for files that they are read from disk again and again, with no OOM kill.
     MemoryThrashing = Memory.plain(),
@@ -71,17 +71,17 @@ codes! {
     Crashed = Crash.plain().ends_run().death(OfPod).wants_logs().timeless().wants_recorder(),
     /// A process other than kubelet's runtime sent the signal that ended the main program.
     KilledByProcess = Crash.plain().ends_run().death(OfPod).wants_recorder(),
-    /// The main program exited with a status other than 0, and nobody had asked it to stop.
+    /// The main program exited with a status other than 0, without being asked to stop.
     ExitedWithError = Crash.plain().ends_run().death(OfPod).wants_logs().wants_recorder(),
-    /// The container ended with exit 137, and no source saw who sent the signal or why.
+    /// The container ended with exit 137, and nothing recorded who sent the signal or why.
     UnexplainedExit = Crash.plain().wants_recorder(),
     /// The runtime could not start the container: its command, a mount, its memory limit or the node is at fault.
     StartFailed = Crash.plain().ends_run().timeless().wants_recorder(),
-    /// The container keeps ending soon after it starts, with any status.
+    /// The container keeps ending soon after it starts, with any exit code (CrashLoopBackOff).
     CrashLoop = Crash.alert(CrashLoop).wants_logs(),
     /// Child processes keep dying while the container lives.
     WorkerCrashing = Crash.plain().wants_recorder(),
-    /// Unreaped processes pile up.
+    /// Zombie processes pile up.
     Zombies = Crash.plain(),
     /// A Job gave up at its `backoffLimit`, its `activeDeadlineSeconds` or its `podFailurePolicy`. Needs the hub.
     JobFailed = Crash.alert(Alert::JobFailed).timeless(),
@@ -93,35 +93,35 @@ codes! {
     StartupFailed = Probe.alert(ProbeKill).ends_run().wants_recorder(),
     /// With no startup probe, liveness killed a run that had not finished starting.
     KilledWhileStarting = Probe.alert(ProbeKill).ends_run().wants_recorder(),
-    /// The liveness probe has failed for 30 s, and a high `failureThreshold` puts off the restart.
+    /// The liveness probe has failed for 30 s, and a high `failureThreshold` delays the restart.
     ProbeFailing = Probe.plain().wants_recorder(),
-    /// A probe ran out of time. Other than for exec probes, this needs the hub.
+    /// A probe timed out. Other than for exec probes, this needs the hub.
     ProbeTimeout = Probe.plain().wants_recorder(),
-    /// A probe ran out of time, and the container was throttled for much of that time.
+    /// A probe timed out, and the container was throttled for much of that time.
     ProbeThrottled = Probe.alert(ThrottlingHurts),
     /// A running container was not ready for 30 s, at a stretch or by flapping.
     NotReady = Probe.alert(StuckStarting).wants_recorder(),
     /// The containers have been ready for 30 s and a readiness gate is not.
     ReadinessGate = Probe.alert(StuckStarting),
-    /// The container stood throttled for 40% of a minute, or in over 5% of its CPU periods for a while.
+    /// The container was throttled for 40% of a minute, or in over 5% of its CPU periods for a while.
     CpuThrottled = Cpu.alert(ThrottlingHurts),
     /// Throttling took much of the container's start.
     StartThrottled = Cpu.alert(ThrottlingHurts),
     /// A rollout waits on its own old pod, and will not go on by itself. Needs the hub.
     RolloutBlocked = Wait.alert(Alert::RolloutBlocked),
-    /// The scheduler found no node for the pod. Needs the hub.
+    /// The pod is Pending, as the scheduler found no node for it. Needs the hub.
     Unschedulable = Wait.alert(StuckStarting),
     /// A scheduling gate holds the pod. Needs the hub.
     SchedulingGated = Wait.alert(StuckStarting),
-    /// A quota keeps the workload from creating a pod. Needs the hub.
+    /// A ResourceQuota keeps the workload from creating a pod. Needs the hub.
     QuotaExceeded = Wait.alert(StuckStarting),
-    /// Something other than a quota keeps the workload from creating a pod. Needs the hub.
+    /// Something other than a ResourceQuota keeps the workload from creating a pod. Needs the hub.
     CreateRefused = Wait.alert(Alert::CreateRefused),
-    /// An image cannot be pulled.
+    /// An image cannot be pulled (ErrImagePull, ImagePullBackOff).
     ImagePullFailed = Wait.alert(StuckStarting),
     /// A volume cannot be attached or mounted. Needs the hub.
     VolumeBlocked = Wait.alert(StuckStarting),
-    /// A Secret, a ConfigMap or a key is missing, or the container's settings are refused.
+    /// A Secret, a ConfigMap or a key is missing, or the container's settings are refused (CreateContainerConfigError).
     ConfigMissing = Wait.alert(StuckStarting),
     /// The runtime or the network plugin could not set up the pod, or its devices or cgroup failed. Needs the hub.
     SandboxFailed = Wait.alert(StuckStarting),

@@ -11,11 +11,11 @@ pub use this_node::check as check_node;
 pub enum Command {
     /// Observe the pods of this node (runs as a DaemonSet)
     Agent(Box<podvitals_agent::Args>),
-    /// Gather all nodes' observations, and add what belongs to no node (runs as a Deployment)
+    /// Collect the agents' data, and watch Events, Nodes and unscheduled pods (runs as a Deployment)
     Hub(Box<podvitals_hub::Args>),
     /// Add recordings from standard input to the hub's store (run it in the hub's pod)
     Import(podvitals_hub::import::Args),
-    /// Let the hub start if its claim gets no volume (runs as a Deployment)
+    /// Let the hub start if its PersistentVolumeClaim gets no volume (runs as a Deployment)
     Volume(podvitals_hub::volume::Args),
 }
 

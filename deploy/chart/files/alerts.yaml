@@ -12,7 +12,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: >-
-            The OOM killer struck in {{ $labels.namespace }}/{{ $labels.workload }}, container {{ $labels.container }}, at the {{ $labels.scope }} limit.
+            There was an OOM kill in {{ $labels.namespace }}/{{ $labels.workload }}, container {{ $labels.container }}, at the {{ $labels.scope }} limit.
             {{- range printf "sum by (cause) (increase(podvitals_findings_total{cluster=%q, namespace=%q, workload_kind=%q, workload=%q, container=%q, code=~'oom_limit|oom_tmpfs|oom_node|oom_child', cause!=''}[15m])) > 0"
             $labels.cluster $labels.namespace $labels.workload_kind $labels.workload $labels.container | query | sortByLabel "cause" }}
             Cause: {{ .Labels.cause }}.{{ end }}
@@ -104,7 +104,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: >-
-            {{ $labels.namespace }}/{{ $labels.workload }} has had pods that do not go away for 10 minutes ({{ $labels.code }}).
+            {{ $labels.namespace }}/{{ $labels.workload }} has had pods that fail to terminate for 10 minutes ({{ $labels.code }}).
             {{- range printf "sum by (cause) (podvitals_findings_active{cluster=%q, namespace=%q, workload_kind=%q, workload=%q, code=%q, cause!=''}) > 0"
             $labels.cluster $labels.namespace $labels.workload_kind $labels.workload $labels.code | query | sortByLabel "cause" }}
             Cause: {{ .Labels.cause }}.{{ end }}
@@ -122,7 +122,7 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.namespace }}/{{ $labels.workload }}, container {{ $labels.container }}, is held back by its CPU limit ({{ $labels.code }})."
+          summary: "{{ $labels.namespace }}/{{ $labels.workload }}, container {{ $labels.container }}, is throttled at its CPU limit ({{ $labels.code }})."
           why: *why
 
       - alert: PodvitalsCreateRefused
@@ -173,7 +173,7 @@ groups:
           ) > 0
         labels: {severity: warning}
         annotations:
-          summary: The Job {{ $labels.namespace }}/{{ $labels.workload }} has given up.
+          summary: The Job {{ $labels.namespace }}/{{ $labels.workload }} has failed.
           why: *why
 
       - alert: PodvitalsCronJobFailing
@@ -212,7 +212,7 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: Prometheus scrapes no podvitals at all, so its other alerts cannot fire.
+          summary: Prometheus scrapes no podvitals pod, so its other alerts cannot fire.
           why: &doctor kubectl vitals doctor
 
       # The PodMonitor names the job. A Prometheus that goes by annotations copies the pod's labels.
@@ -231,7 +231,7 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: The podvitals hub is gone, so Events and unscheduled pods go unrecorded.
+          summary: The podvitals hub is down, so Events and unscheduled pods are not recorded.
           why: *doctor
 
       - alert: PodvitalsHubBehind

@@ -33,35 +33,41 @@ fn summary(topic: Topic, name: &str, conclusion: Conclusion) -> String {
     let cpu = |request: Option<u32>| request.map_or("no request".into(), |request| format!("a request of {request}m"));
     match conclusion {
         C::RaiseGrace { from, seconds } => format!("Raise the grace period from {from} to {seconds}s"),
-        C::SignalIgnored { container } => format!("No grace period will do while {container} ignores its stop signal"),
+        C::SignalIgnored { container } => {
+            format!("A longer grace period will not help while {container} ignores its stop signal")
+        }
         C::KillsItsChildren { container } => {
-            format!("No grace period will do while {container} ends its own processes before they finish")
+            format!("A longer grace period will not help while {container} kills its own processes before they finish")
         }
         C::StopWaits { container } => format!("{container} was waiting, not working, when its grace period ran out"),
-        C::GraceCovers { grace, slowest } => format!("{grace} covers the slowest stop, of {slowest}"),
+        C::GraceCovers { grace, slowest } => format!("The {grace} grace period covers the slowest stop ({slowest})"),
         C::FewStops { seen, needed, slowest } => {
-            format!("{} of at most {slowest} seen, and {needed} are needed", count(seen, "stop"))
+            format!("{} seen (slowest {slowest}), and {needed} are needed", count(seen, "stop"))
         }
-        C::NoStop => "No stop has been seen to its end".into(),
+        C::NoStop => "No complete stop has been seen".into(),
 
         C::AddDelay(delay) => format!("Give {name} a preStop delay of {delay}"),
         C::LongDelay(delay) => format!("{name} sleeps {delay} before every stop"),
-        C::NoStopBehindService => format!("{name} is behind a Service with no delay, and no stop has been seen"),
-
-        C::AddStartupProbe { seconds } => format!("Give {name} a startup probe with a budget of {seconds}s"),
-        C::RaiseStartupBudget { from, to } => format!("Raise the startup budget of {name} from {from} to {to}"),
-        C::StartsInTime { slowest, allowed } => format!("{name} starts within {slowest}, and has {allowed}"),
-        C::FewStarts { seen, needed, slowest } => {
-            format!("{} of {name} seen, of at most {slowest}, and {needed} are needed", count(seen, "start"))
+        C::NoStopBehindService => {
+            format!("{name} is behind a Service with no preStop delay, and no stop has been seen")
         }
-        C::NoStart => format!("No start of {name} has been seen to its end"),
+
+        C::AddStartupProbe { seconds } => format!("Give {name} a startup probe that allows {seconds}s"),
+        C::RaiseStartupBudget { from, to } => {
+            format!("Raise the time that {name}'s startup probe allows from {from} to {to}")
+        }
+        C::StartsInTime { slowest, allowed } => format!("{name} starts within {slowest}, and is allowed {allowed}"),
+        C::FewStarts { seen, needed, slowest } => {
+            format!("{} of {name} seen (slowest {slowest}), and {needed} are needed", count(seen, "start"))
+        }
+        C::NoStart => format!("No complete start of {name} has been seen"),
         C::NoReadinessProbe => format!("{name} has no readiness probe to time its start by"),
 
         C::RaiseTimeout { probe, from, seconds } => {
             format!("Raise the timeout of {name}'s {probe} probe from {from} to {seconds}s")
         }
         C::ChecksInTime { probe, mean, timeout } => {
-            format!("{name}'s {probe} probe takes {mean} on average, and has {timeout}")
+            format!("{name}'s {probe} probe takes {mean} on average, with a timeout of {timeout}")
         }
         C::StartupProbePasses { timeout } => format!("{name}'s startup probe passes within its timeout of {timeout}"),
         C::FewChecks { probe, seen, needed } => {
@@ -70,12 +76,12 @@ fn summary(topic: Topic, name: &str, conclusion: Conclusion) -> String {
 
         C::RaiseMemory { from, to } => format!("Give {name} {}; it has {}", memory(to), memory(from)),
         C::MemoryLeaks => {
-            format!("Look for a leak in {name}: it grows steadily, so a higher limit only puts off the kill")
+            format!("Look for a leak in {name}: it grows steadily, so a higher limit only delays the OOM kill")
         }
         C::PodMemoryLimit => format!("{name} needs more memory than the pod's limit leaves it"),
         C::LowerMemory { request, enough } => {
             format!(
-                "{name} requests {}, and {} would do if its busiest time was watched",
+                "{name} requests {}, and {} is enough if the measurements include its busiest time",
                 Bytes(request),
                 Bytes(enough)
             )
@@ -86,7 +92,7 @@ fn summary(topic: Topic, name: &str, conclusion: Conclusion) -> String {
         C::RaiseCpuRequest { from, to } => format!("Give {name} a CPU request of {to}m; it has {}", cpu(from)),
         C::PodCpuLimit => format!("{name} needs more CPU than the pod's limit leaves it"),
         C::LowerCpu { request, enough } => {
-            format!("{name} requests {request}m, and {enough}m would do if its busiest time was watched")
+            format!("{name} requests {request}m, and {enough}m is enough if the measurements include its busiest time")
         }
         C::CpuFits { mean, request } => format!("{name} uses {mean}m, with {}", cpu(request)),
 
@@ -120,11 +126,11 @@ fn line(evidence: Evidence) -> String {
         ),
 
         E::GoneAtOnce(took) => format!(
-            "It is behind a Service, and was gone before its endpoint could be withdrawn ({took} after the signal)."
+            "It is behind a Service, and exited before its endpoint could be removed ({took} after the signal)."
         ),
         E::SleepAction => "The sleep action needs Kubernetes 1.30. A cloud load balancer may need a longer one.".into(),
         E::DelayCost => "Every rollout and drain waits for it. Unless a load balancer is known to need that long, 5s \
-                         to 15s is enough."
+             to 15s is enough."
             .into(),
 
         E::KilledStarting { runs, longest, window } => {
@@ -135,20 +141,20 @@ fn line(evidence: Evidence) -> String {
 
         E::Timeouts { timeouts, checks, window } => {
             let of = checks.map(|checks| format!(" of {checks}")).unwrap_or_default();
-            format!("It ran out of time in {timeouts}{of} checks {window}.")
+            format!("It timed out in {timeouts}{of} checks {window}.")
         }
         E::Checks { mean, slowest, window } => {
             format!("A check took {mean} on average {window}, and the slowest {slowest}.")
         }
-        E::ThrottledMeanwhile => "The container was throttled meanwhile, so more CPU may be the better cure.".into(),
-        E::SlowWhileStarting => "Checks that run out of time while it is still starting do no harm.".into(),
+        E::ThrottledMeanwhile => "The container was throttled meanwhile, so more CPU may be the better fix.".into(),
+        E::SlowWhileStarting => "Checks that time out while it is still starting do no harm.".into(),
 
-        E::OomKills { kills, window } => format!("The OOM killer struck {} {window}.", count(kills, "time")),
+        E::OomKills { kills, window } => format!("It had {} {window}.", count(kills, "OOM kill")),
         E::OldOomKill { ago } => format!("Its last OOM kill was {ago} ago, which is too old to count."),
         E::Thrashed { window } => {
             format!("Its limit left too little room for its files {window}, so it kept reading them from disk.")
         }
-        E::MayLeak => "If it dies at every limit, it leaks.".into(),
+        E::MayLeak => "If it is OOM-killed at every limit, it leaks.".into(),
         E::Peak { bytes, watched, window } => format!(
             "It peaked at {} without reclaimable cache {window}; the longest run was watched for {watched}.",
             Bytes(bytes)
@@ -161,7 +167,7 @@ fn line(evidence: Evidence) -> String {
         }
 
         E::HeldBack { times, throttled, window } => {
-            format!("The limit held it back {} {window}, for {throttled} in all.", count(times, "time"))
+            format!("It was throttled {} {window}, for {throttled} in all.", count(times, "time"))
         }
         E::CpuUse { mean, peak, window } => {
             format!("It used {mean}m on average {window}. The most that it was ever seen to use is {peak}m.")
@@ -171,7 +177,9 @@ fn line(evidence: Evidence) -> String {
             "It ran on after the others had finished, in {}, and that keeps a Job from completing.",
             count(pods, "pod")
         ),
-        E::StoppedFirst { stops } => format!("It was gone while a sibling still drained, in {}.", count(stops, "stop")),
+        E::StoppedFirst { stops } => {
+            format!("It exited while another container was still shutting down, in {}.", count(stops, "stop"))
+        }
         E::HowToMakeSidecar => {
             "If the others depend on it, move it to initContainers with restartPolicy: Always (Kubernetes 1.29).".into()
         }

@@ -76,13 +76,13 @@ fn summary(regression: &Regression, now: Time) -> String {
         (None, ..) if changes.is_empty() => String::new(),
         (None, ..) => "its spec, since the last pod that worked".to_owned(),
         (Some(own), _, Some(worked)) if !blames_template(regression) => {
-            format!("nothing in the template since {} worked for {worked}", dated(own, now))
+            format!("nothing in the template since {}, which worked for {worked}", dated(own, now))
         }
         (Some(own), Some(baseline), _) => {
             let which = if baseline.state == BaselineState::Unseen { "the one before" } else { "the last that worked" };
             format!("{} replaced {}, {which}", dated(own, now), name(&baseline.revision))
         }
-        (Some(own), None, _) if regression.node.is_some() => format!("nothing that is known since {}", dated(own, now)),
+        (Some(own), None, _) if regression.node.is_some() => format!("nothing known since {}", dated(own, now)),
         (Some(_), None, _) => String::new(),
     }
 }
@@ -104,7 +104,7 @@ fn evidence(regression: &Regression, now: Time) -> Vec<String> {
     match (&regression.node, own.zip(before), baseline.as_ref().map(|baseline| baseline.state)) {
         (Some(node), ..) => {
             lines.push(format!(
-                "It fails only on node {node} ({failing}), with {} well elsewhere",
+                "It fails only on node {node} ({failing}), with {} healthy on other nodes",
                 regression.well_pods
             ));
         }
@@ -114,7 +114,9 @@ fn evidence(regression: &Regression, now: Time) -> Vec<String> {
         (_, Some((_, before)), Some(BaselineState::Failing)) => lines.push(format!("Pods of {before} fail too")),
         _ => {}
     }
-    for (state, why) in [(ConfigState::Refused, "you may not get"), (ConfigState::Unread, "there was no answer on")] {
+    for (state, why) in
+        [(ConfigState::Refused, "you may not get"), (ConfigState::Unread, "the API server gave no answer for")]
+    {
         let unread = regression.config.iter().flatten().filter(|config| config.state == state);
         let names: Vec<_> = unread.map(|config| format!("{} {}", config.kind, config.name)).collect();
         lines.extend((!names.is_empty()).then(|| format!("Not checked: {why} {}", names.join(", "))));
@@ -152,12 +154,12 @@ fn rollback(regression: &Regression) -> Option<String> {
         RollbackReason::TagMoved => {
             let ImageChange { image, from, .. } = moved_tags(regression).next()?;
             let fix = if from.starts_with('@') { format!("Pin {image}{from}") } else { "Restore the old image".into() };
-            format!("A rollback will not help: it does not move the tag back. {fix}.")
+            format!("A rollback will not help: it does not restore the image behind the tag. {fix}.")
         }
         RollbackReason::BaselineFails => format!("A rollback will not help: {} fails in the same way.", before?),
         RollbackReason::OnlyRestarted => format!(
-            "A rollback will not help: {own} only replaced the pods, so new pods of {} would fail too. Look at what they \
-             read or call when they start.",
+            "A rollback will not help: {own} only replaced the pods, so new pods of {} would fail too. Look at what \
+             they read or call when they start.",
             before?
         ),
         RollbackReason::NodeFailed => "A rollback will not help: the node is at fault.".to_owned(),
@@ -172,7 +174,8 @@ fn rollback(regression: &Regression) -> Option<String> {
         RollbackReason::DependencyDown => {
             let Workload { kind, name } = regression.dependency.as_ref()?;
             format!(
-                "A rollback to {} helps only if that does not need {kind}/{name}. Look at {kind}/{name} first.",
+                "A rollback to {} helps only if that revision does not need {kind}/{name}. Look at {kind}/{name} \
+                 first.",
                 before?
             )
         }

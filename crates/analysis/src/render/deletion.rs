@@ -7,13 +7,13 @@ use crate::workload::deletion::Reason;
 
 pub(crate) fn deletion((pod, reason): (&Pod, Reason)) -> Deletion {
     let (cause, summary) = match reason {
-        Reason::Drain => (DeletionCause::Drain, "through the Eviction API, as a node drain does it".into()),
+        Reason::Drain => (DeletionCause::Drain, "through the Eviction API, as in a node drain".into()),
         Reason::Taint => (DeletionCause::Taint, "for a NoExecute taint on its node".into()),
         Reason::Preemption => (DeletionCause::Preemption, "to make room for a pod of higher priority".into()),
         Reason::NodeGone => (DeletionCause::NodeGone, "because its node was gone".into()),
         Reason::Rollout { revision } => (DeletionCause::Rollout, format!("by the rollout of revision {revision}")),
         Reason::Replaced { by } => (DeletionCause::Replaced, format!("on its own, and {by} took its place")),
-        Reason::ScaleDown => (DeletionCause::ScaleDown, "by a scale-down, it seems: no pod took its place".into()),
+        Reason::ScaleDown => (DeletionCause::ScaleDown, "probably by a scale-down: no pod took its place".into()),
     };
     Deletion { pod: pod.uid.clone(), cause, summary }
 }

@@ -123,7 +123,7 @@ pub(super) fn log(pod: &Pod, run: &Run) -> String {
     let are_kept = run.last_words(WordsSource::Log).is_some_and(|words| !words.lines.is_empty());
     match pod.runs_of(name).next_back().map_or(0, |latest| latest.attempt - run.attempt) {
         age if are_kept && (age > 1 || pod.gone().is_some()) => {
-            "podvitals has kept its last words, for those who may get pods/log".into()
+            "podvitals kept its last lines, and shows them to users who may get pods/log".into()
         }
         _ if pod.gone().is_some() => "in your log store only, since the pod is gone".into(),
         0 => line_of!("`kubectl logs -c {name}`"),

@@ -17,8 +17,8 @@ const GIST_BYTES: usize = 160;
 pub(super) fn probe(probe: &Probe) -> String {
     let Probe { kind, action, initial_delay, period, timeout, failure_threshold, .. } = probe;
     line_of!(
-        "{kind}Probe: {action} every {period} after {initial_delay}, timeout {timeout}, \
-         failureThreshold {failure_threshold}"
+        "{kind}Probe: {action} every {period} after {initial_delay}, timeout {timeout}, failureThreshold \
+         {failure_threshold}"
     )
 }
 
@@ -48,7 +48,7 @@ pub(super) fn signal(signal: &SignalSent) -> String {
         SignalResult::Dropped => ": dropped, no handler",
         SignalResult::Ignored => ": set to be ignored",
         SignalResult::Caught => ": caught by a handler",
-        SignalResult::Awaited => ": waited for",
+        SignalResult::Awaited => ": queued for sigwait",
         SignalResult::Default => ": no handler",
     };
     line_of!("{} from {} to {}{outcome}", signal.signal, sender(signal), signal.target)
@@ -100,7 +100,7 @@ pub(super) fn oom_limit(run: &Run, incident: &OomIncident) -> String {
         OomScope::Pod => line_of!("the pod's {size}memory limit"),
         OomScope::Nested => line_of!("the {size}memory limit of a cgroup nested in it"),
         OomScope::Parent => line_of!("the {size}memory limit that the node's pods share"),
-        OomScope::Node => line_of!("the end of the node's {size}memory"),
+        OomScope::Node => line_of!("the limit of the node's {size}memory"),
         OomScope::Unknown => "a memory limit".into(),
     }
 }
@@ -128,10 +128,10 @@ pub(super) fn request(trigger: Trigger) -> &'static str {
         Trigger::Preemption => "preemption began",
         Trigger::Deadline => "the pod's deadline passed",
         Trigger::SpecChange => "kubelet began to stop it for its changed spec",
-        Trigger::PodFinished => "the pod's work was done",
+        Trigger::PodFinished => "the pod had finished its work",
         Trigger::NodeShutdown => "the node began to shut down",
         Trigger::PodRestart => "kubelet began to restart all containers",
-        Trigger::None | Trigger::Unknown => "a stop began, for a reason not seen",
+        Trigger::None | Trigger::Unknown => "a stop began, for an unknown reason",
     }
 }
 
@@ -196,7 +196,9 @@ pub(super) fn disagreement(run: &Run) -> Option<String> {
     let seen = format_args!("{} {}", exit.process, exit.status);
     let truth = match (run.verdict.ending?, reason == "OOMKilled") {
         (Ending::StartFailed, _) => return None,
-        _ if run.report_is_invented() => line_of!("it lost track of the container and made that up: {seen}"),
+        _ if run.report_is_invented() => {
+            line_of!("it lost track of the container and did not see its real exit: {seen}")
+        }
         (Ending::OomKilled, false) => "the runtime missed the OOM kill that ended it".into(),
         (Ending::OomKilled, true) => return None,
         (_, true) => match run.facts.ooms.last() {
@@ -206,7 +208,7 @@ pub(super) fn disagreement(run: &Run) -> Option<String> {
         _ if code != exit.status.exit_code() => seen.to_string(),
         _ => return None,
     };
-    Some(line_of!("Kubernetes says {reason} with exit {code}, but {truth}. Believe the kernel."))
+    Some(line_of!("Kubernetes says {reason} with exit {code}, but {truth}. The kernel's record is the accurate one."))
 }
 
 /// The last links of a chain of wrapped errors, which say what really failed.

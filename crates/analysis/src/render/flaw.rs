@@ -37,15 +37,16 @@ fn words(name: &str, flaw: Flaw) -> (Topic, String, String) {
         Flaw::ShellAsInit { shell, lingers } => (
             Topic::ShellAsInit,
             format!("{shell} {} PID 1 of {name}", if lingers == Lingers::Always { "stays" } else { "may stay" }),
-            "A shell passes no stop signal on, so every stop ends in SIGKILL. Start the program with exec, or set a \
-             trap."
+            "A shell does not forward the stop signal, so every stop ends in SIGKILL. Start the program with exec, or \
+             set a trap."
                 .into(),
         ),
         Flaw::PrestopOverGrace { sleep, grace } => (
             Topic::PrestopOverGrace,
             format!("{name}'s preStop sleeps {sleep} of a {grace} grace period"),
             format!(
-                "That leaves it 2s after its stop signal. Set terminationGracePeriodSeconds to {sleep} plus its drain."
+                "That leaves it 2s after its stop signal. Set terminationGracePeriodSeconds to {sleep} plus the time \
+                 that it needs to shut down."
             ),
         ),
         Flaw::HeapOverLimit { heap, limit } => (
@@ -56,7 +57,7 @@ fn words(name: &str, flaw: Flaw) -> (Topic, String, String) {
         Flaw::HairTrigger(probe) => (
             Topic::HairTrigger,
             format!(
-                "{name} is killed after {}, made every {}",
+                "{name} is killed after {} of its liveness probe, which runs every {}",
                 count(probe.failure_threshold, "failed check"),
                 probe.period
             ),
@@ -65,13 +66,13 @@ fn words(name: &str, flaw: Flaw) -> (Topic, String, String) {
         Flaw::SharedEndpoint(action) => (
             Topic::SharedEndpoint,
             format!("{name}'s liveness and readiness probes both use {action}"),
-            "If that checks a dependency, its blip restarts every pod at once. Let liveness check only the process \
-             itself."
+            "If that checks a dependency, a short outage of it restarts every pod at once. Let liveness check only the \
+             process itself."
                 .into(),
         ),
         Flaw::InitialDelay(delay) => (
             Topic::InitialDelay,
-            format!("{name}'s liveness probe waits {delay} in place of a startup probe"),
+            format!("{name}'s liveness probe waits {delay} instead of using a startup probe"),
             "A slower start is still killed, and an early hang goes unnoticed. A startupProbe waits just as long as \
              needed."
                 .into(),
@@ -96,8 +97,8 @@ fn words(name: &str, flaw: Flaw) -> (Topic, String, String) {
         Flaw::UnboundedTmpfs(names) => (
             Topic::UnboundedTmpfs,
             format!("The memory-backed volume {} has no sizeLimit", names.join(", ")),
-            "Its files count as the writer's memory, outlive a restart, and end in an OOM kill where a full disk would \
-             do. Set one."
+            "Its files count against the container's memory and survive a restart, so filling it causes an OOM kill. \
+             Set a sizeLimit."
                 .into(),
         ),
         Flaw::MaxUnavailable(strategy) => (
@@ -119,7 +120,7 @@ fn slip(Quantity { resource, text, .. }: &Quantity) -> (String, &'static str) {
     let bytes = || format!("{} bytes", (value * 1000.0).round() / 1000.0);
     match resource {
         Resource::Cpu if value < 1.0 => ("under a thousandth of a core".into(), "Kubernetes rounds that up to 1m."),
-        Resource::Cpu => (format!("{value} cores"), "No node fits such a request, and such a limit limits nothing."),
+        Resource::Cpu => (format!("{value} cores"), "No node fits such a request, and such a limit has no effect."),
         Resource::Memory => (bytes(), "No container starts under such a limit, and such a request reserves nothing."),
         Resource::Storage => {
             (bytes(), "A pod is evicted over such a limit, and such a request reserves next to nothing.")
@@ -145,8 +146,8 @@ fn reservation(pod: &PodSpec, reserved: (u64, u64)) -> String {
     };
     let has_init = pod.containers.iter().any(|container| container.kind == ContainerKind::Init);
     format!(
-        "The pod is {} and reserves {reserved}{}. On a full node, a container that uses more than it requests gets \
-         the least CPU and is evicted first.",
+        "The pod is {} and reserves {reserved}{}. On a full node, a container that uses more than it requests gets the \
+         least CPU and is evicted first.",
         pod.qos.as_deref().unwrap_or("Burstable"),
         if has_init { ", init containers included" } else { "" }
     )

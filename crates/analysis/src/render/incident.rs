@@ -15,8 +15,10 @@ pub(crate) fn incident(Deaths { incident, suspect }: Deaths) -> Incident {
     let of = workload.as_ref().map(|workload| format!(" of {}/{}", workload.kind, workload.name)).unwrap_or_default();
     let on = node.as_ref().map(|node| format!(" on {node}")).unwrap_or_default();
     let look = match suspect {
-        Suspect::Node => "look at the node before the pods",
-        Suspect::ProbedDependency => "a liveness probe that checks a dependency turns its blip into restarts",
+        Suspect::Node => "check the node first",
+        Suspect::ProbedDependency => {
+            "if the liveness probe checks a dependency, a short outage of that restarts them all"
+        }
         Suspect::Preemptor => "look for the pods of higher priority that needed the room",
         Suspect::Workload => "look for what they share, such as a dependency, a setting or one request",
     };
@@ -40,9 +42,9 @@ pub(crate) fn outage(Outage { incident, peer, clients, workloads, .. }: Outage) 
         }
         Some(FindingOrigin { namespace, service, .. }) => {
             let name = service.as_deref().unwrap_or_default();
-            format!("the Service {name} in {namespace} reached no server, and {clients} failed because of that")
+            format!("the Service {name} in {namespace} had no working backend, and {clients} failed because of that")
         }
-        None => format!("{clients} could not reach {}: look at that before the pods", peer.escape_debug()),
+        None => format!("{clients} could not reach {}: check that first", peer.escape_debug()),
     };
     Incident { summary, ..incident }
 }

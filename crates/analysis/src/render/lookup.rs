@@ -18,7 +18,7 @@ pub(super) fn failure(pod: &Pod, inquiry: &Inquiry) -> Option<String> {
         Question::Update(workload) => format!("the {} {}", workload.kind, workload.name),
         Question::Job(name) => format!("the Job {name}"),
         Question::CronJob(name) => format!("the CronJob {name}"),
-        Question::Peer(..) => "what is behind that peer".into(),
+        Question::Peer(..) => "the Service or pod that it tried to reach".into(),
         Question::Nodes => "what runs on the nodes".into(),
     };
     Some(format!("podvitals could not look up {what}: {why}"))

@@ -38,7 +38,10 @@ pub(super) fn awaited(pod: &Pod, awaited: Awaited) -> String {
         }
         Awaited::Probe(container, None) => format!("kubelet to report {} ready", container.name),
         Awaited::ReadinessGates(gates) => format!("the readiness gate {}", list(&gates)),
-        Awaited::BackOff(container) => format!("the back-off before {} is restarted", container.name),
+        Awaited::BackOff(ContainerSpec { name, .. }) => match pod.obstacles(name).next_back() {
+            Some(status) => format!("kubelet to restart {name} ({})", status.reason),
+            None => format!("kubelet to restart {name}"),
+        },
         Awaited::KubeletToStop(container) => format!("kubelet to stop {}", container.name),
         Awaited::PreStop(container) => hook("preStop", &container.name, container.pre_stop.as_ref()),
         Awaited::Exit(container) => format!("{} to exit", container.name),

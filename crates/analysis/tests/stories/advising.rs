@@ -266,7 +266,7 @@ fn good_weeks_do_not_hide_timeouts_and_old_timeouts_do_not_count() {
         .at(month)
         .totals(checks(259_200, 8000, 1.0, 0.02, month));
     let advice = on(Topic::ProbeTimeout, &then, 1).unwrap();
-    assert_eq!(advice.summary, "app's readiness probe takes 20ms on average, and has 1s");
+    assert_eq!(advice.summary, "app's readiness probe takes 20ms on average, with a timeout of 1s");
 }
 
 fn sized(request: u64, limit: u64) -> Story {
@@ -316,7 +316,7 @@ fn an_oom_kill_or_a_peak_counts_for_a_week() {
     };
     assert_eq!(
         (after(6.0).verdict, &*after(6.0).evidence[0]),
-        (Verdict::Change, "The OOM killer struck 1 time in the last 7 days.")
+        (Verdict::Change, "It had 1 OOM kill in the last 7 days.")
     );
     assert_eq!(after(30.0).summary, "app peaks at 30Mi, with a 64Mi memory request and a 64Mi limit");
     assert!(after(30.0).evidence[1].starts_with("Its last OOM kill was 29d23h ago"));

@@ -22,8 +22,9 @@ const GO_DENIED: &str = "panic: open /data/wal: permission denied\n\ngoroutine 1
     exit status 2";
 const GO_INDEX: &str = "open /data/wal: permission denied\npanic: runtime error: index out of range [3] with length 3\n\n\
     goroutine 1 [running]:\nmain.main()\n\t/src/main.go:12 +0x5d";
-const NGINX_ROOT: &str = "2026/01/05 10:00:00 [emerg] 1#1: mkdir() \"/var/cache/nginx/client_temp\" failed (30: Read-only \
-    file system)\nnginx: [emerg] mkdir() \"/var/cache/nginx/client_temp\" failed (30: Read-only file system)";
+const NGINX_ROOT: &str = "2026/01/05 10:00:00 [emerg] 1#1: mkdir() \"/var/cache/nginx/client_temp\" failed (30: \
+     Read-only file system)\nnginx: [emerg] mkdir() \"/var/cache/nginx/client_temp\" failed (30: Read-only file \
+     system)";
 
 fn cause(code: u8, calls: &[FailedCall], log: &str) -> Option<CauseCode> {
     exited(with_volumes(), code, calls, log).cause_of(ExitedWithError)
@@ -185,7 +186,7 @@ fn the_log_alone_gives_a_few_causes() {
     }
     let unlinked = by_log(PodSpec { no_service_links: true, ..with_volumes() }, port);
     assert_eq!(unlinked.cause_of(ExitedWithError), None);
-    assert!(unlinked.words(ExitedWithError).contains("only its connections were watched"));
+    assert!(unlinked.words(ExitedWithError).contains("only its connections were traced"));
     // Calls were watched and none failed, so it passes on a server's error.
     assert_eq!(cause(1, &[], "ERROR: could not extend file: No space left on device"), None);
 }
@@ -195,12 +196,12 @@ fn a_finding_says_what_could_not_be_seen() {
     let mut pod = exited(with_volumes(), 1, &[], "");
     assert!(pod.words(ExitedWithError).contains("wrote nothing") && !pod.words(ExitedWithError).contains("unseen"));
     pod.see(Fact::Gap(Gap { collector: Some(Collector::Dns), ..Gap::new(time(0.0), None, GapReason::NoProbe) }));
-    assert!(pod.words(ExitedWithError).contains("failed DNS lookups went unseen"));
+    assert!(pod.words(ExitedWithError).contains("failed DNS lookups were not recorded"));
     assert!(
         exited(with_volumes(), 1, &[], "bad schema")
             .remove()
             .words(ExitedWithError)
-            .contains("kept its last words, for those who may get pods/log")
+            .contains("kept its last lines, and shows them to users who may get pods/log")
     );
 }
 

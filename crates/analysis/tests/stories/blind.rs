@@ -55,7 +55,7 @@ fn an_invented_137_is_shown_and_not_believed() {
     pod.at(50.0).ends(&init, WaitStatus::Exited(0)).report_end(137, "ContainerStatusUnknown");
     let run = pod.first_run("app");
     assert_eq!((run.exit_code, run.ending), (Some(0), Some(Ending::Exited)));
-    assert!(run.reported.unwrap().disagreement.unwrap().contains("made that up"));
+    assert!(run.reported.unwrap().disagreement.unwrap().contains("did not see its real exit"));
     let lost = unseen(container("app")).at(50.0).report_end(137, "ContainerStatusUnknown").first_run("app");
     assert_eq!((lost.exit_code, lost.ending, lost.trigger), (None, Some(Ending::Lost), Trigger::Unknown));
 }

@@ -129,7 +129,7 @@ fn the_fix_for_a_pod_that_fits_nowhere_is_about_the_nodes_it_was_meant_for() {
         (format!("{master}, 4 Insufficient cpu"), "resources.requests", "tolerations"),
         (format!("{master}, {selector}"), "nodeSelector", "tolerations"),
         (format!("1 node(s) had untolerated taint(s), {selector}"), "nodeSelector", "tolerations"),
-        (format!("{selector}, 2 node(s) exceed max volume count"), "disks attached", "nodeSelector"),
+        (format!("{selector}, 2 node(s) exceed max volume count"), "limit of attached volumes", "nodeSelector"),
         (format!("{master}, 4 node(s) had volume node affinity conflict"), "zone", "nodeSelector"),
         ("4 node(s) didn't match PersistentVolume's node affinity".into(), "zone", "nodeSelector"),
         ("4 node(s) didn't match pod anti-affinity rules".into(), "podAntiAffinity", "nodeSelector"),

@@ -8,8 +8,8 @@ use podvitals_model::*;
 use crate::story::*;
 
 const NO_ACCOUNT: &str = r#"error looking up service account shop/reeder: serviceaccount "reeder" not found"#;
-const FULL: &str = "exceeded quota: team, requested: requests.cpu=600m,requests.memory=32Mi, \
-                    used: requests.cpu=600m,requests.memory=32Mi, limited: requests.cpu=1,requests.memory=48Mi";
+const FULL: &str = "exceeded quota: team, requested: requests.cpu=600m,requests.memory=32Mi, used: \
+     requests.cpu=600m,requests.memory=32Mi, limited: requests.cpu=1,requests.memory=48Mi";
 
 fn workload(kind: &str) -> Workload {
     Workload { kind: kind.into(), name: "web".into() }
@@ -128,7 +128,7 @@ fn every_refusal_names_what_refused_it_and_a_fix() {
             "limit of 64Mi",
             "Set resources.limits",
         ),
-        ("unable to validate against any security context constraint", None, "security context constraint", "Correct"),
+        ("unable to validate against any security context constraint", None, "security context constraint", "Fix what"),
     ];
     for (message, cause, summary, fix) in cases {
         let [found] = &Controller::refused(message).findings(20.0)[..] else { panic!("not one finding: {message}") };
@@ -317,7 +317,7 @@ fn job_pod(kind: &str, other: ContainerSpec, listens: bool, cpu: i64) -> Story {
 fn only_a_container_that_serves_the_work_holds_a_job_open() {
     let mut held = job_pod("Job", container("tunnel"), true, 0);
     assert_eq!(held.alarms(), [Code::SidecarHoldsJob]);
-    assert!(held.words(Code::SidecarHoldsJob).contains("migrate exited 0, and the plain container tunnel"));
+    assert!(held.words(Code::SidecarHoldsJob).contains("migrate exited 0, and the regular container tunnel"));
     assert_eq!(held.exit(0).alarms(), [], "it ended by itself after all");
     assert_eq!(job_pod("CronJob", container("istio-proxy"), false, 9).alarms(), [Code::SidecarHoldsJob]);
 

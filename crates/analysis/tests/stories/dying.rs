@@ -167,7 +167,7 @@ fn a_failed_start_blames_the_command_only_if_the_runtime_does() {
         (
             r#"init: error mounting "/sandboxes/a" to rootfs at "/b": not a directory: unknown"#,
             r#"start app: error mounting "/sandboxes/a" to rootfs at "/b": not a directory"#,
-            "what the runtime's error names",
+            "what the runtime's error reports",
         ),
     ];
     for (error, summary, fix) in cases {

@@ -184,7 +184,7 @@ fn a_wait_that_has_ended_stays_with_its_own_length() {
     assert_eq!(ends, [(Code::ImagePullFailed, 90.0), (Code::Unschedulable, 300.0)]);
     assert_eq!(brief.at(100.0).timeline().findings, []);
     let words = deleted.at(25.0).delete(30).remove().at(118.0).words(Code::Unschedulable);
-    assert!(words.starts_with("No node fitted the pod for 25.0s, until it was deleted"), "{words}");
+    assert!(words.starts_with("The pod was Pending for 25.0s, until it was deleted, as no node fitted it"), "{words}");
 }
 
 #[test]

@@ -136,7 +136,7 @@ fn a_failed_start_names_what_is_wrong_with_the_command() {
     assert_eq!(start("exec: \"/conf\": permission denied", &[]).cause, None);
 
     let script = |interpreter| [failed(Interpreter, Errno::NOENT, interpreter), failed(Exec, Errno::NOENT, "/run.sh")];
-    check(start("", &script("/bin/sh\r")), "Windows line ends", Value::Null);
+    check(start("", &script("/bin/sh\r")), "Windows line endings", Value::Null);
     check(start("", &script("/bin/bash")), "interpreter /bin/bash does not exist", Value::Null);
     check(start("", &script("/lib64/ld-linux-x86-64.so.2")), "another C library", Value::Null);
     check(start("", &[failed(Exec, Errno::NOEXEC, "/app")]), "architecture", Value::Null);

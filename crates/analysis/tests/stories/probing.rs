@@ -139,7 +139,7 @@ fn probes_that_share_a_command_are_told_apart() {
     assert_eq!((pod.at(40.0).report_running(true).finding(Code::ProbeTimeout), pod.alarms()), (None, vec![]));
     time_out(&mut pod, 100.0);
     assert!(
-        pod.words(Code::ProbeTimeout).starts_with("The readiness probe of app (exec check) ran out of its 1s 3 times")
+        pod.words(Code::ProbeTimeout).starts_with("The readiness probe of app (exec check) hit its 1s timeout 3 times")
     );
 }
 

@@ -14,7 +14,7 @@ fn a_shell_over_the_real_program_names_it() {
     +0.000s  deletion requested, grace period 30s
     +0.041s  SIGTERM from runc to PID 1 (sh): dropped, no handler
     +30.058s  SIGKILL from runc to PID 1 (sh)
-    PID 1 is a shell (sh) over server, which never got a signal
+    PID 1 is a shell (sh), and its child server never got the signal
     In `command` or the entry point, start server with exec, or under `tini -g`. A longer grace period will not help.
     ");
     assert_eq!(pod.alarms(), [Code::StopSignalIgnored]);
@@ -42,7 +42,7 @@ fn more_grace_is_advised_only_where_it_would_help() {
         pod.at(130.0).deadline_kill().take_down(&server).words(Code::StopTooSlow)
     };
     assert!(stopped("bash", true).contains("give it more terminationGracePeriodSeconds"));
-    assert!(stopped("bash", false).contains("runs no trap while a foreground child lives"));
+    assert!(stopped("bash", false).contains("runs no trap while it waits for a foreground command"));
     assert!(stopped("systemd", false).contains("SIGRTMIN+3"));
 }
 
@@ -173,7 +173,7 @@ fn an_entry_point_script_is_a_shell_although_its_name_is_cut() {
 fn a_signal_that_came_before_the_handler_is_told_from_a_missing_handler() {
     let mut pod = Story::running(container("app"), "server");
     pod.at(3.0).delete(30).stop_signal(Dropped).at(33.0).deadline_kill();
-    assert!(pod.words(Code::StopSignalIgnored).contains("before server had its handler"));
+    assert!(pod.words(Code::StopSignalIgnored).contains("before server had installed its handler"));
 }
 
 #[test]

@@ -40,7 +40,7 @@ pub(super) async fn add(cluster: &Cluster, node: &str, advice: &mut [Advice]) ->
         let fits = if request <= left { "enough" } else { "too little" };
         advice
             .evidence
-            .push(format!("Node {node} has {said} that nobody requests: {fits} for one more such container."));
+            .push(format!("Node {node} has {said} that no pod requests: {fits} for one more such container."));
     }
     Ok(())
 }

@@ -65,8 +65,8 @@ impl<'a> Adviser<'a> {
     pub(super) fn note_unchecked(&self) {
         match &self.unchecked[..] {
             [] => {}
-            [only] => screen::note(format!("a template goes unchecked: {only}")),
-            all @ [first, ..] => screen::note(format!("{} templates go unchecked; the first: {first}", all.len())),
+            [only] => screen::note(format!("a template was not checked: {only}")),
+            all @ [first, ..] => screen::note(format!("{} templates were not checked; the first: {first}", all.len())),
         }
     }
 }
@@ -86,7 +86,7 @@ pub(super) async fn workloads(lookup: &Lookup<'_>) -> Result<(BTreeSet<(Name, Wo
     let is_cut = all.len() > MOST_WORKLOADS;
     if is_cut {
         let all = words::count(all.len(), "workload");
-        screen::note(format!("this is of the first {MOST_WORKLOADS} of {all}: narrow it with -n or -l"));
+        screen::note(format!("this covers only the first {MOST_WORKLOADS} of {all}: narrow it with -n or -l"));
     }
     Ok((all.into_iter().take(MOST_WORKLOADS).collect(), is_whole && !is_cut))
 }

@@ -57,7 +57,7 @@ struct List<'a> {
 
 pub(super) fn run_offline(args: &Args) -> Result<Exit> {
     if args.output == Format::Patch {
-        return Err(usage("a patch takes measurements: name a workload in place of -f"));
+        return Err(usage("a patch needs measurements: name a workload instead of using -f"));
     }
     let (items, output) = (files::advise(&args.filename)?, args.output.output());
     print(&items, args, None, |screen| items.iter().for_each(|advised| draw::draw(screen, advised, output)))
@@ -129,7 +129,7 @@ fn print_patch(workload: &Workload, advice: &[Advice], object: Option<&Value>) -
     let reason = if object.is_some() {
         "the template does not have what it changes"
     } else {
-        "it takes the template, from the cluster"
+        "it needs the template from the cluster"
     };
     for advice in &patch.left_out {
         screen::note(format!("left out, because {reason}: {}", advice.summary));
@@ -144,7 +144,7 @@ fn print_patch(workload: &Workload, advice: &[Advice], object: Option<&Value>) -
 /// Prints a patch of a pod's `spec` as one of the workload.
 pub(super) fn print_spec_patch(workload: &Workload, spec: &Value) -> Result<Exit> {
     if !template::can_be_patched(workload) {
-        let anew = if matches!(workload.kind.as_str(), "Pod" | "Job") { ", and create it anew" } else { "" };
+        let anew = if matches!(workload.kind.as_str(), "Pod" | "Job") { ", and recreate it" } else { "" };
         screen::note(format!(
             "a {} cannot be patched in place: make these changes in its manifest{anew}",
             workload.kind

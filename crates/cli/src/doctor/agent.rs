@@ -41,9 +41,11 @@ fn judge_hooks(name: String, metrics: &str) -> Check {
     let coarse = names(|method, is_attached| method == "cgroup_files" || !is_attached);
     let why = "the agent's log says whether BTF, lockdown or a capability is the cause";
     match hooks.count() {
-        0 => Warn.of(name, "it reports no hooks"),
+        0 => Warn.of(name, "the agent reports no eBPF hooks"),
         _ if !off.is_empty() => Fail.of(name, format!("not attached: {}; {why}", off.join(", "))),
-        _ if !coarse.is_empty() => Warn.of(name, format!("coarser, or only from cgroup files: {}", coarse.join(", "))),
+        _ if !coarse.is_empty() => {
+            Warn.of(name, format!("less precise, or read only from cgroup files: {}", coarse.join(", ")))
+        }
         count => Pass.of(name, format!("all {count} attached, so BTF is there and lockdown allows tracing")),
     }
 }
@@ -53,7 +55,8 @@ pub(super) async fn inside(cluster: &Cluster, agent: &Pod) -> Result<Vec<Check>>
     let pods = cluster.pods(&agent.namespace().unwrap_or_default()).await?;
     let command = ["/proc/1/exe", "doctor", "--this-node", "--no-probe", "--output=json"];
     let process = pods.exec(&agent.name_any(), command, &AttachParams::default().stderr(false)).await;
-    let mut process = process.context("cannot look inside, which takes `get` and `create` on pods/exec")?;
+    let mut process =
+        process.context("cannot run checks in the agent's pod, which needs `get` and `create` on pods/exec")?;
     let (mut stdout, mut json) = (process.stdout().context("no output")?.take(MIB), Vec::new());
     tokio::time::timeout(Duration::from_secs(60), stdout.read_to_end(&mut json)).await.context("no answer")??;
     Ok(serde_json::from_slice::<Report>(&json).context("cannot read the agent's answer")?.checks)

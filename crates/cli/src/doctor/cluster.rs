@@ -49,7 +49,7 @@ pub(super) async fn check(connection: &Connection, only: Option<&str>) -> Result
     let place = format!("in namespace {home}, on Kubernetes {}", version["gitVersion"].as_str().unwrap_or("?"));
     let is_absent = hubs.is_empty() && agents.is_empty() && only.is_none();
     checks.push(if is_absent {
-        Fail.of("install", format!("no pod of it is {place}"))
+        Fail.of("install", format!("there is no podvitals pod {place}"))
     } else {
         Pass.of("install", place)
     });
@@ -61,7 +61,7 @@ pub(super) async fn check(connection: &Connection, only: Option<&str>) -> Result
         checks.push(account_access(&cluster, "hub", hub, &["pods", "events", "nodes", "services"]).await);
     }
     checks.push(match hubs.first() {
-        None => Warn.of("hub", "there is none, so unscheduled pods, Events and lost nodes go unseen"),
+        None => Warn.of("hub", "there is no hub, so unscheduled pods, Events and lost nodes are not recorded"),
         Some(hub) if !hubs.iter().any(is_ready) => Fail.of("hub", why_not_ready(hub)),
         Some(_) => Pass.of("hub", "ready"),
     });
@@ -78,8 +78,8 @@ pub(super) async fn check(connection: &Connection, only: Option<&str>) -> Result
 async fn answers(connection: &Connection) -> Check {
     let ask = async { Source::connect(connection, &Selection::default()).await?.list(&Filter::default(), 1).await };
     match ask.await {
-        Ok(pods) if pods.is_empty() => Warn.of("answers", "it answers, and knows of no pod that you may see"),
-        Ok(_) => Pass.of("answers", "it answers, and knows of pods"),
+        Ok(pods) if pods.is_empty() => Warn.of("answers", "the API answers, but knows of no pod that you may see"),
+        Ok(_) => Pass.of("answers", "the API answers, and knows of pods"),
         Err(error) => Fail.of("answers", describe(&error)),
     }
 }
@@ -97,7 +97,7 @@ async fn own_access(cluster: &Cluster, home: &str) -> Check {
         Ok(true) => Pass.of("your RBAC", format!("you may port-forward into {home}")),
         Ok(false) => Warn.of(
             "your RBAC",
-            format!("you may not port-forward into {home}, so you get no answers while the hub is away"),
+            format!("you may not port-forward into {home}, so you get no answers while the hub is down"),
         ),
         Err(error) => Warn.of("your RBAC", describe(&error)),
     }

@@ -21,12 +21,12 @@ use super::target::Target;
 #[derive(clap::Args)]
 #[command(about = None, long_about = None)]
 pub struct Args {
-    /// `node/NAME` looks inside that node's agent as well
+    /// `node/NAME` checks that node's agent
     target: Option<Target>,
-    /// Check the machine that this runs on, in place of a cluster. That loads the probe for a moment
+    /// Check this machine instead of a cluster, which loads the eBPF probe for a moment
     #[arg(long, conflicts_with = "target")]
     this_node: bool,
-    /// With --this-node, load no probe
+    /// With --this-node, do not load the eBPF probe
     #[arg(long, requires = "this_node")]
     no_probe: bool,
     /// The format
@@ -71,9 +71,12 @@ fn show(args: &Args, checks: Vec<Check>) -> Result<Exit> {
 
 /// The plugin links no eBPF loader, so it leaves this machine's checks to the binary that does.
 fn ask_podvitals(args: &Args) -> Result<Vec<Check>> {
-    anyhow::ensure!(cfg!(target_os = "linux"), "podvitals observes only Linux nodes, and this machine is none");
+    anyhow::ensure!(
+        cfg!(target_os = "linux"),
+        "podvitals observes only Linux nodes, and this machine does not run Linux"
+    );
     let mut podvitals = Command::new("podvitals");
     podvitals.args(["doctor", "--this-node", "--output=json"]).args(args.no_probe.then_some("--no-probe"));
-    let output = podvitals.stderr(Stdio::inherit()).output().context("--this-node takes `podvitals` on the path")?;
+    let output = podvitals.stderr(Stdio::inherit()).output().context("--this-node needs `podvitals` on the PATH")?;
     Ok(serde_json::from_slice::<Report>(&output.stdout).context("cannot read the answer of `podvitals`")?.checks)
 }

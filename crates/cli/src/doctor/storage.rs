@@ -29,8 +29,8 @@ pub(super) async fn check(cluster: &Cluster, hub: &Pod) -> Check {
 fn judge(namespace: &str, name: &str, claim: &Value) -> Check {
     let text = |field: &str| claim["spec"][field].as_str().filter(|text| !text.is_empty());
     let cause = match text("storageClassName") {
-        Some(class) => format!("the StorageClass {class} gave the claim {name} no volume"),
-        None => format!("there was no default StorageClass for the claim {name}"),
+        Some(class) => format!("the StorageClass {class} provisioned no volume for the PersistentVolumeClaim {name}"),
+        None => format!("there was no default StorageClass for the PersistentVolumeClaim {name}"),
     };
     match text("volumeName") {
         None => Fail
@@ -38,10 +38,11 @@ fn judge(namespace: &str, name: &str, claim: &Value) -> Check {
         Some(volume) if volume.ends_with(PLACEHOLDER) => Warn.of(
             NAME,
             format!(
-                "{cause}, {LOSS}. Once storage works, delete the claim and the hub's pod, and apply podvitals again"
+                "{cause}, {LOSS}. Once storage works, delete the PersistentVolumeClaim and the hub's pod, and apply \
+                 podvitals again"
             ),
         ),
-        Some(volume) => Pass.of(NAME, format!("the hub's history is on the volume {volume}")),
+        Some(volume) => Pass.of(NAME, format!("the hub's history is on the PersistentVolume {volume}")),
     }
 }
 
@@ -54,8 +55,12 @@ mod tests {
     #[test]
     fn a_claim_without_a_real_volume_is_explained() {
         for (spec, outcome, words) in [
-            (json!({"storageClassName": "gp2", "volumeName": "pvc-1"}), Pass, "on the volume pvc-1"),
-            (json!({"storageClassName": "gp2"}), Fail, "the StorageClass gp2 gave the claim c no volume"),
+            (json!({"storageClassName": "gp2", "volumeName": "pvc-1"}), Pass, "on the PersistentVolume pvc-1"),
+            (
+                json!({"storageClassName": "gp2"}),
+                Fail,
+                "the StorageClass gp2 provisioned no volume for the PersistentVolumeClaim c",
+            ),
             (json!({"volumeName": "podvitals-hub-placeholder"}), Warn, "no default StorageClass"),
         ] {
             let check = judge("n", "c", &json!({"spec": spec}));

@@ -40,10 +40,10 @@ pub(super) struct Options {
     /// Exit with 3 if the new revision has a finding this severe or worse; `--wait` alone takes `critical`
     #[arg(long, value_name = "SEVERITY", value_parser = options::severity())]
     fail_on: Option<Severity>,
-    /// With --wait, how long it must stay well once it is complete
+    /// With --wait, how long it must stay healthy once it is complete
     #[arg(long, value_name = "DURATION", value_parser = duration_or_zero, default_value = "30s", requires = "wait")]
     stable_for: Duration,
-    /// With --wait, how long it may take to be complete and well
+    /// With --wait, how long it may take to be complete and healthy
     #[arg(long, value_name = "DURATION", value_parser = units::duration, default_value = "10m", requires = "wait")]
     timeout: Duration,
 }
@@ -59,7 +59,7 @@ impl Options {
 
     /// The verdict on a recording, which has no controller to ask: its latest revision, over all its time.
     pub(super) fn judge_recorded(&self, report: &WorkloadReport) -> Result<Exit> {
-        ensure!(!self.wait, usage("--wait takes a cluster, and no recording"));
+        ensure!(!self.wait, usage("--wait needs a cluster, not a recording"));
         let (Some(least), Some(latest)) = (self.fail_on, report.rollouts.first()) else { return Ok(Exit::Answered) };
         let new: Vec<_> = report.pods.iter().filter(|it| it.pod.revision.as_ref() == Some(&latest.revision)).collect();
         let found = judge::of_pods(&new, least, latest.start).len() + judge::of_workload(report, least).count();
@@ -137,12 +137,12 @@ async fn follow(
                 let count = words::count(pods.len(), "new pod");
                 let passed = match pods.len() {
                     _ if release.is_job() => Some(match &release.suspect {
-                        Some((_, it)) => format!("the Job is complete, after a try that failed ({})", words::codes(it)),
+                        Some((_, it)) => format!("the Job is complete, after a failed attempt ({})", words::codes(it)),
                         None => "the Job is complete".to_owned(),
                     }),
                     0 => Some("it is complete, but it wants no new pod, so none was judged".to_owned()),
-                    _ if !gate.wait || needed.is_zero() => Some(format!("it is complete, with {count} well")),
-                    _ => (since.elapsed() >= needed).then(|| format!("{count} stayed well for {}", span(needed))),
+                    _ if !gate.wait || needed.is_zero() => Some(format!("it is complete, with {count} healthy")),
+                    _ => (since.elapsed() >= needed).then(|| format!("{count} stayed healthy for {}", span(needed))),
                 };
                 if let Some(why) = passed {
                     return Ok((Verdict::Passed, format!("Passed: {why}")));

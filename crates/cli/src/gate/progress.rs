@@ -32,7 +32,7 @@ pub(super) enum State {
 pub(super) fn of(kind: &str, object: &Value, template: u64, history: Option<&History>) -> Progress {
     let (spec, status) = (&object["spec"], &object["status"]);
     let min_ready = Span::secs(spec["minReadySeconds"].as_i64().unwrap_or(0).clamp(0, i32::MAX.into()));
-    let unseen = State::Waiting("the controller has not taken up the new spec yet".into());
+    let unseen = State::Waiting("the controller has not observed the new spec yet".into());
     let mut progress = Progress { revision: None, wanted: 0, state: unseen, min_ready, is_partitioned: false };
     let Some(history) = history else { return Progress { state: job(object), ..progress } };
     // Until then the whole status is about the old spec.
@@ -82,7 +82,7 @@ pub(super) fn of(kind: &str, object: &Value, template: u64, history: Option<&His
         None if is_paused => {
             State::Waiting("it is paused before the new revision, until `kubectl rollout resume`".into())
         }
-        None => State::Waiting("the controller has not made the new revision yet".into()),
+        None => State::Waiting("the controller has not created the new revision yet".into()),
         Some(_) if is_complete => State::Complete,
         Some(revision) if has_given_up(revision) => {
             State::Failed(format!("progressDeadlineSeconds ran out with {clause}"))

@@ -72,7 +72,7 @@ impl Release {
 
     /// Fails if the API server does not answer, or at the first look, podvitals.
     pub(super) async fn look(&mut self, source: &Source) -> Result<Standing> {
-        let cluster = source.cluster().context("following a rollout takes a kubeconfig, besides --server")?;
+        let cluster = source.cluster().context("following a rollout needs a kubeconfig as well as --server")?;
         let object = cluster.workload(&self.namespace, &self.workload).await?;
         let hash = template::read(&object["spec"]["template"]).hash;
         // A suspended Job's template may be edited, and it is the same Job.

@@ -41,44 +41,44 @@ pub(super) const TOOLS: &[Tool] = &[
         name: "why",
         title: "Why a pod died or waits",
         description: "Says why a container died, restarts or is not ready, or what a pod waits for: CrashLoopBackOff, \
-            OOMKilled, exit 137, Pending, a failing probe, a slow stop. It gives the cause, the kernel's evidence and a \
-            fix, for deleted pods too. Of a workload, a node or a namespace, it groups the pods by cause.",
+             OOMKilled, exit 137, Pending, a failing probe, a slow stop. It gives the cause, the kernel's evidence and \
+             a fix, for deleted pods too. Of a workload, a node or a namespace, it groups the pods by cause.",
         parameters: &[TARGET, NAMESPACE, ALL_NAMESPACES, SELECTOR, SINCE, UNTIL, FORMAT_OR_PATCH],
     },
     Tool {
         name: "list",
         title: "Pods in trouble",
         description: "Lists the pods that are in trouble now, or were in the last hour, each with its findings. Use it \
-            to find what to ask `why` about.",
+             to find what to ask `why` about.",
         parameters: &[TARGET, NAMESPACE, ALL_NAMESPACES, SELECTOR, SINCE, UNTIL, HEALTHY, FORMAT],
     },
     Tool {
         name: "timeline",
         title: "A pod's life",
         description: "Shows a pod's life in order, with durations: scheduling, image pull, start, readiness, each run, \
-            signals, OOM kills and the stop. Use it to see where the time of a slow start or stop went, or what \
-            happened first. Of a workload, it shows its pods, its changes and how many were ready.",
+             signals, OOM kills and the stop. Use it to see where the time of a slow start or stop went, or what \
+             happened first. Of a workload, it shows its pods, its changes and how many were ready.",
         parameters: &[required(TARGET.description), NAMESPACE, SINCE, UNTIL, FORMAT],
     },
     Tool {
         name: "rollout",
         title: "A workload's rollout",
         description: "Shows what a rolling update changed, where its time went, what holds a stuck one, and how it \
-            compares with an earlier revision.",
+             compares with an earlier revision.",
         parameters: &[WORKLOAD, NAMESPACE, REVISION, FORMAT],
     },
     Tool {
         name: "advise",
         title: "Settings for a workload",
         description: "Turns a workload's measured runs into settings: memory, CPU, probes, preStop and the grace \
-            period, each with what it rests on. With no target, it takes every workload. It changes nothing.",
+             period, each with what it rests on. With no target, it takes every workload. It changes nothing.",
         parameters: &[TARGET, NAMESPACE, ALL_NAMESPACES, SELECTOR, SINCE, UNTIL, FORMAT_OR_PATCH],
     },
     Tool {
         name: "report",
         title: "Workloads ranked by harm",
         description: "Ranks workloads by the harm that they came to over a period, each with its main cause and fix. \
-            Use it to decide what to fix first in a namespace or a cluster.",
+             Use it to decide what to fix first in a namespace or a cluster.",
         parameters: &[NAMESPACE, ALL_NAMESPACES, SELECTOR, SINCE, UNTIL, GROUP_BY, FORMAT],
     },
 ];
@@ -107,12 +107,12 @@ const SELECTOR: Parameter = Parameter {
 const SINCE: Parameter = Parameter {
     name: "since",
     kind: Kind::Text("since"),
-    description: "Leave out what was over before then: `10m` or `2d` ago, or an RFC 3339 time.",
+    description: "Leave out what ended before this time: `10m` or `2d` ago, or an RFC 3339 time.",
 };
 const UNTIL: Parameter = Parameter {
     name: "until",
     kind: Kind::Text("until"),
-    description: "Answer as of then, written as for `since`. By default now.",
+    description: "Answer as of this time, written as for `since`. By default now.",
 };
 const HEALTHY: Parameter =
     Parameter { name: "include_healthy", kind: Kind::Switch("all"), description: "List healthy pods too." };
@@ -124,7 +124,7 @@ const REVISION: Parameter = Parameter {
 const GROUP_BY: Parameter = Parameter {
     name: "group_by",
     kind: Kind::Text("group-by"),
-    description: "Group by this label of the pods, such as `team`, in place of the namespace.",
+    description: "Group by this label of the pods, such as `team`, instead of by namespace.",
 };
 const FORMAT: Parameter = Parameter {
     name: "format",
@@ -135,7 +135,7 @@ const FORMAT_OR_PATCH: Parameter = Parameter {
     name: "format",
     kind: Kind::Format(&["text", "wide", "json", "patch"]),
     description: "`text`, the default, is the shortest. `wide` leaves nothing out. `json` is many times as long. \
-        `patch` is the fix alone, for `kubectl patch -p`.",
+         `patch` is the fix alone, for `kubectl patch -p`.",
 };
 
 const fn required(description: &'static str) -> Parameter {

@@ -75,9 +75,9 @@ pub(crate) fn gap(gap: &Gap, now: Time) -> String {
         None => format!("{} {when}", gap.reason),
         // Lost records leave a gap that has an end.
         Some(what) if gap.end.is_none() || gap.reason == GapReason::NoProbe => {
-            format!("{what} went unseen {when}, as their hook is not attached")
+            format!("{what} were not recorded {when}, as their eBPF hook is not attached")
         }
-        Some(what) => format!("{what} went unseen {when}"),
+        Some(what) => format!("{what} were not recorded {when}"),
     }
 }
 
@@ -118,7 +118,7 @@ pub(crate) fn no_finding(screen: &mut Screen, is_sure: bool, text: &str) {
 
 /// That an answer is of fewer pods than there are.
 pub(crate) fn cut_short(pods: usize) -> String {
-    format!("there are more pods than these {pods}: the live ones, and then the most recently changed")
+    format!("this covers only {pods} pods: the live ones, and then the most recently changed")
 }
 
 pub(crate) fn count(number: usize, thing: &str) -> String {
@@ -256,9 +256,9 @@ mod tests {
     fn a_gap_of_one_collector_says_what_was_missing() {
         let (start, now) = (Time::default(), Time::default() + Span::secs(60));
         let said = |end, collector| gap(&Gap { collector, ..Gap::new(start, end, GapReason::RecordsLost) }, now);
-        let unattached = "failed DNS lookups went unseen since 60s ago, as their hook is not attached";
+        let unattached = "failed DNS lookups were not recorded since 60s ago, as their eBPF hook is not attached";
         assert_eq!(said(None, Some(Collector::Dns)), unattached);
-        assert!(said(Some(now), Some(Collector::Exit)).starts_with("process exits went unseen for"));
+        assert!(said(Some(now), Some(Collector::Exit)).starts_with("process exits were not recorded for"));
         assert!(said(Some(now), None).starts_with("kernel records were lost"));
     }
 }

@@ -13,10 +13,10 @@ use crate::target::Target;
 
 /// Each agent takes a port-forward of its own. Past this, a cluster needs the hub.
 const MOST_AGENTS: usize = 50;
-const HUB_AWAY: &str = "the hub is not ready, so this comes from the agents, and lacks Events, unscheduled pods and \
-                        history older than theirs";
-const NO_ACCESS: &str = "podvitals is not installed, or not open to your kubeconfig. That takes Kubernetes 1.30 and the \
-                         chart's `access`; without them, use --server and --token";
+const HUB_AWAY: &str = "the hub is not ready, so this answer comes from the agents, and lacks Events, unscheduled pods \
+     and history older than theirs";
+const NO_ACCESS: &str = "podvitals is not installed, or your kubeconfig may not use it. Developer access needs \
+     Kubernetes 1.30 and the chart's `access`; without them, use --server and --token";
 
 pub(super) struct Found {
     pub(super) endpoints: Vec<Endpoint>,

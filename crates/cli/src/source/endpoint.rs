@@ -56,7 +56,7 @@ impl Endpoint {
     pub(super) fn direct(url: &str, connection: &Connection) -> Result<Self> {
         let parsed = url.parse::<Uri>().ok().filter(|uri| matches!(uri.scheme_str(), Some("http" | "https")));
         let uri = parsed
-            .ok_or_else(|| usage(format!("--server wants a URL such as http://127.0.0.1:{API_PORT}, not {url}")))?;
+            .ok_or_else(|| usage(format!("--server needs a URL such as http://127.0.0.1:{API_PORT}, not {url}")))?;
         let is_plain = uri.scheme_str() == Some("http");
         if is_plain && connection.token.is_some() && !matches!(uri.host(), Some("127.0.0.1" | "localhost" | "[::1]")) {
             return Err(usage("a token is not sent unencrypted: use the hub's https:// address"));
@@ -116,8 +116,8 @@ impl Endpoint {
             StatusCode::NOT_FOUND => Ok(None),
             StatusCode::BAD_REQUEST => Err(usage(reason())),
             StatusCode::UNAUTHORIZED => bail!(
-                "{} wants a valid --token: `kubectl create token SERVICEACCOUNT --audience podvitals` makes one. \
-                 To ask as yourself, leave out --server",
+                "{} needs a valid --token: `kubectl create token SERVICEACCOUNT --audience podvitals` makes one. To \
+                 ask as yourself, leave out --server",
                 self.name
             ),
             status => bail!("{} answered {status}: {}", self.name, reason()),

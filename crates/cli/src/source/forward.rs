@@ -93,7 +93,7 @@ async fn connect(client: Client, Pod { metadata, .. }: &Pod) -> Result<Sender> {
     let pods = Api::<Pod>::namespaced(client, metadata.namespace.as_deref().unwrap_or_default());
     let forwarder = pods.portforward(metadata.name.as_deref().unwrap_or_default(), &[API_PORT]).await;
     let mut forwarder =
-        forwarder.context("no port-forward, which takes `get` and `create` on pods/portforward there")?;
+        forwarder.context("no port-forward, which needs `get` and `create` on pods/portforward there")?;
     let stream = forwarder.take_stream(API_PORT).context("the port-forward has no stream")?;
     let (sender, connection) = http1::handshake(TokioIo::new(stream)).await?;
     tokio::spawn(async move {

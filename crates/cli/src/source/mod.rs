@@ -150,7 +150,9 @@ impl Source {
     pub(super) fn until_end_of(mut self, window: Window) -> Result<Self> {
         let until = window.checked_end(self.present())?;
         self.endpoints.iter_mut().for_each(|endpoint| endpoint.until = until);
-        until.into_iter().for_each(|until| screen::note(format!("this is as of {}", screen::words::date(until))));
+        until
+            .into_iter()
+            .for_each(|until| screen::note(format!("this answer is as of {}", screen::words::date(until))));
         Ok(self)
     }
 

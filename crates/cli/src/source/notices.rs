@@ -57,7 +57,7 @@ fn history(status: &HubStatus, window: Option<Span>) -> Option<String> {
     };
     let age = status.as_of - status.store_since;
     (age < window.unwrap_or(usual).min(status.retention))
-        .then(|| format!("{cause} {} ago: of earlier times it has only what the agents still held", words::age(age)))
+        .then(|| format!("{cause} {} ago: from before then it has only what the agents still held", words::age(age)))
 }
 
 #[cfg(test)]

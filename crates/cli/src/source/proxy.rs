@@ -77,7 +77,7 @@ impl Proxy {
                 bail!("it is not ready, and without it only those who may port-forward in namespace {home} get answers")
             }
             Some(message) if response.status().is_server_error() => {
-                bail!("it is away, or a firewall or NetworkPolicy keeps the API server from its port 9443: {message}")
+                bail!("it is down, or a firewall or NetworkPolicy keeps the API server from its port 9443: {message}")
             }
             Some(message) => bail!("{message}"),
         }

@@ -39,7 +39,7 @@ pub(super) async fn run(source: &Source, args: &Args) -> Result<Exit> {
             let pods = lookup.pods(&many).await?;
             let named = pods.into_iter().filter(|summary| !summary.pod.name.is_empty());
             let pod = named.min_by_key(recency::order_of_pods).ok_or_else(|| lookup.no_pods())?.pod;
-            screen::note(format!("of its pods this is {}, the latest of those in most trouble", pod.name));
+            screen::note(format!("showing {}, the newest of its pods with the worst findings", pod.name));
             pod
         }
     };

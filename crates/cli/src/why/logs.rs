@@ -80,7 +80,7 @@ async fn last_lines(cluster: &Cluster, pod: &PodName, container: &str, tail: u16
     let live = pods.get_opt(&pod.name).await.context("cannot get the pod")?;
     // The name may be another pod's by now, or the kubeconfig another cluster's.
     let live = live.filter(|live| live.metadata.uid.as_deref() == Some(pod.uid.as_str()));
-    let status = live.and_then(|live| live.status).context("they went with the pod")?;
+    let status = live.and_then(|live| live.status).context("they were deleted with the pod")?;
     let mut statuses = status.container_statuses.into_iter().chain(status.init_container_statuses).flatten();
     let status = statuses.find(|status| status.name == container).context("the container has no status")?;
     let runs_again = status.state.is_some_and(|state| state.running.is_some());

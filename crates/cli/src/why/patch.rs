@@ -44,7 +44,7 @@ pub(super) async fn print(lookup: &Lookup<'_>) -> Result<Exit> {
 
 /// Goes below a fix that the patch has. `command` is what has to come before the flag, if anything.
 pub(super) fn draw_hint(screen: &mut Screen, command: &str) {
-    screen.indented(7, Line::of(DIM, format!("`{command}-o patch` prints it.")));
+    screen.indented(7, Line::of(DIM, format!("`{command}-o patch` prints this fix as a patch.")));
 }
 
 /// The findings that the patch for these pods of a workload fixes, those of the newest pod first.

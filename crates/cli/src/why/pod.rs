@@ -155,7 +155,7 @@ fn remarks(timeline: &Timeline, context: &Context, explained: &[&Run], output: O
     let now = timeline.as_of;
     let mut remarks = Vec::new();
     if let Some(incident) = &context.incident {
-        remarks.push(Line::of(BOLD, "Not alone: ").text(format!(
+        remarks.push(Line::of(BOLD, "Other pods too: ").text(format!(
             "{}, {}.",
             words::ago(incident.start, now),
             incident.summary

@@ -132,7 +132,7 @@ async fn a_rollout_waits_on_the_old_pod_that_fills_its_node_and_not_on_one_that_
         cluster.api.set("pods", name, Some(pod));
     }
     let names_it =
-        |it: &Finding| it.active && it.summary.ends_with("old pod old, which has the cpu that a new pod needs");
+        |it: &Finding| it.active && it.summary.ends_with("old pod old, which holds the cpu that a new pod needs");
     cluster.until_found("new", Code::RolloutBlocked, names_it).await;
     cluster
         .until_found("huge", Code::Unschedulable, |it| {

@@ -240,7 +240,10 @@ async fn a_refused_look_up_leaves_the_plain_cause_and_says_so() {
     cluster.api.fail("pods", Some(StatusCode::FORBIDDEN));
     let finding = finding(&cluster, "10.96.0.1:80", ago(20)).await;
     assert_eq!(finding["cause"]["code"], "connection_refused");
-    assert!(finding["evidence"].to_string().contains("could not look up what is behind that peer"), "{finding:#}");
+    assert!(
+        finding["evidence"].to_string().contains("could not look up the Service or pod that it tried to reach"),
+        "{finding:#}"
+    );
 }
 
 #[tokio::test]

@@ -75,7 +75,7 @@ async fn free_memory_is_that_of_the_nodes_that_the_pod_may_go_to() {
     cluster.refuse("small", json!({"containers": requesting("2Gi")}), NO_MEMORY);
     // The scheduler was stopped by something else.
     cluster.refuse("other", json!({"containers": requesting("6Gi")}), "2 node(s) exceed max volume count");
-    let wanted = "It requests 6Gi of memory, and the most that any node that suits it has free is 4Gi, on a";
+    let wanted = "It requests 6Gi of memory, and the most that any matching node has free is 4Gi, on a";
     assert_eq!(
         [cluster.cause("large").await, cluster.cause("small").await, cluster.cause("other").await],
         [wanted, "none", "none"]
@@ -214,7 +214,7 @@ async fn a_disk_that_is_attached_to_another_node_names_the_pod_that_has_it() {
     }
     assert_eq!(
         cluster.cause("db").await,
-        "Its PersistentVolumeClaim data is ReadWriteOnce, and the pod backup on b has it"
+        "Its PersistentVolumeClaim data is ReadWriteOnce, and the pod backup on b is using it"
     );
     assert_eq!(cluster.cause("other").await, "none");
 }

@@ -30,7 +30,7 @@ facts! {
         AgentDown,
         /// Changes to the pod's API object.
         #[serde(rename = "watch_down")]
-        #[strum(to_string = "the API server was out of reach")]
+        #[strum(to_string = "the API server was unreachable")]
         WatchDown,
         /// Some kernel events.
         #[serde(rename = "records_lost")]
@@ -38,7 +38,7 @@ facts! {
         RecordsLost,
         /// All kernel events.
         #[serde(rename = "no_probe")]
-        #[strum(to_string = "the probe is not loaded")]
+        #[strum(to_string = "the eBPF probe is not loaded")]
         NoProbe,
         /// How long anything took across it: the node's clock skipped this time, or goes through it twice.
         #[serde(rename = "clock_stepped")]

@@ -115,7 +115,7 @@ fn workloads_of_one_node_are_one_incident_only_if_something_outside_them_struck(
             |name| pod.replace(uid.as_str().unwrap(), name).replace(&format!("\"{scenario}\""), &format!("\"{name}\""));
         ["api", "cart", "web"].map(copy).concat()
     };
-    for (question, lead) in [("why node/node1", "One incident"), ("why cart", "Not alone")] {
+    for (question, lead) in [("why node/node1", "One incident"), ("why cart", "Other pods too")] {
         let answer = replay(copies("killed-from-the-node"), question).answer();
         assert!(answer.contains(lead) && answer.contains("3 pods on node1 got killed by another process"), "{answer}");
         let answer = replay(copies("liveness-kills"), question).answer();
@@ -149,8 +149,8 @@ fn export_cuts_a_recording_down_and_keeps_its_answer() {
 #[test]
 fn a_wrong_command_line_or_no_cluster_gets_a_clear_error() {
     feed(&mut podvitals("why web"), "").says(1, "no cluster to ask");
-    feed(&mut podvitals("why web --server localhost:9441"), "").says(2, "--server wants a URL");
+    feed(&mut podvitals("why web --server localhost:9441"), "").says(2, "--server needs a URL");
     feed(&mut podvitals("why web --since yesterday"), "").says(2, "expected a positive duration");
-    feed(&mut podvitals("advise -f - -o patch"), "").says(2, "a patch takes measurements");
+    feed(&mut podvitals("advise -f - -o patch"), "").says(2, "a patch needs measurements");
     replay(recordings(&SEVERAL), "rollout").says(2, "name a workload");
 }

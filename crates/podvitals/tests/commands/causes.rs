@@ -67,7 +67,7 @@ fn an_export_has_last_words_only_if_asked() {
 #[test]
 fn a_patch_is_wrapped_for_the_kind_of_workload() {
     let bare = replay(read_only("Pod"), "why -o patch");
-    bare.says(0, "create it anew");
+    bare.says(0, "recreate it");
     let pod: Value = bare.json();
     assert_eq!(pod["spec"]["containers"][0]["volumeMounts"][0]["mountPath"], "/var/cache/app");
     assert_eq!(pod["spec"]["volumes"].as_array().map(Vec::len), Some(1));

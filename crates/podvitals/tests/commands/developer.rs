@@ -130,7 +130,7 @@ fn a_hub_that_has_caught_up_answers_with_no_notice() {
     // The first ticket's name is still taken.
     developer.asks("why web").says(4, "nothing is known of");
     assert_eq!(developer.cluster().leases.len(), 2);
-    assert!(developer.asks("doctor").answer().contains("it answers"));
+    assert!(developer.asks("doctor").answer().contains("the API answers"));
 }
 
 #[test]
@@ -141,7 +141,7 @@ fn a_hub_that_is_behind_is_named_by_every_command_and_none_says_that_nothing_is_
     in_order(&listed.stderr, &notices);
     listed.json();
     developer.asks("list").says(0, "no trouble is seen so far");
-    developer.asks("list --fail-on warning").says(1, "cannot vouch");
+    developer.asks("list --fail-on warning").says(1, "cannot confirm");
     for words in ["why web", "why uid/1", "timeline web", "rollout deploy/web", "advise deploy/web", "export web"] {
         developer.cluster().leases.clear();
         let outcome = developer.asks(words);
@@ -154,7 +154,7 @@ fn a_hub_that_is_behind_is_named_by_every_command_and_none_says_that_nothing_is_
 fn no_ticket_is_written_without_a_hub_or_without_the_policy() {
     for (cluster, reason) in [
         (Cluster { is_hub_away: true, ..Cluster::default() }, "cannot reach the hub: it is not ready"),
-        (Cluster { has_no_policy: true, ..Cluster::default() }, "takes Kubernetes 1.30"),
+        (Cluster { has_no_policy: true, ..Cluster::default() }, "needs Kubernetes 1.30"),
     ] {
         let developer = Developer::of(cluster);
         developer.asks("why web").says(1, reason);

@@ -60,7 +60,7 @@ fn it_follows_a_good_release_from_the_apply_and_never_judges_the_old_revision() 
     let servers =
         rolling(json!({"observedGeneration": 1, "replicas": 1, "updatedReplicas": 1, "availableReplicas": 1}), &[old]);
     let mut gate = servers.spawn(WAIT);
-    gate.says("has not taken up the new spec");
+    gate.says("has not observed the new spec");
     deploy(&servers, json!({}), counts(2, 1, 1));
     gate.says("1 of 1 pod updated, 1 old");
     deploy(&servers, json!({}), counts(1, 1, 1));
@@ -190,7 +190,7 @@ fn no_command_passes_a_workload_while_the_hub_is_behind() {
     let questions = ["list", "advise"].map(|command| format!("{command} deploy/web --fail-on critical"));
     questions.iter().for_each(|question| servers.run(question).says(0, ""));
     servers.fall_behind();
-    questions.iter().for_each(|question| servers.run(question).says(1, "cannot vouch"));
+    questions.iter().for_each(|question| servers.run(question).says(1, "cannot confirm"));
 }
 
 #[test]
@@ -230,7 +230,7 @@ fn a_stateful_set_and_a_daemon_set_are_complete_by_their_own_strategies() {
     servers.live(&[("new", 0)]);
     let partitioned =
         json!({"replicas": 2, "minReadySeconds": 2, "updateStrategy": {"rollingUpdate": {"partition": 1}}});
-    check("StatefulSet", partitioned, counts(2, 1, 1), (0, "1 new pod stayed well for 2s"));
+    check("StatefulSet", partitioned, counts(2, 1, 1), (0, "1 new pod stayed healthy for 2s"));
     check("StatefulSet", json!({"replicas": 2}), counts(2, 1, 2), (3, "1 of 2 pods updated"));
     check("StatefulSet", json!({"updateStrategy": {"type": "OnDelete"}}), counts(1, 0, 1), (3, "someone deletes it"));
     let nodes =
@@ -253,7 +253,7 @@ fn a_job_is_judged_by_its_own_pods_and_not_by_an_earlier_run() {
     check("Failed", Well, (3, "it gave up (DeadlineExceeded)"));
     check("Failed", Crashes, (3, "exited_with_error"));
     check("None", Crashes, (3, "Timed out"));
-    check("Complete", Crashes, (0, "complete, after a try that failed (exited_with_error)"));
+    check("Complete", Crashes, (0, "complete, after a failed attempt (exited_with_error)"));
     check("None", LacksConfig, (3, "pod new has the finding config_missing"));
 }
 
@@ -265,5 +265,5 @@ fn what_it_cannot_follow_is_refused_at_once() {
     servers.run(WAIT).says(1, "Forbidden");
     servers.run("rollout cj/web --wait").says(2, "name a Deployment");
     servers.run("rollout deploy/web --timeout 5m").says(2, "--wait");
-    replay(rollout(), "rollout --wait").says(2, "no recording");
+    replay(rollout(), "rollout --wait").says(2, "not a recording");
 }

@@ -159,7 +159,7 @@ fn a_gap_that_could_hide_trouble_is_never_all_clear() {
             with_gap("agent_down", "2026-11-30T23:30:00Z", Some("2026-11-30T23:40:00Z")),
             "the agent was down for 10m0s, 30m ago",
         ),
-        (with_gap("no_probe", "2026-11-01T00:00:00Z", None), "the probe is not loaded since 30d ago"),
+        (with_gap("no_probe", "2026-11-01T00:00:00Z", None), "the eBPF probe is not loaded since 30d ago"),
     ];
     for (pod, blind) in cases {
         leads_with(&pod, &["? No trouble was seen"]);

@@ -32,6 +32,6 @@ fn the_origin_leads_its_incident_and_a_client_names_it() {
     in_order(&all, &["One incident", "Pod/postgres", "/postgres: ", "/api: "]);
     in_order(&all, &["/postgres: ", "/cart: "]);
     let one = replay(&pods, "why cart").answer().split_whitespace().collect::<Vec<_>>().join(" ");
-    in_order(&one, &["The Service db had no ready pod", "Pod/postgres exited with an error", "Not alone"]);
+    in_order(&one, &["The Service db had no ready pod", "Pod/postgres exited with an error", "Other pods too"]);
     replay(&pods, "why svc/absent").says(4, "no pod behind svc/absent is known");
 }

@@ -36,7 +36,7 @@ fn it_answers_with_no_podvitals_beside_it() {
     assert!(plugin("manifest --image registry.test/podvitals:1", "").answer().contains("kind: DaemonSet"));
     assert!(plugin("completions bash", "").answer().contains("kubectl-vitals"));
     plugin("agent", "").says(2, "unrecognized subcommand");
-    plugin("doctor --this-node --no-probe", "").says(1, "takes `podvitals` on the path");
+    plugin("doctor --this-node --no-probe", "").says(1, "needs `podvitals` on the PATH");
 }
 
 #[test]

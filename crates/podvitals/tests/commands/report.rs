@@ -40,7 +40,7 @@ fn report_ranks_workloads_with_their_causes() {
 fn a_report_on_nothing_is_no_clean_bill() {
     in_order(&replay(recordings(&["tini-stops-cleanly"]), "report").answer(), &["✓ No harm was seen in 1 workload"]);
     replay(several(), "report -n mistyped").says(4, "no pod is known in namespace mistyped");
-    replay(several(), "report node/node1").says(2, "a report is of workloads");
+    replay(several(), "report node/node1").says(2, "a report covers workloads");
     replay(several(), "report --top 0").says(2, "--top");
 }
 

@@ -86,7 +86,7 @@ impl Exporter {
     /// Gives what is queued one last, short try.
     pub async fn flush(&self) {
         if !tokio::time::timeout(LAST_CHANCE, self.deliver()).await.is_ok_and(|outcome| outcome.is_ok()) {
-            tracing::warn!("the OTLP collector did not take the last records");
+            tracing::warn!("the OTLP collector did not accept the last records");
         }
     }
 

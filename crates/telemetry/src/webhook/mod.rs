@@ -48,7 +48,7 @@ pub struct Options {
     /// What that URL expects
     #[arg(long, default_value = "json", value_name = "FORMAT", requires = "webhook_url_file")]
     webhook_format: Format,
-    /// Trust these PEM certificates for it, in place of the public roots
+    /// Trust these PEM certificates for it, instead of the public CAs
     #[arg(long, value_name = "FILE", requires = "webhook_url_file")]
     webhook_ca: Option<PathBuf>,
     /// What its messages call this cluster
@@ -140,7 +140,7 @@ impl Webhook {
         }
         let new = self.incidents().settle(&due, now);
         if is_rejected {
-            tracing::warn!("the webhook did not take an incident: {reply}; check its format");
+            tracing::warn!("the webhook rejected an incident: {reply}; check its format");
             self.0.metrics.add(Metric::EventsDropped, &[REJECTED], new);
         } else {
             self.0.metrics.add(Metric::HubNotifications, &[TO], new);

@@ -65,12 +65,12 @@ pub fn follows_the_other_kinds(fixture: &Fixture) -> Result<()> {
     let namespace = Namespace::create(fixture, "release-kinds")?;
     gate(&namespace, "job/sound", 0, &["the Job is complete"])?;
     gate(&namespace, "job/broken", 3, &[CRASH])?;
-    gate(&namespace, "ds/logs", 0, &["1 new pod stayed well"])?;
-    gate(&namespace, "sts/db", 0, &["2 new pods stayed well"])?;
+    gate(&namespace, "ds/logs", 0, &["1 new pod stayed healthy"])?;
+    gate(&namespace, "sts/db", 0, &["2 new pods stayed healthy"])?;
 
     namespace.kubectl(r#"patch sts/db -p {"spec":{"updateStrategy":{"rollingUpdate":{"partition":1}}}}"#).read()?;
     set_mode(&namespace, "sts/db", "canary")?;
-    gate(&namespace, "sts/db", 0, &["1 new pod stayed well for 6s", "app: variable MODE added", "MEDIAN POD"])?;
+    gate(&namespace, "sts/db", 0, &["1 new pod stayed healthy for 6s", "app: variable MODE added", "MEDIAN POD"])?;
     for target in ["sts/db", "ds/logs"] {
         set_mode(&namespace, target, "broken")?;
         gate(&namespace, target, 3, &[CRASH, "app: variable MODE", "should help"])?;

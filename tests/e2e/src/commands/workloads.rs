@@ -13,7 +13,7 @@ pub fn refusals_are_named_and_end(fixture: &Fixture) -> Result<()> {
     let namespace = Namespace::create(fixture, "refusals")?;
     let account = ["create_refused", "ServiceAccount links-reader does not exist, but link-reader does"];
     answers(&namespace, "why deployment/portal", &account, &["quota_exceeded", "Nothing is wrong"])?;
-    answers(&namespace, "why statefulset/db", &["the claim data-db-0", "small-disks", "1Gi", "2Gi"], &[])?;
+    answers(&namespace, "why statefulset/db", &["PersistentVolumeClaim data-db-0", "small-disks", "1Gi", "2Gi"], &[])?;
     answers(&namespace, "list", &["Deployment/portal", "service_account_missing", "StatefulSet/db"], &[])?;
     let portal = format!("Deployment/portal in {}", namespace.name);
     expect(&mut namespace.anywhere("vitals why -A -o wide"), 0, &[&portal])?;

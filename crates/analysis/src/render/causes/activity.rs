@@ -19,7 +19,9 @@ impl Evidence for Held<'_> {
     fn explain(&self, pod: &Pod, _: &Finding) -> Explanation {
         let Self { run, hold, task, sample } = *self;
         let summary = match hold {
-            Hold::CpuLimit(share) => format!("its CPU limit held it back for {}% of the time", percent(share.min(1.0))),
+            Hold::CpuLimit(share) => {
+                format!("it was throttled at its CPU limit for {}% of the time", percent(share.min(1.0)))
+            }
             Hold::CpuStarved(share) => {
                 format!("it waited for a CPU on {} for {}% of the time", pod.node_name(), percent(share.min(1.0)))
             }
@@ -63,7 +65,9 @@ impl Explanation {
         let mut gaps = pod.facts.gaps.iter().filter(|gap| finding.cause.is_none() && gap.overlaps(time, time));
         let is_unseen = gaps.any(|gap| gap.collector == Some(Collector::Activity));
         self.notes(
-            is_unseen.then(|| "its threads and sockets went unseen, because this node's kernel lacks the hook".into()),
+            is_unseen.then(|| {
+                "its threads and sockets were not sampled, because this node's kernel lacks the eBPF hook".into()
+            }),
         )
     }
 }

@@ -33,13 +33,18 @@ fn unseen(pod: &Pod, run: &Run, time: Time) -> Option<String> {
     let by_gap = COLLECTORS.iter().find_map(|(collector, what)| {
         let gap = pod.facts.gaps.iter().find(|gap| gap.hides(*collector) && gap.overlaps(time, time))?;
         Some(match (gap.reason, gap.collector) {
-            (GapReason::NoProbe, Some(_)) => format!("{what} went unseen, because this node's kernel lacks the hook"),
-            (reason, _) => format!("{what} went unseen, because {reason}"),
+            (GapReason::NoProbe, Some(_)) => {
+                format!("{what} were not recorded, because this node's kernel lacks the eBPF hook")
+            }
+            (reason, _) => format!("{what} were not recorded, because {reason}"),
         })
     });
     by_gap.or_else(|| {
         report_at(run, time).filter(|report| report.since.is_none())?;
-        Some("only its connections were watched, since it had been healthy; all calls of the next run will be".into())
+        Some(
+            "it had been healthy, so only its connections were traced; after a restart all its failed calls will be"
+                .into(),
+        )
     })
 }
 

@@ -20,10 +20,12 @@ impl Evidence for Claim<'_> {
                 .fix(format!("Set claimName to {near} if that was meant, or create {name} in {namespace}.")),
             ClaimState::Deleting => Explanation::new(format!("{claim} is being deleted"))
                 .fix("Delete the pods that still use it, and create it again once it is gone."),
-            ClaimState::Lost(volume) => {
-                Explanation::new(format!("{claim} names the PersistentVolume {volume}, which does not exist"))
-                    .fix(format!("Restore the PersistentVolume {volume}, or create the claim again for an empty one."))
-            }
+            ClaimState::Lost(volume) => Explanation::new(format!(
+                "{claim} names the PersistentVolume {volume}, which does not exist"
+            ))
+            .fix(format!(
+                "Restore the PersistentVolume {volume}, or recreate the PersistentVolumeClaim to get an empty one."
+            )),
             ClaimState::Pending(state) => pending(&claim, state),
             ClaimState::Bound(state) => bound(&claim, state),
         }
@@ -50,19 +52,22 @@ fn pending(claim: &str, PendingClaim { class, bytes, modes, supply }: &PendingCl
                 _ => format!("no PersistentVolume {of_class} is free"),
             };
             Explanation::new(format!("{claim} asks for {wanted}, and {offer}"))
-                .note("no provisioner makes such volumes")
+                .note("no provisioner creates such volumes")
                 .fix(format!(
-                    "Create a PersistentVolume {of_class} with {wanted}, or create the claim again to fit one."
+                    "Create a PersistentVolume {of_class} with {wanted}, or recreate the PersistentVolumeClaim to \
+                     match one."
                 ))
         }
-        Supply::Provisioner { name, error: Some(error) } => {
-            Explanation::new(format!("{name} fails to make the volume for {claim}: {error}"))
-                .note(format!("the claim asks for {wanted}, {of_class}"))
-                .fix("Correct what the error names, in the claim, in its StorageClass or at the storage provider.")
-        }
+        Supply::Provisioner { name, error: Some(error) } => Explanation::new(format!(
+            "{name} fails to provision the volume for {claim}: {error}"
+        ))
+        .note(format!("the PersistentVolumeClaim asks for {wanted}, {of_class}"))
+        .fix(
+            "Fix what the error reports, in the PersistentVolumeClaim, in its StorageClass or at the storage provider.",
+        ),
         Supply::Provisioner { name, error: None } => {
             Explanation::new(format!("{claim} waits for the provisioner {name}, which has not answered"))
-                .note(format!("the claim asks for {wanted}, {of_class}"))
+                .note(format!("the PersistentVolumeClaim asks for {wanted}, {of_class}"))
                 .fix(format!(
                     "Check that {name} is installed and that its controller runs, or use another StorageClass."
                 ))
@@ -86,8 +91,10 @@ fn no_class(claim: &str, class: Option<&Name>, existing: &[Name]) -> Explanation
     Explanation::new(summary).fix(match class {
         Some(class) if existing.is_empty() => format!("Install a storage driver, and create the StorageClass {class}."),
         None if existing.is_empty() => "Install a storage driver, and give it a default StorageClass.".into(),
-        Some(class) => format!("Create the claim again with storageClassName set to {choice}, or create {class}."),
-        None => format!("Create the claim again with storageClassName set to {choice}."),
+        Some(class) => {
+            format!("Recreate the PersistentVolumeClaim with storageClassName set to {choice}, or create {class}.")
+        }
+        None => format!("Recreate the PersistentVolumeClaim with storageClassName set to {choice}."),
     })
 }
 
@@ -98,11 +105,14 @@ fn bound(
     if let Some((holder, mode)) = holder.as_ref().zip(exclusive_mode.as_ref()) {
         let (name, node) = (&holder.name, &holder.node);
         let fix = if holder.is_terminating {
-            format!("It is free once {name} is gone. If that does not stop, ask why, and check the node {node}.")
+            format!(
+                "It is free once {name} is gone. If that pod stays Terminating, run `kubectl vitals why` on it, and \
+                 check the node {node}."
+            )
         } else {
-            format!("Stop {name}, or give each pod its own claim, or use a ReadWriteMany volume.")
+            format!("Stop {name}, or give each pod its own PersistentVolumeClaim, or use a ReadWriteMany volume.")
         };
-        return Explanation::new(format!("{claim} is {mode}, and the pod {name} on {node} has it")).fix(fix);
+        return Explanation::new(format!("{claim} is {mode}, and the pod {name} on {node} is using it")).fix(fix);
     }
     let location = location.as_deref().unwrap_or_default();
     let there = match nodes_there {
@@ -112,5 +122,5 @@ fn bound(
     };
     Explanation::new(format!("{claim} has its volume at {location}, and {there}"))
         .note(format!("the PersistentVolume is {volume}"))
-        .fix(format!("Add or free a node with {location} that suits the pod, since a disk cannot move."))
+        .fix(format!("Add or free a node with {location} that matches the pod, since a disk cannot move."))
 }

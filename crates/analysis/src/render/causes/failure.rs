@@ -27,18 +27,20 @@ impl Evidence for Failure<'_> {
 impl Evidence for Logged {
     fn explain(&self, _: &Pod, _: &Finding) -> Explanation {
         let explanation = match self {
-            Self::ServiceVariable => Explanation::new("it took a Service's address for one of its own settings")
-                .fix(
-                    "Kubelet sets NAME_PORT to a tcp:// address for each Service in the namespace. Set \
-                     enableServiceLinks to false, or set that variable in `env`.",
-                )
-                .patch_pod(json!({"enableServiceLinks": false})),
+            Self::ServiceVariable => {
+                Explanation::new("it mistook a Service's environment variable for one of its own settings")
+                    .fix(
+                        "Kubelet sets NAME_PORT to a tcp:// address for each Service in the namespace. Set \
+                         enableServiceLinks to false, or set that variable in `env`.",
+                    )
+                    .patch_pod(json!({"enableServiceLinks": false}))
+            }
             Self::NoSpace => Explanation::new("it ran out of disk space")
                 .fix("Find the full volume with `df` in the container, and enlarge it or delete files from it."),
             Self::ReadOnly => Explanation::new("it wrote to a filesystem that is read-only")
                 .fix("Mount a writable volume where it writes, or check readOnlyRootFilesystem and its volumeMounts."),
             Self::OpenFiles => Explanation::new("it reached its limit on open files").fix(process::OPEN_FILES),
         };
-        explanation.note("the cause rests on the end of its log alone")
+        explanation.note("this cause is inferred only from the end of its log")
     }
 }

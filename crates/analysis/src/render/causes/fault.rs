@@ -28,7 +28,7 @@ impl Evidence for Faulted<'_> {
                 log(pod, run)
             ),
         };
-        Explanation::new(format!("its runtime caught a {signal}{null} and gave up"))
+        Explanation::new(format!("its runtime caught a {signal}{null} and exited"))
             .at(fault.time, format!("{} caught {signal} at address {address:#x}", printable(&fault.process.name)))
             .fix(fix)
     }

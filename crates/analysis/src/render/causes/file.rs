@@ -53,11 +53,14 @@ fn denied(pod: &PodSpec, failure: &Failure) -> Explanation {
     if user == 0 {
         return match &failure.call.capability {
             Some(_) => denied
-                .fix("Without DAC_OVERRIDE, root is bound by file modes. Add it to securityContext.capabilities.add, or run as the file's owner.")
+                .fix(
+                    "Without DAC_OVERRIDE, root is bound by file modes. Add it to securityContext.capabilities.add, \
+                     or run as the file's owner.",
+                )
                 .patch_capability(spec, "DAC_OVERRIDE"),
             None => denied.fix(
-                "Root is refused if DAC_OVERRIDE is dropped, by SELinux or AppArmor, or by an NFS server that squashes \
-                 it. Check securityContext and the volume's export.",
+                "Root is refused if DAC_OVERRIDE is dropped, by SELinux or AppArmor, or by an NFS export with \
+                 root_squash. Check securityContext and the volume's export.",
             ),
         };
     }
@@ -76,7 +79,8 @@ fn denied(pod: &PodSpec, failure: &Failure) -> Explanation {
         // Only the owner may change a file's mode or times, whatever its group.
         None if takes_group && failure.call.errno == Errno::ACCES => denied
             .fix(format!(
-                "Set the pod's securityContext.fsGroup to {user}, so that kubelet opens the volume to that group."
+                "Set the pod's securityContext.fsGroup to {user}, so that kubelet gives that group access to the \
+                 volume."
             ))
             .patch_pod(json!({"securityContext": {"fsGroup": user}})),
         _ => denied.fix(format!(
@@ -122,8 +126,8 @@ fn read_only_root(failure: &Failure, path: &str) -> Explanation {
     if !is_plain || directory.contains("..") || !SCRATCH.iter().any(|scratch| is_under(directory, scratch)) {
         return explanation
             .fix(format!(
-                "Set securityContext.readOnlyRootFilesystem to false, or have it write to a volume. An emptyDir at \
-                 {}/ would hide the image's files there.",
+                "Set securityContext.readOnlyRootFilesystem to false, or have it write to a volume. An emptyDir at {}/ \
+                 would hide the image's files there.",
                 printable(directory)
             ))
             .patch_container(spec, json!({"securityContext": {"readOnlyRootFilesystem": false}}));
@@ -151,7 +155,10 @@ fn no_space(pod: &PodSpec, failure: &Failure) -> Explanation {
         if is_under(path, "/dev/shm") {
             let name = volume_name(&spec.name, "/dev/shm");
             return since(failure, format!("/dev/shm {full}"))
-                .fix("It has 64Mi by default. Mount an emptyDir with `medium: Memory` there, whose files count as memory.")
+                .fix(
+                    "It has 64Mi by default. Mount an emptyDir with `medium: Memory` there, whose files count as \
+                     memory.",
+                )
                 .patch_pod(json!({"volumes": [{"name": name, "emptyDir": {"medium": "Memory"}}]}))
                 .patch_container(spec, json!({"volumeMounts": [{"name": name, "mountPath": "/dev/shm"}]}));
         }

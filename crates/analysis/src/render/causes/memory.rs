@@ -12,7 +12,7 @@ use crate::render::amounts::Bytes;
 
 const MIB: u64 = 1 << 20;
 const JVM: &str = " A JVM also grows until its heap is full: keep -Xmx or -XX:MaxRAMPercentage to about three quarters \
-    of the limit.";
+     of the limit.";
 
 impl Evidence for Leak<'_> {
     fn explain(&self, _: &Pod, _: &Finding) -> Explanation {
@@ -25,7 +25,7 @@ impl Evidence for Leak<'_> {
             .at(from.0, format!("{} in use, from which it rose to {}", Bytes(from.1), Bytes(to.1)))
             .fix(format!(
                 "Look for a leak or an unbounded cache in {}, as with a heap profile. Unless it was still loading data \
-                 of a fixed size, a higher limit only puts off the kill.{}",
+                 of a fixed size, a higher limit only delays the OOM kill.{}",
                 run.spec.name,
                 if is_jvm { JVM } else { "" }
             ))

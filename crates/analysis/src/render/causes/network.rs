@@ -19,19 +19,20 @@ pub(super) fn explain(pod: &PodSpec, failure: &Failure, error: NetworkError) -> 
     match error {
         NetworkError::Refused => Explanation::new(format!("{}, which refused the connection", could_not(call))).fix(if is_local {
             format!(
-                "Nothing in the pod listened on {peer}. If another container should, check it, and start it first as \
-                 a sidecar. If the server is in another pod, give its Service's name in `env` or `args`."
+                "Nothing in the pod listened on {peer}. If another container should, check it, and start it first as a \
+                 sidecar. If the server is in another pod, give its Service's name in `env` or `args`."
             )
         } else {
-            format!("Check that the server behind {peer} is up and listens there. A Service refuses when it has no ready endpoint, or its targetPort is wrong.")
+            format!("Check that the server behind {peer} is up and listens there. A Service refuses when it has no \
+                 ready endpoint, or its targetPort is wrong.")
         }),
         NetworkError::TimedOut => Explanation::new(format!("{}, which did not answer", could_not(call)))
             .fix(format!("Check that {peer} is the right address, and that no NetworkPolicy or firewall drops the traffic.")),
         NetworkError::Unreachable => since("there is no route to it")
             .fix(format!("Check that {peer} is the right address and its host is up, and that the pod has that IP family.")),
-        NetworkError::NoSuchName => with_dns_policy(pod, failure, since("DNS knows no such name").fix(
-            "Correct the name in `env` or `args`, or create its Service. One in another namespace is NAME.NAMESPACE, \
-             and a headless one has no address until a pod is ready.",
+        NetworkError::NoSuchName => with_dns_policy(pod, failure, since("that name does not exist in DNS").fix(
+            "Correct the name in `env` or `args`, or create its Service. A Service in another namespace is \
+             NAME.NAMESPACE, and a headless Service has no address until a pod is ready.",
         )),
         NetworkError::DnsUnanswered => with_dns_policy(pod, failure, since("DNS gave no answer").fix(
             "Check the cluster's DNS pods and their upstream servers, the pod's dnsConfig, and that a NetworkPolicy \
@@ -69,7 +70,10 @@ fn privileged_port(pod: &PodSpec, failure: &Failure, explanation: Explanation) -
     let sysctls: Vec<_> =
         others.chain([(UNPRIVILEGED_PORTS, "0")]).map(|(name, value)| json!({"name": name, "value": value})).collect();
     explanation
-        .fix(format!("Set {UNPRIVILEGED_PORTS} to 0 in the pod's securityContext.sysctls, or listen on a port from 1024 up. {caveat}"))
+        .fix(format!(
+            "Set {UNPRIVILEGED_PORTS} to 0 in the pod's securityContext.sysctls, or listen on a port from \
+             1024 up. {caveat}"
+        ))
         .patch_pod(json!({"securityContext": {"sysctls": sysctls}}))
 }
 

@@ -55,7 +55,7 @@ impl Words<'_> {
                     None => (
                         missing,
                         format!(
-                            "Create the Service {name}, or correct the name in `env` or `args`. One in another \
+                            "Create the Service {name}, or correct the name in `env` or `args`. A Service in another \
                              namespace is {name}.NAMESPACE."
                         ),
                     ),
@@ -68,8 +68,8 @@ impl Words<'_> {
             PeerFault::Deleted => (
                 format!("The Service {service} had been deleted"),
                 format!(
-                    "Create the Service {service} again. It gets a new address then, so restart the pods that hold \
-                     the old one."
+                    "Create the Service {service} again. It gets a new address then, so restart the pods that hold the \
+                     old one."
                 ),
             ),
             PeerFault::NoPort(ports) => {
@@ -133,7 +133,7 @@ impl Words<'_> {
         let needs_ready = self.state.pod.is_none() || matches!(self.peer, Peer::Host(_));
         let fix = if *workload == self.client.workload && waits && needs_ready {
             format!(
-                "The Service selects this very workload, whose pods wait for each other. Set publishNotReadyAddresses \
+                "The Service selects this same workload, whose pods wait for each other. Set publishNotReadyAddresses \
                  on the Service {service}, or let a pod become ready without it."
             )
         } else {
@@ -167,8 +167,8 @@ impl Words<'_> {
         let fix = match instead {
             Instead::Loopback => format!("Have {owner} listen on all addresses, and not on loopback only."),
             Instead::Listens(ports) if ports.is_empty() => format!(
-                "See why {owner} does not listen on port {target}. If it was still starting, give it a \
-                 readinessProbe, and have the client retry."
+                "See why {owner} does not listen on port {target}. If it was still starting, give it a readinessProbe, \
+                 and have the client retry."
             ),
             Instead::Listens(ports) | Instead::Declares(ports) => {
                 format!("{}, or have {owner} listen on {target}.", set(listed(ports, " or ")))

@@ -17,7 +17,7 @@ impl Evidence for Misfit<'_> {
         explanation.fix(if finding.active {
             "Wait: an autoscaler has asked for a node for it. If none comes, see the autoscaler's Events and log."
         } else {
-            "An autoscaler asked for a node for it. To start sooner, keep spare room on the nodes that suit it."
+            "An autoscaler asked for a node for it. To start sooner, keep spare capacity on the matching nodes."
         })
     }
 }
@@ -33,12 +33,12 @@ impl Misfit<'_> {
             NodeFit::Label(label) => unmet_label(label),
             NodeFit::Taint { taint, nodes } => untolerated(taint, *nodes),
             NodeFit::Cordoned { node, nodes: 1 } => {
-                Explanation::new(format!("the only node that suits it, {node}, is cordoned"))
-                    .fix(format!("Run `kubectl uncordon {node}` if the work on it is done, or add a node."))
+                Explanation::new(format!("the only matching node, {node}, is cordoned"))
+                    .fix(format!("Run `kubectl uncordon {node}` if its maintenance is over, or add a node."))
             }
             NodeFit::Cordoned { node, nodes } => {
-                Explanation::new(format!("the {nodes} nodes that suit it are cordoned, {node} among them"))
-                    .fix("Run `kubectl uncordon` for those on which the work is done, or add a node.")
+                Explanation::new(format!("the {nodes} matching nodes are cordoned, {node} among them"))
+                    .fix("Run `kubectl uncordon` on those whose maintenance is over, or add a node.")
             }
             NodeFit::HostPort { port, nodes, holder } => {
                 let by = holder.as_ref().map_or("a pod of another namespace".into(), held_by);
@@ -49,15 +49,15 @@ impl Misfit<'_> {
             NodeFit::AntiAffinity { selector, topology, domains, holder } => Explanation::new(format!(
                 "its podAntiAffinity allows no pod with {selector} in the same {topology}, and {} has one, such as {}",
                 if *domains == 1 {
-                    "the only one that suits it".into()
+                    "the only matching one".into()
                 } else {
-                    format!("each of the {domains} that suit it")
+                    format!("each of the {domains} matching ones")
                 },
                 held_by(holder)
             ))
             .fix(format!("Run at most {}, or add nodes, or make the term preferred.", count(*domains, "such pod"))),
             NodeFit::Affinity(selector) => {
-                Explanation::new(format!("its podAffinity requires a pod with {selector}, and none has a node"))
+                Explanation::new(format!("its podAffinity requires a pod with {selector}, and none is scheduled"))
                     .fix("Start that pod first, or correct the term's labelSelector, or make the term preferred.")
             }
         }
@@ -69,13 +69,13 @@ fn held_by(Holder { name, node, is_terminating, .. }: &Holder) -> String {
 }
 
 fn suitable(nodes: u32) -> String {
-    if nodes == 1 { "the only node that suits it".into() } else { format!("all {nodes} nodes that suit it") }
+    if nodes == 1 { "the only matching node".into() } else { format!("all {nodes} matching nodes") }
 }
 
 fn unmet_label(UnmetLabel { field, key, requirement, is_met_alone, nearest }: &UnmetLabel) -> Explanation {
     if let Some(node) = requirement.strip_prefix("metadata.name=") {
         return Explanation::new(format!(
-            "its {field} asks for the node {node}, which does not exist or does not suit it"
+            "its {field} asks for the node {node}, which does not exist or does not match the pod"
         ))
         .fix(format!("Bring back {node}, or correct {field}."));
     }
@@ -95,9 +95,10 @@ fn unmet_label(UnmetLabel { field, key, requirement, is_met_alone, nearest }: &U
 
 fn untolerated(taint: &str, nodes: u32) -> Explanation {
     let fix = if taint.starts_with("node-role.kubernetes.io/") {
-        "Add a worker node: only the control plane suits it.".into()
+        "Add a worker node: only control plane nodes match the pod.".into()
     } else if is_state_taint(taint) {
-        "Wait for those nodes, or repair or replace them: that taint marks a node that is starting, unwell or going."
+        "Wait for those nodes, or repair or replace them: that taint marks a node that is starting, unhealthy or being \
+         removed."
             .into()
     } else {
         format!("If the pod is meant for those nodes, add {taint} to its `tolerations`. If not, add a node without it.")
@@ -123,24 +124,24 @@ fn no_room(shortage: &Shortage) -> Explanation {
     }
     let requests = format!("it requests {wanted} of {resource}");
     if *most_allocatable == 0 {
-        return Explanation::new(format!("{requests}, and no node that suits it has any"))
+        return Explanation::new(format!("{requests}, and no matching node has any"))
             .fix(format!("Add a node that has {resource}, or check its device plugin and the resource's name."));
     }
     let among = if nodes_read < nodes {
-        format!("any of the {nodes_read} largest of the {nodes} nodes that suit it")
+        format!("any of the {nodes_read} largest of the {nodes} matching nodes")
     } else {
-        "any node that suits it".into()
+        "any matching node".into()
     };
     let summary = format!("{requests}, and the most that {among} has free is {free}, on {node}");
     let fix = match (most_free, request > most_allocatable) {
         (0, false) => format!("Add a node, or free {wanted} of {resource} on one."),
         (_, true) => {
-            format!("Lower resources.requests.{resource} to fit, or add a node larger than the present {largest}.")
+            format!("Lower resources.requests.{resource} to fit, or add a node with more than {largest} allocatable.")
         }
         _ => format!("Lower resources.requests.{resource} to fit, or add a node, or free {wanted} on one."),
     };
     Explanation::new(summary)
-        .note(format!("the largest such node has {largest} of {resource} in all"))
+        .note(format!("the largest such node has {largest} of {resource} allocatable"))
         .notes(holder.iter().map(|holder| format!("it would fit without {}", held_by(holder))))
         .fix(fix)
 }

@@ -33,15 +33,15 @@ pub(in crate::render) fn fix_by_ports(diagnosis: &ProbeDiagnosis) -> Option<Stri
     let (kind, port) = (probe.kind, port_of(probe).filter(|_| !has_passed)?);
     if diagnosis.is_open && probe.is_https {
         Some(format!(
-            "Port {port} is open. Check that it speaks HTTPS: if not, remove `scheme: \
-             HTTPS` from {kind}Probe. Then check what it answers to that request."
+            "Port {port} is open. Check that it speaks HTTPS: if not, remove `scheme: HTTPS` from {kind}Probe. Then \
+             check what it answers to that request."
         ))
     } else if diagnosis.is_open {
         Some(format!("Port {port} is open. Check what it answers to that request."))
     } else if diagnosis.is_closed {
         Some(format!(
-            "It did not listen on port {port}. Check that {kind}Probe asks for the right port, then read the app's log \
-             for what it waits on."
+            "It did not listen on port {port}. Check that {kind}Probe uses the right port, then read the app's log to \
+             see what it is waiting for."
         ))
     } else {
         None
@@ -80,7 +80,7 @@ let ports = format!("port{} {}", if served.len() > 1 { "s" } else { "" }, number
             }
             MismatchKind::Loopback { asked, address } => {
                 Explanation::new(format!("it listens on port {asked} only on {address}")).fix(format!(
-                    "Have it listen on all addresses, and not on {address}: kubelet probes the pod's own."
+                    "Have it listen on all addresses, and not on {address}: kubelet probes the pod's IP."
                 ))
             }
             MismatchKind::Scheme => {
@@ -92,30 +92,30 @@ let ports = format!("port{} {}", if served.len() > 1 { "s" } else { "" }, number
             }
             MismatchKind::Rejected { status, may_pass } => Explanation::new(format!("it answered HTTP {status}")).fix(match status {
                 401 | 403 => {
-                    format!("The server is up and refuses the probe. Point {kind}Probe at a path that needs no login.")
+                    format!("The server is up but rejects the probe. Point {kind}Probe at a path that needs no login.")
                 }
                 429 => format!("The server limits the probe's rate. Exempt the path of {kind}Probe from that."),
                 _ if may_pass => format!(
-                    "Check the path of {kind}Probe. The server was still busy: if it answers so only until it has \
-                     loaded, its start needs more time."
+                    "Check the path of {kind}Probe. The server was still busy: if it gives that answer only until it \
+                     has loaded, its start needs more time."
                 ),
                 _ if has_passed => format!(
-                    "The server is up and no longer serves that request. Read its log ({}) for why.",
+                    "The server is up but no longer serves that request. Read its log ({}) to see why.",
                     log(pod, run)
                 ),
                 400 if !probe.is_https => format!(
-                    "The server is up and does not take that request. A port that speaks HTTPS answers so: check the \
+                    "The server is up but rejects that request, as an HTTPS port does with plain HTTP: check the \
                      scheme of {kind}Probe, then its path and headers."
                 ),
-                _ => format!("The server is up and does not serve that request. Correct the path of {kind}Probe."),
+                _ => format!("The server is up but does not serve that request. Correct the path of {kind}Probe."),
             }),
             MismatchKind::Unhealthy(answer) => Explanation::new(format!("it answered {answer}")).fix(format!(
-                "The server is up and calls itself unhealthy{}. Read its log ({}) for why.{}",
+                "The server is up but reports itself unhealthy{}. Read its log ({}) to see why.{}",
                 if is_start { " from the start" } else { "" },
                 log(pod, run),
                 match kind {
                     ProbeKind::Liveness => " If it checks a dependency there, let livenessProbe check only the process itself.",
-                    ProbeKind::Startup => " If it answers so while it loads, raise startupProbe.failureThreshold.",
+                    ProbeKind::Startup => " If it gives that answer while it loads, raise startupProbe.failureThreshold.",
                     ProbeKind::Readiness => "",
                 }
             )),
@@ -163,17 +163,17 @@ impl Evidence for StillStarting<'_> {
             Sign::NoPort(Some(port)) => format!("it had not opened port {port} yet"),
             Sign::NoPort(None) => "it had opened no port yet".into(),
             Sign::LatePort(port) => format!("it opened port {port} too late for the last check"),
-            Sign::Busy(share) => format!("it was still at work, with {}% of a CPU", percent(share)),
-            Sign::Throttled => "it was still at work, and held back by its CPU limit".into(),
-            Sign::Disk => "it was still at work, and waiting for a disk".into(),
+            Sign::Busy(share) => format!("it was still busy, at {}% of a CPU", percent(share)),
+            Sign::Throttled => "it was still busy, and throttled at its CPU limit".into(),
+            Sign::Disk => "it was still busy, and waiting for a disk".into(),
             Sign::Started(program) => format!("it had only just started {program}"),
         });
         let (budget, or) =
             (probe.budget(), if matches!(sign, Sign::Throttled) { " Or raise resources.limits.cpu." } else { "" });
         explanation.fix(if probe.kind == ProbeKind::Startup {
             format!(
-                "If it needs more than {budget} to start, raise startupProbe.failureThreshold.{or} Otherwise check \
-                 what the probe asks for."
+                "If it needs more than {budget} to start, raise startupProbe.failureThreshold.{or} Otherwise check the \
+                 probe's settings."
             )
         } else {
             format!("Add a startupProbe that covers the slowest start: liveness alone allows only {budget}.{or}")

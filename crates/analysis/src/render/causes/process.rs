@@ -8,7 +8,7 @@ use crate::causes::diagnosis::{Failure, Limit};
 use crate::draft::Explanation;
 
 pub(super) const OPEN_FILES: &str = "Look for files or connections that it never closes. If it needs that many, raise \
-    the limit with `ulimit -n` in its `command`, or with LimitNOFILE of the node's runtime.";
+     the limit with `ulimit -n` in its `command`, or with LimitNOFILE of the node's runtime.";
 
 pub(super) fn limit(call: &FailedCall, limit: Limit) -> Explanation {
     let of = |limit: Option<u64>| limit.map_or("on".into(), |limit| format!("of {limit}"));
@@ -42,10 +42,12 @@ pub(super) fn limit(call: &FailedCall, limit: Limit) -> Explanation {
 pub(super) fn capability(&Failure { run, call, .. }: &Failure, capability: &str) -> Explanation {
     let explanation = Explanation::new(format!("{}, since it lacks the capability {capability}", could_not(call)));
     match call.user {
-        0 if run.spec.added_capabilities.iter().any(|added| added == capability) => explanation
-            .fix("It is added already, so the program gave it up, or has it only within a user namespace (hostUsers)."),
+        0 if run.spec.added_capabilities.iter().any(|added| added == capability) => explanation.fix(
+            "It is already in capabilities.add, so the program dropped it, or has it only within a user namespace \
+                 (hostUsers).",
+        ),
         0 => explanation
-            .fix(format!("Add {capability} to securityContext.capabilities.add, if it should be allowed that."))
+            .fix(format!("Add {capability} to securityContext.capabilities.add, if it should be allowed to do that."))
             .patch_capability(run.spec, capability),
         user => explanation.fix(format!(
             "It runs as user {user}, for whom added capabilities do nothing. Leave that step out, or do it as root \

@@ -25,8 +25,8 @@ pub(super) fn explain(failure: &Failure, error: ProgramError) -> Explanation {
         }
         ProgramError::NotExecutable => not_executable(path, failure.mounted),
         ProgramError::NoInterpreter if path.ends_with('\r') => {
-            Explanation::new(format!("the script has Windows line ends, so its #! line names {whole}"))
-                .fix("Save the script with LF line ends, as dos2unix does.")
+            Explanation::new(format!("the script has Windows line endings (CRLF), so its #! line names {whole}"))
+                .fix("Save the script with LF line endings, as dos2unix does.")
         }
         ProgramError::NoInterpreter if name.starts_with("ld-") => {
             Explanation::new(format!("the program needs the loader {whole}, which the image lacks"))

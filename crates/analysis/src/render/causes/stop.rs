@@ -22,11 +22,12 @@ impl Evidence for Stopping<'_> {
                 let explanation = Explanation::new(format!("it was still making progress, {how}"));
                 if grace > pod.spec.grace {
                     // The delete or the probe set it.
-                    explanation.fix(format!("Give it more than the {grace} that this stop had, or drain faster."))
+                    explanation.fix(format!("Give it more than the {grace} that this stop had, or shut down faster."))
                 } else {
                     explanation
                         .fix(format!(
-                            "Raise terminationGracePeriodSeconds (now {grace}) above the longest drain, or drain faster."
+                            "Raise terminationGracePeriodSeconds (now {grace}) above the longest shutdown, or shut \
+                             down faster."
                         ))
                         .patch_pod(json!({"terminationGracePeriodSeconds": (grace * 2.0).as_secs().ceil() as u32}))
                 }
@@ -48,16 +49,16 @@ impl Evidence for Stopping<'_> {
             ))
             .notes(socket.peer.map(|peer| format!("the connection from {peer} had been idle for {}", socket.idle)))
             .fix(
-                "Have it close idle connections when the stop begins, or set STOPSIGNAL to a signal that does, such \
-                 as SIGINT for PostgreSQL. A longer grace period will not help.",
+                "Have it close idle connections when the stop begins, or set STOPSIGNAL to a signal that does, such as \
+                 SIGINT for PostgreSQL. A longer grace period will not help.",
             ),
             Doing::Asleep(program) => Explanation::new(format!("it did no work, with {program} asleep on a timer"))
                 .fix(format!(
                     "A fixed delay in its shutdown has to fit within terminationGracePeriodSeconds (now {grace})."
                 )),
             Doing::Idle => Explanation::new("it was idle").fix(
-                "Check that its handler ends the program, and what its shutdown waits for. A longer grace period \
-                 helps only if that is a fixed delay.",
+                "Check that its handler ends the program, and what its shutdown waits for. A longer grace period helps \
+                 only if that is a fixed delay.",
             ),
         };
         explanation.moments([doing(self.sample)])

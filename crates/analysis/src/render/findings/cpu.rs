@@ -14,7 +14,7 @@ impl Evidence for StartThrottled<'_> {
         let Self { run, ready, throttled, took } = *self;
         let percent = 100.0 * throttled.share_of(took);
         Explanation::new(format!(
-            "{} stood CPU-throttled for {throttled} of its {took} start ({percent:.0}%)",
+            "{} was CPU-throttled for {throttled} of its {took} start ({percent:.0}%)",
             run.spec.name
         ))
         .start(run)
@@ -34,7 +34,7 @@ impl Evidence for CpuThrottled<'_> {
         Explanation::new(format!(
             "{} {} throttled at {limit} for {:.0}% of the time",
             run.spec.name,
-            tense(finding, "stands", "stood"),
+            tense(finding, "is", "was"),
             share.min(1.0) * 100.0
         ))
         .note(format!(
@@ -47,7 +47,9 @@ impl Evidence for CpuThrottled<'_> {
             time(|interval| interval.cpu_seconds),
             time(|interval| interval.end - interval.start)
         ))
-        .fix(format!("If its speed matters, raise or remove {field}. The request alone keeps its share fair."))
+        .fix(format!(
+            "If its speed matters, raise or remove {field}. Its CPU request still guarantees its share of the node."
+        ))
     }
 }
 

@@ -23,17 +23,17 @@ impl Evidence for CrashLoop<'_> {
         let Self { streak, last, longest, always_succeeds } = self;
         let delay = pod.back_off_after(last).unwrap_or(streak.usual_back_off());
         Explanation::new(format!(
-            "{} ended {} times in a row, each within {longest} of its start",
+            "{} ended {} times in a row, each time within {longest} of starting",
             last.spec.name, streak.length
         ))
         .moments(streak.runs.iter().rev().take(SHOWN).filter_map(|run| Some((run.end?, facts::ending(run)))))
-        .notes(finding.active.then(|| format!("the back-off after the last was about {delay}")))
+        .notes(finding.active.then(|| format!("the last restart delay (CrashLoopBackOff) was about {delay}")))
         .fix(if *always_succeeds {
-            "It exits 0, and `restartPolicy: Always` restarts it all the same. Keep the program in the foreground, \
-         or run it as a Job."
+            "It exits 0, and `restartPolicy: Always` restarts it anyway. Keep the program in the foreground, or run it \
+             as a Job."
                 .into()
         } else {
-            format!("Fix what ends each run: see the container's other findings, and its log ({}).", log(pod, last))
+            format!("Fix what makes it end: see the container's other findings, and its log ({}).", log(pod, last))
         })
     }
 }
@@ -58,16 +58,16 @@ impl Evidence for Crashed<'_> {
             ),
             Signal::SYS => ("made a forbidden system call", "Allow the call in securityContext.seccompProfile.".into()),
             Signal::BUS => (
-                "touched memory that was not there",
-                "Look for a full /dev/shm or a mapped file that shrank. A Memory emptyDir in `volumes` gives a \
-         larger /dev/shm."
+                "had a bus error",
+                "Look for a full /dev/shm or a mapped file that shrank. A Memory emptyDir in `volumes` gives a larger \
+                 /dev/shm."
                     .into(),
             ),
             _ => (
                 "crashed",
                 format!(
                     "This is a bug in the program or a native library. Read its log ({log}), and roll the `image` back \
-             if it is new."
+                     if it is new."
                 ),
             ),
         };
@@ -98,8 +98,8 @@ impl Evidence for ExitedWithError<'_> {
         };
         let fix = match (shared_port, code) {
             (Some((_, other)), _) => format!(
-                "A pod's containers share one network. If its log says that the address is in use, give {name} other \
-         `ports` than {other}."
+                "A pod's containers share one network. If its log says that the address is in use, give {name} and \
+                 {other} different `ports`."
             ),
             (_, 126) => {
                 "A shell could not execute a command. Check file modes in the image, and `command` and `args`.".into()
@@ -108,8 +108,8 @@ impl Evidence for ExitedWithError<'_> {
                 "A shell could not find a command or a library. Check `command` and `args` against the image.".into()
             }
             _ if wrote_nothing(run) => {
-                "The program chose to exit, and wrote nothing to its log. Check its `args`, `env` and what it \
-                 depends on, and have it log to standard error."
+                "The program chose to exit, and wrote nothing to its log. Check its `args`, `env` and what it depends \
+                 on, and have it log to standard error."
                     .into()
             }
             _ => format!(
@@ -154,8 +154,8 @@ impl Evidence for UnexplainedExit<'_> {
         Explanation::new(summary)
             .start(run)
             .end(run)
-            .notes(gaps.map(|gap| format!("signals went unseen then, because {}", gap.reason)))
-            .notes((!run.is_traced()).then(|| "the kernel's view of this container is missing".into()))
+            .notes(gaps.map(|gap| format!("signals were not recorded then, because {}", gap.reason)))
+            .notes((!run.is_traced()).then(|| "there is no eBPF data for this container".into()))
             .fix(fix)
     }
 }
@@ -165,10 +165,11 @@ impl Evidence for KilledByProcess<'_> {
         let Self { run, signal, code } = *self;
         let fix = match signal.origin {
             Origin::Host => {
-                "Find out why it did: OOM daemons, security agents and clean-up jobs do this. No field of the pod \
-         prevents it."
+                "Find out why: OOM daemons, security agents and clean-up jobs do this. No field of the pod prevents it."
             }
-            Origin::OtherContainer => "Find out why it did. It can only because of shareProcessNamespace or hostPID.",
+            Origin::OtherContainer => {
+                "Find out why. Only shareProcessNamespace or hostPID lets another container do that."
+            }
             Origin::ExecSession => {
                 "Check the container's probes and `lifecycle` hooks, and who ran `kubectl exec` in it."
             }
@@ -215,19 +216,19 @@ fn start_fix(cause: Cause) -> &'static str {
     match cause {
         Cause::Command => {
             "Check `command` against the image: the file must exist, be executable and be built for this node's \
-                 architecture, and a script's interpreter must exist. Then check volumeMounts and securityContext."
+             architecture, and a script's interpreter must exist. Then check volumeMounts and securityContext."
         }
         Cause::Memory => {
-            "Raise resources.limits.memory: the runtime's own start-up does not fit. Files that earlier runs left in \
-                 a memory volume count too."
+            "Raise resources.limits.memory: it is too low even for the runtime to start the container. Files that \
+             earlier runs left in a memory-backed emptyDir count too."
         }
         Cause::Node => {
-            "Look at the node's load and its runtime's log: the runtime timed out or lost the pod's sandbox. A new \
-                 pod with the same spec may well start."
+            "Look at the node's load and its runtime's log: the runtime timed out or lost the pod's sandbox. A new pod \
+             with the same spec may well start."
         }
         Cause::Other => {
-            "Correct what the runtime's error names. It is often in volumeMounts, workingDir or securityContext; \
-                 otherwise see the runtime's log on the node."
+            "Fix what the runtime's error reports. That is often in volumeMounts, workingDir or securityContext; \
+             otherwise see the runtime's log on the node."
         }
     }
 }
@@ -242,14 +243,14 @@ impl Evidence for WorkerCrashing<'_> {
     fn explain(&self, pod: &Pod, finding: &Finding) -> Explanation {
         let Self { run, count, deaths } = self;
         let (name, dying) = (&run.spec.name, tense(finding, "keeps dying", "kept dying"));
-        let lives = tense(finding, "lives", "lived");
+        let keeps = tense(finding, "keeps", "kept");
         let unseen = "Kubernetes counts no restart for this.";
         let (what, fix) = match deaths.last() {
             Some(Death::Aborted(sent)) => (
-                format!("{} {} ending its workers with {}", sent.sender, tense(finding, "keeps", "kept"), sent.signal),
+                format!("{} {} killing its workers with {}", sent.sender, tense(finding, "keeps", "kept"), sent.signal),
                 format!(
                     "A supervisor does that to a worker that takes too long. Find the slow request in the log ({}), or \
-             raise the supervisor's own timeout, such as gunicorn's --timeout. {unseen}",
+                     raise the supervisor's own timeout, such as gunicorn's --timeout. {unseen}",
                     log(pod, run)
                 ),
             ),
@@ -260,12 +261,12 @@ impl Evidence for WorkerCrashing<'_> {
                 },
                 format!(
                     "{unseen} Read the log ({}) for the cause, and let a livenessProbe check a worker, not just its \
-             supervisor.",
+                     supervisor.",
                     log(pod, run)
                 ),
             ),
         };
-        let summary = Explanation::new(format!("{what} ({count} times) while {name} {lives} on"));
+        let summary = Explanation::new(format!("{what} ({count} times) while {name} {keeps} running"));
         let shown = deaths.iter().rev().take(SHOWN).fold(summary, |explanation, death| match *death {
             Death::Exit(exit) => explanation.exits(run, [exit]),
             Death::Aborted(sent) => explanation.signals([sent]),
@@ -283,13 +284,13 @@ impl Evidence for Zombies<'_> {
         let Self { run, latest: &Interval { end, zombies, .. } } = *self;
         let first = run.init().map_or("PID 1".into(), ToString::to_string);
         let (has, reaps) = (tense(finding, "has", "had"), tense(finding, "reaps", "reaped"));
-        Explanation::new(format!("{} {has} {zombies} dead processes that nobody {reaps}", run.spec.name))
+        Explanation::new(format!("{} {has} {zombies} zombie processes that nothing {reaps}", run.spec.name))
             .start(run)
             .at(end, format!("{zombies} more PIDs are in use than there are live threads"))
-            .note(format!("orphans, such as those that exec probes leave, are for {first} to reap"))
+            .note(format!("{first} has to reap orphans, such as those that exec probes leave"))
             .fix(
-                "Start the program under tini in `command`, or set shareProcessNamespace so that the sandbox reaps. \
-         Each zombie holds one of the pod's PIDs.",
+                "Start the program under tini in `command`, or set shareProcessNamespace so that the pause container \
+                 reaps them. Each zombie holds one of the pod's PIDs.",
             )
     }
 }

@@ -17,23 +17,35 @@ impl Evidence for DrainBlocked<'_> {
             BudgetObstacle::NoRoom => (
                 format!("{wants}, so it allows no eviction"),
                 if rule.starts_with("minAvailable") && !rule.ends_with("100%") {
-                    let more = if rule.ends_with('%') { "more replicas".into() } else { count(desired.saturating_add(1), "replica") };
-                    format!("Run {more}, or if one pod may be down for a moment, give the budget maxUnavailable: 1 in place of {rule}.")
+                    let more = if rule.ends_with('%') {
+                        "more replicas".into()
+                    } else {
+                        count(desired.saturating_add(1), "replica")
+                    };
+                    format!(
+                        "Run {more}, or if one pod may be down for a moment, give the PodDisruptionBudget \
+                         maxUnavailable: 1 instead of {rule}."
+                    )
                 } else {
-                    format!("Give the budget maxUnavailable: 1 in place of {rule}. More replicas will not help.")
+                    format!(
+                        "Give the PodDisruptionBudget maxUnavailable: 1 instead of {rule}. More replicas will not \
+                         help."
+                    )
                 },
             ),
             BudgetObstacle::Uncounted => (
                 "cannot tell how many pods there should be, so it allows no eviction".into(),
-                "Give the budget a whole number as minAvailable. A share or maxUnavailable needs pods whose controller has replicas.".into(),
+                "Give the PodDisruptionBudget a whole number as minAvailable. A percentage or maxUnavailable needs \
+                 pods whose controller has replicas."
+                    .into(),
             ),
             BudgetObstacle::Overlap(other) => (
-                format!("and {other} both select it, and a pod with two budgets cannot be evicted"),
+                format!("and {other} both select it, and a pod with two PodDisruptionBudgets cannot be evicted"),
                 format!("Delete {budget} or {other}, or narrow its selector."),
             ),
             BudgetObstacle::Unready(Some(name)) if *name == pod.spec.name => (
-                format!("{wants} and has {healthy}, so it keeps even this pod, which is not ready"),
-                "Set the budget's unhealthyPodEvictionPolicy to AlwaysAllow, or repair the pod.".into(),
+                format!("{wants} and has {healthy}, so it protects even this pod, which is not ready"),
+                "Set the PodDisruptionBudget's unhealthyPodEvictionPolicy to AlwaysAllow, or repair the pod.".into(),
             ),
             BudgetObstacle::Unready(Some(name)) => (
                 format!("{wants} and has {healthy}, since {name} does not get ready"),
@@ -46,7 +58,7 @@ impl Evidence for DrainBlocked<'_> {
         };
         let cannot = tense(finding, "cannot", "could not");
         Explanation::new(format!("A drain of {node} {cannot} evict the pod: the PodDisruptionBudget {budget} {why}"))
-            .at(finding.time, format!("{node} is cordoned or being emptied, and {budget} has {rule}"))
+            .at(finding.time, format!("{node} is cordoned or being drained, and {budget} has {rule}"))
             .note("a refused eviction never reaches the pod, so nothing has asked it to stop")
             .fix(fix)
     }

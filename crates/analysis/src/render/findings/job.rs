@@ -17,7 +17,7 @@ impl Evidence for SidecarHoldsJob<'_> {
         let (name, worker) = (&sidecar.spec.name, &work.spec.name);
         let status = work.verdict.exit_code.filter(|_| work.ended(Ending::Exited));
         Explanation::new(format!(
-            "{worker} {}, and the plain container {name} {} the Job running for {}",
+            "{worker} {}, and the regular container {name} {} the Job running for {}",
             status.map_or("ended".into(), |code| format!("exited {code}")),
             tense(finding, "has kept", "kept"),
             lasted(pod, finding)
@@ -25,10 +25,10 @@ impl Evidence for SidecarHoldsJob<'_> {
         .start(sidecar)
         .end(work)
         .notes(port.map(|port| format!("{name} serves port {port}")))
-        .note("a Job's pod ends only when every entry of `containers` has")
+        .note("a Job's pod completes only when all of its `containers` have exited")
         .fix(format!(
-            "Make {name} a native sidecar: move it to initContainers, with restartPolicy: Always. Kubelet then stops it \
-             when {worker} ends."
+            "Make {name} a native sidecar: move it to initContainers, with restartPolicy: Always. Kubelet then stops \
+             it when {worker} ends."
         ))
     }
 }
@@ -60,7 +60,7 @@ impl JobFailed<'_> {
         let fix = match (self.failure.limit, self.troubles().first()) {
             (_, Some(PodTrouble { code, .. })) => {
                 format!(
-                    "Repair what its pods' finding {code} names, then run the Job again. A higher limit will not do that."
+                    "Fix what made its pods fail ({code}), then run the Job again. A higher limit will not fix that."
                 )
             }
             (JobLimit::ActiveDeadlineSeconds, None) => {
@@ -68,7 +68,7 @@ impl JobFailed<'_> {
                     .into()
             }
             (_, None) => {
-                "Find what ended its pods, in their log if they have no finding, then run the Job again.".into()
+                "Find out why its pods failed, from their findings or else their logs, then run the Job again.".into()
             }
         };
         Explanation::new(summary)

@@ -20,9 +20,12 @@ impl Evidence for OomKilled<'_> {
         let why = match cause {
             Cause::Limit => {
                 let joint = if finding.cause.is_some() { ", when" } else { ":" };
-                incident.kill.rss.map(|rss| format!("{joint} {} held {}", incident.kill.victim.name, Bytes(rss.anon)))
+                incident
+                    .kill
+                    .rss
+                    .map(|rss| format!("{joint} {} was using {}", incident.kill.victim.name, Bytes(rss.anon)))
             }
-            Cause::Tmpfs { volume, .. } => Some(format!(", filled by the memory volume {}", volume.name)),
+            Cause::Tmpfs { volume, .. } => Some(format!(", filled by the memory-backed emptyDir {}", volume.name)),
             Cause::Node => Some(", not at a limit of its own".into()),
         };
         let summary = format!(
@@ -45,7 +48,7 @@ impl Evidence for ReportedOom<'_> {
         Explanation::new(format!("{name} was OOM-killed, {place}"))
             .start(run)
             .end(run)
-            .note("the kernel's view of the kill is missing")
+            .note("there is no eBPF data for this OOM kill")
             .fix(format!("Raise resources.{field}.memory of {name}, or find out why the program grows."))
     }
 }
@@ -56,7 +59,7 @@ impl Evidence for OomChild<'_> {
         let again = if *count > 1 { format!(" ({count} times)") } else { String::new() };
         let victim = if last.kill.victim.pid == 0 { "A process" } else { &last.kill.victim.name };
         let (name, limit) = (&run.spec.name, facts::oom_limit(run, last));
-        let summary = format!("{victim} was OOM-killed in {name} at {limit}{again}, and the container lived on");
+        let summary = format!("{victim} was OOM-killed in {name} at {limit}{again}, and the container kept running");
         with_kill(Explanation::new(summary), pod, run, last, cause)
     }
 }
@@ -73,12 +76,15 @@ impl Evidence for Thrashing<'_> {
             .start(run)
             .at(
                 finding.time,
-                format!("from here it read {} again in {length}, after the kernel had reclaimed it", Bytes(bytes)),
+                format!(
+                    "from here it re-read {} in {length}, which the kernel had dropped from the page cache",
+                    Bytes(bytes)
+                ),
             )
             .notes(stalled.map(|stalled| {
                 format!("it waited for memory or the disk for {:.0}% of that time", stalled.share_of(length) * 100.0)
             }))
-            .note("the kernel can always reclaim files, so no OOM kill ends this")
+            .note("the kernel can always reclaim the page cache, so no OOM kill will end this")
     }
 }
 
@@ -86,7 +92,7 @@ impl Evidence for Thrashing<'_> {
 fn with_kill(explanation: Explanation, pod: &Pod, run: &Run, incident: &OomIncident, cause: &Cause) -> Explanation {
     let charged = incident.kill.charged.map(|charged| {
         let (anon, shmem, file) = (Bytes(charged.anon), Bytes(charged.shmem), Bytes(charged.file));
-        format!("charged at the kill: {anon} anon, {shmem} tmpfs and shared memory, {file} file cache")
+        format!("memory in use at the kill: {anon} anon, {shmem} tmpfs and shared memory, {file} file cache")
     });
     let standing = matches!(cause, Cause::Node).then(|| {
         let request = run.spec.resources.memory_request.map_or("none".into(), |bytes| Bytes(bytes).to_string());
@@ -110,18 +116,17 @@ fn fix(pod: &Pod, run: &Run, incident: &OomIncident, cause: &Cause) -> String {
     };
     match cause {
         Cause::Node => format!(
-            "Set resources.requests.memory of {name} to what it really uses, so that the node is not overfilled, \
-                 and give its neighbours limits."
+            "Set resources.requests.memory of {name} to what it really uses, so that the node is not overcommitted, \
+             and give the node's other pods memory limits."
         ),
         Cause::Tmpfs { volume, .. } => format!(
-            "Files in the volume {} count as memory. Drop its `medium: Memory`, or set its sizeLimit and raise \
-                 {limit} by as much.",
+            "Files in the volume {} count as memory. Drop its `medium: Memory`, or set its sizeLimit and raise {limit} \
+             by as much.",
             volume.name
         ),
         Cause::Limit if victim == "java" => {
             format!(
-                "Raise {limit}, or lower -Xmx or -XX:MaxRAMPercentage: a JVM needs about a third on top of its \
-                     heap."
+                "Raise {limit}, or lower -Xmx or -XX:MaxRAMPercentage: a JVM needs about a third on top of its heap."
             )
         }
         Cause::Limit => format!("Raise {limit}, or find out why the program grows."),

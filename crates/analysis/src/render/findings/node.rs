@@ -23,7 +23,8 @@ impl Evidence for AdmissionRejected<'_> {
         let (why, fix) = match cause {
             Cause::OutOf(resource) => (
                 &*status.reason,
-                format!("Lower resources.requests for {resource}, and leave `nodeName` to the scheduler."),
+                format!("Lower resources.requests for {resource}, and leave `nodeName` unset so that the scheduler \
+                     picks a node."),
             ),
             Cause::Pressure => (
                 "the node is under pressure",
@@ -31,7 +32,7 @@ impl Evidence for AdmissionRejected<'_> {
             ),
             Cause::Shutdown => (
                 "the node is shutting down",
-                "Nothing. The pod is not at fault, and its controller makes another.".into(),
+                "Nothing. The pod is not at fault, and its controller creates another.".into(),
             ),
             Cause::Devices => (
                 &*status.reason,
@@ -40,8 +41,8 @@ impl Evidence for AdmissionRejected<'_> {
             ),
             Cause::Mismatch => (
                 &*status.reason,
-                "Leave `nodeName` to the scheduler, or change the pod's nodeSelector, ports or settings to suit the \
-         node."
+                "Leave `nodeName` unset so that the scheduler picks a node, or change the pod's nodeSelector, ports or \
+                 settings to suit the node."
                     .into(),
             ),
         };
@@ -77,7 +78,7 @@ impl Evidence for Evicted<'_> {
         let explanation = match cause {
             Cause::Taint => Explanation::new("The pod was evicted for a NoExecute taint on its node").fix(
                 "Find out why the node was tainted. If the pod should stay through that, add the taint to its \
-         `tolerations`.",
+                 `tolerations`.",
             ),
             Cause::EvictionApi => {
                 Explanation::new("The pod was evicted through the Eviction API, as by a drain or an autoscaler")
@@ -85,12 +86,12 @@ impl Evidence for Evicted<'_> {
             }
             Cause::Pressure("memory") => Explanation::new(by_kubelet("the node was low on memory")).fix(
                 "Set resources.requests.memory to what the pod really uses: kubelet evicts those furthest over their \
-         request first.",
+                 request first.",
             ),
             Cause::Pressure(resource) => Explanation::new(by_kubelet(&format!("the node was low on {resource}"))).fix(
                 format!("Free {resource} on the node, and set the pod's resources.requests to what it really uses."),
             ),
-            Cause::StorageLimit => Explanation::new(by_kubelet("it passed its own storage limit"))
+            Cause::StorageLimit => Explanation::new(by_kubelet("it exceeded its own storage limit"))
                 .fix("Raise the volume's emptyDir.sizeLimit or resources.limits.ephemeral-storage, or write less."),
         };
         let stopped = pod.runs.iter().filter(|run| halt.covers(run) && *cause == Cause::Pressure("memory"));
@@ -115,10 +116,10 @@ impl Evidence for NodeLost<'_> {
         Explanation::new(format!("The pod's node, {}, {what}{back}", pod.node_name()))
             .moments(self.changes.iter().map(|change| (change.time, facts::node_change(**change).into())))
             .fix(if finding.severity == Severity::Info {
-                "Nothing, if the node was meant to go. No drain takes this pod, so it ends with its node."
+                "Nothing, if the node was meant to go. A drain does not evict this pod, so it ends with its node."
             } else {
                 "Check the machine and its kubelet. A controller replaces the pod once its `tolerations` for \
-         node.kubernetes.io/unreachable run out (300s unless set)."
+                 node.kubernetes.io/unreachable run out (300s unless set)."
             })
     }
 }

@@ -20,6 +20,6 @@ impl Evidence for Dropped {
             lasted(pod, finding)
         ))
         .note("the evidence was dropped to keep the history small")
-        .fix("See the later findings of this code, if it has come back.")
+        .fix("If it has happened again, see the later finding with this code.")
     }
 }

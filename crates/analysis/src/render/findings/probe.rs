@@ -35,17 +35,17 @@ impl Evidence for ProbeKill<'_> {
         let fix = match (fix_by_ports(diagnosis), finding.code) {
             (by_ports, Code::StartupFailed) => format!(
                 "{} If it only needs more than {} to start, raise startupProbe.failureThreshold.",
-                by_ports.as_deref().unwrap_or("Check what the probe asks for."),
+                by_ports.as_deref().unwrap_or("Check the probe's settings."),
                 probe.budget()
             ),
             (Some(by_ports), _) => by_ports,
             _ if !has_passed => format!(
-                "Check that livenessProbe asks for what the app serves, then read its log \
-                 ({}) for what it waited on.",
+                "Check that livenessProbe matches what the app serves, then read its log ({}) to see what it was \
+                 waiting for.",
                 log(pod, run)
             ),
             _ => "Find out why it stopped answering. If it was only slow, or a dependency was down, raise \
-          livenessProbe.timeoutSeconds or failureThreshold, and probe only the process itself."
+                 livenessProbe.timeoutSeconds or failureThreshold, and have the probe check only the process itself."
                 .into(),
         };
         let exits = action.digest().into_iter().flat_map(|digest| run.exits_of(digest).rev());
@@ -70,7 +70,8 @@ impl Evidence for ProbeFailing<'_> {
         let ProbeFailure { run, probe, .. } = diagnosis.failure;
         let (name, Probe { action, failure_threshold, .. }) = (&run.spec.name, probe);
         Explanation::new(format!(
-            "{name} {} its liveness probe ({action}) for {}, short of its failureThreshold of {failure_threshold}",
+            "{name} {} its liveness probe ({action}) for {}, without reaching its failureThreshold of \
+             {failure_threshold}",
             tense(finding, "has failed", "failed"),
             lasted(pod, finding)
         ))
@@ -80,7 +81,8 @@ impl Evidence for ProbeFailing<'_> {
         .diagnosis(pod, finding, diagnosis)
         .note(facts::probe(probe))
         .fix(format!(
-            "Find out why the check fails, or correct livenessProbe. Kubelet restarts the container after {} of this.",
+            "Find out why the check fails, or correct livenessProbe. Kubelet restarts the container after {} of \
+             failures.",
             probe.budget() - probe.initial_delay
         ))
     }
@@ -126,10 +128,11 @@ impl Evidence for NotReady<'_> {
             .fix(if let Some(by_ports) = fix_by_ports(diagnosis) {
                 by_ports
             } else if was_ready {
-                format!("It passed {kind}Probe before. Read its log ({}) for what it lost or waits on.", log(pod, run))
+                format!("It passed its {kind}Probe before. Read its log ({}) to see what went wrong.", log(pod, run))
             } else {
                 format!(
-                    "Check that {kind}Probe asks for what the app serves, then read the app's log for what it waits on."
+                    "Check that {kind}Probe matches what the app serves, then read its log to see what it is waiting \
+                     for."
                 )
             })
     }
@@ -148,7 +151,7 @@ impl Evidence for ReadinessGate<'_> {
             tense(finding, "has kept", "kept"),
             lasted(pod, finding)
         ))
-        .at(finding.time, "only the gate is left")
+        .at(finding.time, "only the readiness gate is not met")
         .notes(states)
         .fix("Check the controller that sets the condition, often a load balancer's, or remove it from readinessGates.")
     }
@@ -158,13 +161,13 @@ impl Evidence for ProbeTimeout<'_> {
     fn explain(&self, pod: &Pod, finding: &Finding) -> Explanation {
         let Self { run, probe, count: times, throttled, .. } = *self;
         let (Probe { kind, action, timeout, .. }, name) = (probe, &run.spec.name);
-        let what = format!("The {kind} probe of {name} ({action}) ran out of its {timeout} {}", count(times, "time"));
+        let what = format!("The {kind} probe of {name} ({action}) hit its {timeout} timeout {}", count(times, "time"));
         let explanation = if finding.code == Code::ProbeThrottled {
             let percent = throttled.min(1.0) * 100.0;
             Explanation::new(format!("{what}, with the container CPU-throttled for {percent:.0}% of that time")).fix(
                 format!(
                     "Raise or remove resources.limits.cpu, which the probe shares with the app, or raise \
-         {kind}Probe.timeoutSeconds."
+                     {kind}Probe.timeoutSeconds."
                 ),
             )
         } else {

@@ -16,14 +16,14 @@ impl Evidence for Refused<'_> {
         let Self { first, last, count: times } = *self;
         let what = match &last.attempted {
             Attempted::Pod => "a pod".into(),
-            Attempted::Claim(name) => format!("the claim {name}"),
+            Attempted::Claim(name) => format!("the PersistentVolumeClaim {name}"),
             Attempted::Job => "a Job".into(),
         };
         let (workload, cannot) = (&last.workload, tense(finding, "cannot", "could not"));
         let head = format!("{}/{} {cannot} create {what}", workload.kind, workload.name);
         let (why, fix) = match Refuser::of(&last.message) {
             Refuser::Quota(quota) => of_quota(&quota, last.fact),
-            Refuser::Unknown => (last.message.clone(), "Correct what the API server's answer names.".into()),
+            Refuser::Unknown => (last.message.clone(), "Fix what the API server's error reports.".into()),
             // The cause says the rest.
             _ => Default::default(),
         };
@@ -55,11 +55,14 @@ fn of_quota(quota: &Quota, refusal: &Refusal) -> (String, String) {
         Quota::Exceeded(name, excesses) => {
             let each = |words: &dyn Fn(&Excess) -> String| excesses.iter().map(words).collect::<Vec<_>>();
             let lacks = each(&|&Excess { resource, requested, used, hard }| {
-                let [left, hard, requested] = [hard.saturating_sub(used), hard, requested].map(|it| amount(resource, it));
+                let [left, hard, requested] =
+                    [hard.saturating_sub(used), hard, requested].map(|it| amount(resource, it));
                 format!("{left} of its {hard} {resource} left, and {requested} is requested")
             });
-            let enough = each(&|it| format!("{}={}", it.resource, amount(it.resource, it.used.saturating_add(it.requested))));
-            let is_size = |it: &Excess| it.used < it.hard && !it.resource.starts_with("count/") && it.resource != "pods";
+            let enough =
+                each(&|it| format!("{}={}", it.resource, amount(it.resource, it.used.saturating_add(it.requested))));
+            let is_size =
+                |it: &Excess| it.used < it.hard && !it.resource.starts_with("count/") && it.resource != "pods";
             let other = if excesses.iter().all(is_size) {
                 format!("lower `resources` in {} to what is left", template(refusal))
             } else {
@@ -67,17 +70,21 @@ fn of_quota(quota: &Quota, refusal: &Refusal) -> (String, String) {
             };
             (
                 format!("the ResourceQuota {name} has {}", lacks.join("; ")),
-                format!("Raise the ResourceQuota {name} to at least {}, which fits one more, or {other}.", enough.join(", ")),
+                format!(
+                    "Raise the ResourceQuota {name} to at least {}, which fits one more, or {other}.",
+                    enough.join(", ")
+                ),
             )
         }
         Quota::Unset(name, fields) => (
-            format!("the ResourceQuota {name} takes only pods that set {fields}"),
+            format!("the ResourceQuota {name} admits only pods that set {fields}"),
             format!("Set {fields} in the containers' `resources`, or give the namespace a LimitRange with defaults."),
         ),
         Quota::Other => (
             refusal.message.clone(),
-            "See `kubectl describe quota`. A PriorityClass or scope that is limited needs a ResourceQuota that covers it."
-                .into(),
+            "See `kubectl describe quota`. A PriorityClass or scope that is limited needs a ResourceQuota that covers \
+             it."
+            .into(),
         ),
     }
 }
@@ -104,15 +111,21 @@ impl Evidence for RefusedBy<'_> {
             Refuser::PodSecurity { level, violations } => {
                 let each = || violations.split("), ").map(|it| it.split_once(" (").unwrap_or((it, "")));
                 let checks: Vec<_> = each().map(|(check, _)| check).collect();
-                let details: Vec<_> = each().map(|(check, it)| if it.is_empty() { check } else { it.trim_end_matches(')') }).collect();
-                Explanation::new(format!("the namespace's Pod Security level {level} forbids {}", checks.join(", "))).fix(format!(
-                    "Change {template}: {}. If it needs these rights, lower the label pod-security.kubernetes.io/enforce of \
-                     the namespace {namespace}.",
-                    details.join("; ")
+                let details: Vec<_> =
+                    each().map(|(check, it)| if it.is_empty() { check } else { it.trim_end_matches(')') }).collect();
+                Explanation::new(format!("the namespace's Pod Security level {level} forbids {}", checks.join(", ")))
+                    .fix(format!(
+                        "Change {template}: {}. If it needs these rights, lower the label \
+                     pod-security.kubernetes.io/enforce of the namespace {namespace}.",
+                        details.join("; ")
+                    ))
+            }
+            Refuser::Policy { name, why } => {
+                Explanation::new(format!("the ValidatingAdmissionPolicy {name} denies it: {why}")).fix(format!(
+                    "Change {template} to meet the policy: `kubectl get validatingadmissionpolicy {name} -o \
+                     yaml` has its rules."
                 ))
             }
-            Refuser::Policy { name, why } => Explanation::new(format!("the ValidatingAdmissionPolicy {name} denies it: {why}"))
-                .fix(format!("Change {template} to meet the policy: `kubectl get validatingadmissionpolicy {name} -o yaml` has its rules.")),
             Refuser::WebhookDenied { name, why } => {
                 let why = if why.is_empty() { ", and gives no reason".into() } else { format!(": {why}") };
                 Explanation::new(format!("the admission webhook {name} denies it{why}"))
@@ -126,15 +139,24 @@ impl Evidence for RefusedBy<'_> {
                     .fix(format!("Bring `resources` in {template} within those bounds, or widen {range}."))
             }
             // The template was valid, so something added the limit.
-            Refuser::Invalid(why) if why.contains("resources.requests") && why.contains("must be less than or equal to") => {
-                Explanation::new(format!("it is invalid with the default limit that it is given: {why}")).fix(format!(
-                    "Set resources.limits in {template} to at least the request, or raise the default of the namespace's LimitRange."
+            Refuser::Invalid(why)
+                if why.contains("resources.requests") && why.contains("must be less than or equal to") =>
+            {
+                Explanation::new(format!("it is invalid once the default limit is applied: {why}")).fix(format!(
+                    "Set resources.limits in {template} to at least the request, or raise the default of the \
+                     namespace's LimitRange."
                 ))
             }
-            Refuser::Invalid(why) if why.contains("must be no more than 63") => Explanation::new(format!("it is invalid: {why}"))
-                .fix("Shorten that value. If it is made from the workload's name, shorten that: a StatefulSet's may have 52 characters."),
-            Refuser::Invalid(why) => Explanation::new(format!("it is invalid: {why}"))
-                .fix(format!("Correct that field in {template}. If it is right there, a mutating webhook changes it.")),
+            Refuser::Invalid(why) if why.contains("must be no more than 63") => {
+                Explanation::new(format!("it is invalid: {why}")).fix(
+                    "Shorten that value. If it is made from the workload's name, shorten that name: a StatefulSet's \
+                     may have at most 52 characters.",
+                )
+            }
+            Refuser::Invalid(why) => Explanation::new(format!("it is invalid: {why}")).fix(format!(
+                "Correct that field in {template}. If it is already correct there, a mutating webhook is \
+                     changing it."
+            )),
             Refuser::Quota(_) | Refuser::Unknown => Explanation::default(),
         }
     }
@@ -149,10 +171,16 @@ fn of_missing(missing: Missing, name: &str, candidates: Option<&Candidates>, fin
     };
     let lacks = format!("the {kind} {name} {does} not exist");
     match candidates {
-        Some(Candidates { exists: true, .. }) if finding.active => Explanation::new(format!("the {kind} {name} did not exist at its last try"))
-            .fix("It exists now, and the controller tries again within 17 minutes. Any change to the workload makes it try at once."),
-        Some(Candidates { nearest: Some(nearest), exists: false, .. }) => Explanation::new(format!("{lacks}, but {nearest} {does}"))
-            .fix(format!("Set {field} to {nearest} if that was meant. Otherwise create {create}.")),
+        Some(Candidates { exists: true, .. }) if finding.active => {
+            Explanation::new(format!("the {kind} {name} did not exist at its last try")).fix(
+                "It exists now, and the controller tries again within 17 minutes. Any change to the workload makes it \
+                 retry immediately.",
+            )
+        }
+        Some(Candidates { nearest: Some(nearest), exists: false, .. }) => {
+            Explanation::new(format!("{lacks}, but {nearest} {does}"))
+                .fix(format!("Set {field} to {nearest} if that was meant. Otherwise create {create}."))
+        }
         _ => {
             let others = candidates.filter(|it| !it.exists).map(|it| match it.names.join(", ") {
                 names if names.is_empty() => format!("there is no {kind} that it could use instead"),

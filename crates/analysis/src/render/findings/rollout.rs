@@ -11,14 +11,16 @@ use crate::rules::wait::rollout_blocked::{BrokenOldPod, Held, HeldByOldPod};
 impl Evidence for HeldByOldPod<'_> {
     fn explain(&self, _: &Pod, finding: &Finding) -> Explanation {
         let Self { workload, old_pod, held, surge } = *self;
-        let (has, other) = match held {
+        let (held_thing, other) = match held {
             Held::HostPort(port) => (format!("the host port {port}"), "drop the hostPort".into()),
             Held::AntiAffinity(topology) => (
-                format!("the last place ({topology}) that the required podAntiAffinity allows"),
+                format!("the last topology domain ({topology}) that the required podAntiAffinity allows"),
                 "add `matchLabelKeys: [pod-template-hash]` to that term".into(),
             ),
             Held::Room(resource) => (format!("the {resource} that a new pod needs"), "add a node".into()),
-            Held::Claim(name, mode) => (format!("the {mode} claim {name}"), "use a ReadWriteMany volume".into()),
+            Held::Claim(name, mode) => {
+                (format!("the {mode} PersistentVolumeClaim {name}"), "use a ReadWriteMany volume".into())
+            }
             Held::Quota(name) => (
                 format!("the room that a new pod needs in the ResourceQuota {name}"),
                 "raise the quota by one pod's worth".to_owned(),
@@ -31,15 +33,15 @@ impl Evidence for HeldByOldPod<'_> {
             }
             Held::Claim(..) => format!("Set strategy.type to Recreate, which stops the old pod first, or {other}."),
             _ => {
-                let cost = if surge.replicas == 1 { " and leaves a gap with no pod" } else { "" };
+                let cost = if surge.replicas == 1 { " and causes downtime" } else { "" };
                 format!(
                     "Set strategy.rollingUpdate.maxUnavailable to 1, which stops an old pod first{cost}, or {other}."
                 )
             }
         };
-        let (waits, which) = (tense(finding, "waits", "waited"), tense(finding, "has", "had"));
+        let (waits, holds) = (tense(finding, "waits", "waited"), tense(finding, "holds", "held"));
         Explanation::new(format!(
-            "The rollout of {}/{} {waits} on its own old pod {old_pod}, which {which} {has}",
+            "The rollout of {}/{} {waits} on its own old pod {old_pod}, which {holds} {held_thing}",
             workload.kind, workload.name
         ))
         .note(format!(
@@ -65,7 +67,7 @@ impl Evidence for BrokenOldPod<'_> {
         ))
         .note("with podManagementPolicy OrderedReady no pod is replaced while one is not ready, not even that one")
         .fix(format!(
-            "Delete the pod, and it is made again from the present template: `kubectl delete pod -n {} {name}`.",
+            "Delete the pod, so that it is recreated from the current template: `kubectl delete pod -n {} {name}`.",
             pod.spec.namespace
         ))
     }

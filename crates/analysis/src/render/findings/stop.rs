@@ -29,8 +29,8 @@ impl Evidence for SignalIgnored<'_> {
         let (name, signal, first) = (&run.spec.name, lost.signal, &lost.target.name);
         let fix = match (under_shell, lost.result) {
             _ if came_early => format!(
-                "{signal} came {} after the start, before {} had its handler. Install that first thing, or start it \
-         under tini in `command`.",
+                "{signal} came {} after the start, before {} had installed its handler. Install it earlier, or start \
+                 it under tini in `command`.",
                 lost.time - run.start,
                 kill.target.name
             ),
@@ -41,20 +41,21 @@ impl Evidence for SignalIgnored<'_> {
                 format!("In `command` or the entry point, start {name} with exec, or under `tini -g`.")
             }
             (Some(UnderShell::Program { name, handles_it: false }), _) => format!(
-                "In `command` or the entry point, start the shell under `tini -g`. With exec alone {name} would be \
-         PID 1, and it has no handler either."
+                "In `command` or the entry point, start the shell under `tini -g`. With exec alone {name} would be PID \
+                 1, and it has no handler either."
             ),
             (Some(UnderShell::Script), _) => format!(
                 "In `command` or the entry point, start the shell under `tini -g`, or give the script a trap for \
-         {signal} and run what it waits for with `&` and `wait`."
+                 {signal} and run what it waits for with `&` and `wait`."
             ),
             (None, _) => format!(
-                "Handle {signal} in {first}, or start it under tini in `command`: PID 1 gets no default action."
+                "Handle {signal} in {first}, or start it under tini in `command`: the kernel drops signals that PID 1 \
+                 does not handle."
             ),
         };
         let shell = under_shell.map(|under| match under {
             UnderShell::Program { name, .. } => {
-                format!("PID 1 is a shell ({first}) over {name}, which never got a signal")
+                format!("PID 1 is a shell ({first}), and its child {name} never got the signal")
             }
             UnderShell::Script => format!("PID 1 is a shell ({first}) whose script has no trap"),
         });
@@ -82,21 +83,22 @@ impl Evidence for StopTooSlow<'_> {
         let fix = match *reason {
             Reason::Systemd => format!(
                 "Set STOPSIGNAL SIGRTMIN+3 in the image: systemd takes SIGTERM as an order to restart itself. \
-         {NO_MORE_GRACE}"
+                 {NO_MORE_GRACE}"
             ),
             Reason::TrapNeverRan(UnderShell::Program { name, handles_it }) => format!(
-                "The shell passed nothing on to {name}, and runs no trap while a foreground child lives. In \
-                 `command`, start {name} with `&` and `wait` and signal it from the trap{}. {NO_MORE_GRACE}",
+                "The shell did not forward the signal to {name}, and runs no trap while it waits for a foreground \
+                 command. In `command`, start {name} with `&` and `wait` and signal it from the trap{}. \
+                 {NO_MORE_GRACE}",
                 if handles_it { ", or start it with exec" } else { " (with exec it would have no handler)" }
             ),
             Reason::TrapNeverRan(UnderShell::Script) => format!(
-                "The shell runs no trap while a foreground child lives. In `command`, run what the script waits for \
-         with `&` and `wait`. {NO_MORE_GRACE}"
+                "The shell runs no trap while it waits for a foreground command. In `command`, run what the script \
+                 waits for with `&` and `wait`. {NO_MORE_GRACE}"
             ),
             Reason::CutShort => cut_short(pod, stop),
             Reason::Draining(Drain::CarriesOn(_)) => format!(
-                "It still listened and was as busy as before. Check that its handler for {} stops taking new work \
-                 and ends the program.",
+                "It still listened and was as busy as before. Check that its handler for {} stops taking new work and \
+                 ends the program.",
                 signal.signal
             ),
             Reason::Draining(_) => format!(
@@ -110,18 +112,18 @@ impl Evidence for StopTooSlow<'_> {
             _ => None,
         };
         Explanation::new(format!(
-            "{} took {} and was still running {drain} later, so it was killed (exit 137, not out of memory)",
+            "{} received {} and was still running {drain} later, so it was killed (exit 137, not out of memory)",
             run.spec.name, signal.signal
         ))
         .stop(run, stop)
         .moments(sample.map(doing))
         .unsampled(pod, kill.time, finding)
+        .notes(went.map(|went| {
+            format!("of the {} grace period, {before} went to {went} and {drain} to shutting down", stop.grace)
+        }))
         .notes(
-            went.map(|went| {
-                format!("of the {} grace period, {before} went to {went} and {drain} to draining", stop.grace)
-            }),
+            (throttled.share_of(drain) > 0.25).then(|| format!("it was CPU-throttled for {throttled} of its shutdown")),
         )
-        .notes((throttled.share_of(drain) > 0.25).then(|| format!("it was CPU-throttled for {throttled} of its drain")))
         .fix(fix)
     }
 }
@@ -134,14 +136,14 @@ fn cut_short(pod: &Pod, stop: &Stop) -> String {
             "Prevent the eviction: it cuts the grace period short, whatever terminationGracePeriodSeconds says.".into()
         }
         Trigger::NodeShutdown => format!(
-            "{given}, which is all that the node's shutdown allows. Drain faster, or give kubelet a longer \
+            "{given}, which is all that the node's shutdown allows. Shut down faster, or give kubelet a longer \
              shutdownGracePeriod where the platform lets you. A longer period in the pod will not help."
         ),
         Trigger::Liveness | Trigger::Startup => {
             format!("{given}. Raise the probe's own terminationGracePeriodSeconds.")
         }
-        Trigger::Deletion => format!("{given}. Raise the grace period of the delete."),
-        _ => format!("{given}, as in a node's shutdown. Drain faster. A longer period in the pod will not help."),
+        Trigger::Deletion => format!("{given}. Delete it with a longer --grace-period."),
+        _ => format!("{given}, as in a node's shutdown. Shut down faster. A longer period in the pod will not help."),
     }
 }
 
@@ -154,18 +156,18 @@ impl Evidence for ChildrenKilled<'_> {
         let (what, fix) = match warning {
             _ if kill.origin == Origin::Container => (
                 format!(
-                    "{} killed {victim} {} into the stop, while it was still draining",
+                    "{} killed {victim} {} into the stop, while it was still shutting down",
                     kill.sender,
                     kill.time - signal.time
                 ),
                 format!(
                     "Raise the time that {} itself waits, such as gunicorn's --graceful-timeout, and keep it below \
-             terminationGracePeriodSeconds. A longer grace period alone will not help.",
+                     terminationGracePeriodSeconds. A longer grace period alone will not help.",
                     kill.sender
                 ),
             ),
             Some(_) => (
-                format!("{first} exited first and took down {victim}, which was still draining"),
+                format!("{first} exited first and took down {victim}, which was still shutting down"),
                 format!("Have {first} wait for {victim} to exit before it does. {instead}"),
             ),
             None => (
@@ -196,8 +198,8 @@ impl Evidence for PrestopFailed<'_> {
         .exits(run, entry)
         .events(event)
         .fix(
-            "Correct lifecycle.preStop, and check that the image has what it needs. For a plain delay use its \
-         `sleep` action, which needs nothing.",
+            "Correct lifecycle.preStop, and check that the image has what it needs. For a plain delay use its `sleep` \
+             action, which needs no program in the image.",
         )
     }
 }
@@ -208,7 +210,7 @@ impl Evidence for PrestopOverran<'_> {
         let (name, outcome) =
             (&run.spec.name, if run.ended(Ending::GraceExpired) { ", and it was killed" } else { "" });
         Explanation::new(format!(
-            "The preStop hook of {name} ({hook}) used up the {} grace period, which left {left} to drain{outcome}",
+            "The preStop hook of {name} ({hook}) used up the {} grace period, which left {left} to shut down{outcome}",
             stop.grace
         ))
         .stop(run, stop)
@@ -216,7 +218,7 @@ impl Evidence for PrestopOverran<'_> {
         .fix(if stop.grace < pod.spec.grace {
             format!("Shorten lifecycle.preStop. {}", cut_short(pod, stop))
         } else {
-            "Shorten lifecycle.preStop, or raise terminationGracePeriodSeconds to cover both the hook and the drain."
+            "Shorten lifecycle.preStop, or raise terminationGracePeriodSeconds to cover both the hook and the shutdown."
                 .into()
         })
     }
@@ -227,14 +229,14 @@ impl Evidence for SidecarStoppedFirst<'_> {
         let Self { run, stop, port, last, alone } = *self;
         let (name, other) = (&run.spec.name, &last.spec.name);
         Explanation::new(format!(
-            "{name}, which serves port {port}, was gone while {other} drained for another {alone}"
+            "{name}, which serves port {port}, had exited while {other} took another {alone} to shut down"
         ))
         .stop(run, stop)
         .end(run)
         .moments(last.end.map(|end| (end, format!("{other} ended"))))
         .fix(format!(
             "If {other} needs {name}, move {name} to initContainers with `restartPolicy: Always`, so that it stops \
-         last."
+             last."
         ))
     }
 }
@@ -249,8 +251,8 @@ impl Evidence for ExitBeforeDrain<'_> {
         .stop(run, stop)
         .end(run)
         .fix(
-            "Add `lifecycle.preStop.sleep.seconds: 5`, so that it serves until proxies have dropped it. This is the \
-         usual cause of 502s in rollouts.",
+            "Add `lifecycle.preStop.sleep.seconds: 5`, so that it keeps serving until its endpoint is removed. This is \
+             the usual cause of 502s in rollouts.",
         )
     }
 }
@@ -271,8 +273,8 @@ impl Evidence for ForceDeleted<'_> {
         .at(finding.time, "the pod's API object is gone")
         .end(self.0)
         .fix(format!(
-            "{fix} As it is, nothing stops sooner, and a replacement with the same name and volumes can start \
-         beside the old processes."
+            "{fix} Without a grace period nothing stops sooner, and a replacement with the same name and volumes can \
+             start beside the old processes."
         ))
     }
 }
@@ -280,7 +282,7 @@ impl Evidence for ForceDeleted<'_> {
 impl Evidence for FinalizerBlocking<'_> {
     fn explain(&self, pod: &Pod, finding: &Finding) -> Explanation {
         Explanation::new(format!(
-            "Nothing {} for {}, and the finalizer {} {} the pod Terminating",
+            "No container {} for {}, and the finalizer {} {} the pod Terminating",
             tense(finding, "has run", "ran"),
             lasted(pod, finding),
             self.finalizers.join(", "),
@@ -290,7 +292,7 @@ impl Evidence for FinalizerBlocking<'_> {
         .at(finding.time, "no container is left")
         .fix(
             "Check the controller that owns the finalizer. If it is gone for good, remove the entry from \
-     metadata.finalizers.",
+             metadata.finalizers.",
         )
     }
 }
@@ -305,7 +307,7 @@ impl Evidence for KillStuck<'_> {
             .note("only a process in uninterruptible sleep, or a frozen one, outlives SIGKILL")
             .fix(format!(
                 "Look for a hung NFS, FUSE or block device among the pod's `volumes`. On the node, /proc/{}/stack \
-         shows what it waits for.",
+                 shows what it waits for.",
                 kill.target.pid
             ))
     }

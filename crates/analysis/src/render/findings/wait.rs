@@ -23,7 +23,7 @@ impl Evidence for SchedulingGated<'_> {
         let (gates, held) = (self.0.join(", "), tense(finding, "has held", "held"));
         Explanation::new(format!("The scheduling gate {gates} {held} the pod for {}", lasted(pod, finding)))
             .at(finding.time, "created with the gate")
-            .fix("Check the controller that lifts the gate, such as a queue's, or remove it from schedulingGates.")
+            .fix("Check the controller that removes the gate, such as a queue's, or remove it from schedulingGates.")
     }
 }
 
@@ -31,35 +31,36 @@ impl Evidence for Unschedulable<'_> {
     fn explain(&self, pod: &Pod, finding: &Finding) -> Explanation {
         let fixes = self.obstacles.iter().map(|obstacle| match obstacle {
             Obstacle::Resources => "lower resources.requests, or add nodes with that much free",
-            Obstacle::PodCount => "add nodes, or raise their maxPods: those that suit it run as many pods as they may",
-            Obstacle::VolumeCount => "add nodes: those that suit it have as many disks attached as they may",
+            Obstacle::PodCount => "add nodes, or raise their maxPods: the matching nodes are at their pod limit",
+            Obstacle::VolumeCount => "add nodes: the matching nodes are at their limit of attached volumes",
             Obstacle::VolumeZone => "add or free a node in the zone of its PersistentVolume, since a disk cannot move",
-            Obstacle::Claim => "check the claim in `volumes` and its StorageClass",
+            Obstacle::Claim => "check the PersistentVolumeClaim in `volumes` and its StorageClass",
             Obstacle::HostPort => "drop the hostPort",
             Obstacle::Spread => "loosen topologySpreadConstraints",
             Obstacle::PodAffinity => "add nodes, or loosen the podAffinity or podAntiAffinity in `affinity`",
             Obstacle::Selector => "loosen nodeSelector or `affinity`, or label a node to match",
-            Obstacle::UnfitNodes => "uncordon or repair the nodes that take no pods",
-            Obstacle::Taint => "add an untainted node, or if the pod is meant for the tainted ones, `tolerations`",
+            Obstacle::UnfitNodes => "uncordon or repair the nodes that are unschedulable",
+            Obstacle::Taint => "add an untainted node, or add `tolerations` if the pod is meant for the tainted ones",
             Obstacle::ControlPlane => "add a worker node: only the control plane is there",
         });
+        let fits = tense(finding, "fits", "fitted");
         let fix = Some(fixes.collect::<Vec<_>>().join("; or ")).filter(|fix| !fix.is_empty());
-        let fitted = tense(finding, "has fitted", "fitted");
+        let was = tense(finding, "has been", "was");
         Explanation::new(format!(
-            "No node {fitted} the pod for {}{}{}",
+            "The pod {was} Pending for {}{}, as no node {fits} it{}",
             lasted(pod, finding),
             outcome(pod, finding),
             unless_explained(finding, self.reasons)
         ))
         .at(finding.time, self.message)
-        .fix(format!("To make it fit, {}.", fix.as_deref().unwrap_or("add or uncordon a node that suits the pod")))
+        .fix(format!("To make it fit, {}.", fix.as_deref().unwrap_or("add or uncordon a node that matches the pod")))
     }
 }
 
 impl Evidence for Unanswered {
     fn explain(&self, pod: &Pod, finding: &Finding) -> Explanation {
-        let (waited, lasted) = (tense(finding, "has waited", "waited"), lasted(pod, finding));
-        Explanation::new(format!("The pod {waited} for a node for {lasted}{}", outcome(pod, finding)))
+        let (was, lasted) = (tense(finding, "has been", "was"), lasted(pod, finding));
+        Explanation::new(format!("The pod {was} Pending with no node for {lasted}{}", outcome(pod, finding)))
             .at(finding.time, "ready to be scheduled")
             .note("no scheduler has said why it gets no node")
             .fix("Check that its scheduler runs and keeps up, and that its PersistentVolumeClaims get their volumes.")
@@ -83,8 +84,8 @@ impl Evidence for SandboxBlocked<'_> {
         let (summary, fix) = match (event.kind, tiny_limit) {
             (KubeEventKind::MountFailed, _) => (
                 format!("A volume {cannot} be mounted{}", unless_explained(finding, &event.message)),
-                "Create what the entry in `volumes` names, or mark it `optional`. For a claim, check its driver and \
-         whether another node holds the disk.",
+                "Create what the entry in `volumes` names, or mark it `optional`. For a PersistentVolumeClaim, check \
+                 its CSI driver and whether the volume is attached to another node.",
             ),
             (KubeEventKind::DevicesFailed, _) => (
                 format!("The pod's devices {cannot} be prepared: {}", facts::innermost(&event.message, 2)),
@@ -96,16 +97,16 @@ impl Evidence for SandboxBlocked<'_> {
                     if limit < 1 << 10 { count(limit, "byte") } else { Bytes(limit).to_string() }
                 ),
                 "Correct resources.limits.memory. Mind the unit: `128m` is a fraction of a byte, and `128Mi` is \
-         mebibytes.",
+                 mebibytes.",
             ),
             (KubeEventKind::PodCgroupFailed, _) => (
-                format!("The pod's cgroup {cannot} be made: {}", facts::innermost(&event.message, 2)),
+                format!("The pod's cgroup {cannot} be created: {}", facts::innermost(&event.message, 2)),
                 "Check the node: kubelet's log, its cgroup driver and systemd. Then check the pod's `resources`.",
             ),
             _ => (
                 format!("The pod's sandbox {cannot} be set up: {}", facts::innermost(&event.message, 3)),
                 "Check the node's network plugin and its free addresses, then the pod's runtimeClassName and \
-         securityContext.sysctls.",
+                 securityContext.sysctls.",
             ),
         };
         Explanation::new(summary)
@@ -122,7 +123,7 @@ impl Evidence for ImagePullFailed<'_> {
             PullError::NeverPull => "Load the image onto the node, or change imagePullPolicy from Never.",
             PullError::KubeletRate => {
                 "Kubelet limits how often it pulls, and will try again. If this keeps happening, raise its \
-         registryPullQPS, or pull less with `imagePullPolicy: IfNotPresent`."
+                 registryPullQPS, or pull less with `imagePullPolicy: IfNotPresent`."
             }
             PullError::DiskFull => "Free disk space on the node, or give it a larger disk: the image does not fit.",
             PullError::RegistryRate => {
@@ -130,12 +131,14 @@ impl Evidence for ImagePullFailed<'_> {
             }
             PullError::Platform => "Build the `image` for this node's architecture, or add a nodeSelector.",
             PullError::Name => "Check the name and tag in `image`.",
-            PullError::Network => "Check the registry's address in `image`, and that the node can reach and trusts it.",
+            PullError::Network => {
+                "Check the registry's address in `image`, and that the node can reach it and trusts its certificate."
+            }
             PullError::Credentials => {
                 "Add imagePullSecrets for that registry, and check the repository's name in `image`."
             }
             PullError::Unknown => {
-                "Correct what the error names. If it names nothing, try the same `image` with crictl on the node."
+                "Fix what the error reports. If it is unclear, pull the same `image` with crictl on the node."
             }
         };
         let cannot = tense(finding, "cannot", "could not");
@@ -154,7 +157,7 @@ impl Evidence for PullError {
             Self::Name => "no image has that name and tag",
             Self::RegistryRate => "the registry's rate limit is reached",
             Self::Credentials => "the registry denies access, as many also do for a repository that does not exist",
-            Self::Network => "the node cannot reach the registry, or does not trust it",
+            Self::Network => "the node cannot reach the registry, or does not trust its certificate",
             Self::DiskFull => "the node's disk is full",
             Self::KubeletRate | Self::Unknown => "",
         })
@@ -174,8 +177,8 @@ impl Evidence for ConfigMissing<'_> {
         .fix(if runs_as_root {
             "Set securityContext.runAsUser to a number other than 0."
         } else {
-            "Create the Secret, ConfigMap or key in the pod's namespace, or correct `env` or `envFrom`, or mark \
-         the reference `optional`."
+            "Create the Secret, ConfigMap or key in the pod's namespace, or correct `env` or `envFrom`, or mark the \
+             reference `optional`."
         })
     }
 }
@@ -194,7 +197,10 @@ impl Evidence for InitBlocked<'_> {
             let log = log(pod, last);
             (
                 "init container",
-                format!("Read its log ({log}) for what it waits on, and give that entry of initContainers a timeout."),
+                format!(
+                    "Read its log ({log}) to see what it is waiting for, and give that entry of initContainers a \
+                     timeout."
+                ),
             )
         };
         Explanation::new(format!(
@@ -242,8 +248,8 @@ impl Evidence for PoststartFailed<'_> {
         .stop(run, stop)
         .unblamed(pod, run, &SESSIONS, finding)
         .fix(
-            "Correct lifecycle.postStart. It runs at the same moment as the app, so it cannot count on the app \
-         being up.",
+            "Correct lifecycle.postStart. It runs at the same moment as the app, so it cannot count on the app being \
+             up.",
         )
     }
 }
