@@ -1,4 +1,4 @@
-//! Redeems [tickets](podvitals_api::ticket), and removes those that nobody came for.
+//! Redeems [tickets](podvitals_api::ticket), and removes those that expired unused.
 
 use std::time::Duration;
 
@@ -6,7 +6,7 @@ use axum::http::{Method, StatusCode};
 use kube::Client;
 use podvitals_api::http::Problem;
 use podvitals_api::ticket::{self, Identity, Ticket};
-use podvitals_cluster::{now, send};
+use podvitals_cluster::{ManagedFields, now, send};
 use podvitals_model::{Span, Time};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
@@ -42,33 +42,6 @@ impl From<Refusal> for Problem {
             ),
         };
         Self::new(status, why)
-    }
-}
-
-/// The policy or its binding.
-#[derive(Deserialize)]
-struct Guard {
-    metadata: Writes,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Writes {
-    creation_timestamp: Time,
-    #[serde(default)]
-    managed_fields: Vec<Write>,
-}
-
-#[derive(Deserialize)]
-struct Write {
-    time: Option<Time>,
-    subresource: Option<String>,
-}
-
-impl Guard {
-    fn changed(&self) -> Time {
-        let writes = self.metadata.managed_fields.iter().filter(|write| write.subresource.is_none());
-        writes.filter_map(|write| write.time).fold(self.metadata.creation_timestamp, Time::max)
     }
 }
 
@@ -117,12 +90,11 @@ impl Tickets {
             Ok(_) => return Ok(Err(Refusal::NoPolicy)),
             Err(error) => return Err(error),
         }
-        // After the trial, so that these also show a change that came between the ticket and the trial.
+        // Read after the dry run, so that they also show a change between the ticket and the dry run.
         for path in [ticket::POLICY, ticket::BINDING] {
-            match self.get::<Guard>(path).await? {
-                None => return Ok(Err(Refusal::NoPolicy)),
-                Some(guard) if written - guard.changed() < POLICY_DELAY => return Ok(Err(Refusal::NewPolicy)),
-                Some(_) => {}
+            let Some(writes) = self.get::<ManagedFields>(path).await? else { return Ok(Err(Refusal::NoPolicy)) };
+            if written - writes.last_change(|write| write.subresource.is_none()) < POLICY_DELAY {
+                return Ok(Err(Refusal::NewPolicy));
             }
         }
         Ok(Ok(()))

@@ -6,56 +6,29 @@ use futures::future::join_all;
 use kube::core::Request;
 use kube::core::params::GetParams;
 use podvitals_analysis::change::ConfigRead;
-use podvitals_cluster::template;
+use podvitals_cluster::{ManagedFields, ManagedFieldsEntry, template};
 use podvitals_model::change::{ConfigKind, ConfigState, Regression};
 use podvitals_model::observation::Workload;
 use podvitals_model::template::History;
 use podvitals_model::{Name, Time};
-use serde::Deserialize;
-use serde_json::Value;
 use tokio::time::timeout;
 
 use crate::source::cluster::Cluster;
 
-/// The answer stands without what takes longer.
+/// What takes longer is left out of the answer.
 pub(super) const TIMEOUT: Duration = Duration::from_secs(5);
 /// The most that are asked about.
 const MOST: usize = 32;
 
-/// It leaves out the annotations, one of which may hold a copy of the data.
-#[derive(Deserialize)]
-struct Object {
-    metadata: Metadata,
+fn owns_data(write: &ManagedFieldsEntry) -> bool {
+    ["f:data", "f:binaryData", "f:stringData"].iter().any(|key| write.fields.get(*key).is_some())
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Metadata {
-    creation_timestamp: Time,
-    #[serde(default)]
-    managed_fields: Vec<Write>,
-}
-
-/// A client's latest write, and the fields that it owns.
-#[derive(Deserialize)]
-struct Write {
-    time: Option<Time>,
-    #[serde(default, rename = "fieldsV1")]
-    fields: Value,
-}
-
-impl Write {
-    fn owns_data(&self) -> bool {
-        ["f:data", "f:binaryData", "f:stringData"].iter().any(|key| self.fields.get(*key).is_some())
-    }
-
-    /// Whether it owns a label or an annotation that each release rewrites, as Helm does `helm.sh/chart`.
-    fn names_release(&self) -> bool {
-        let maps = ["f:labels", "f:annotations"].map(|map| self.fields["f:metadata"][map].as_object());
-        let mut last_words =
-            maps.into_iter().flatten().flatten().filter_map(|(key, _)| key.rsplit([':', '/', '-']).next());
-        last_words.any(|word| ["chart", "version", "revision", "commit", "build"].contains(&word))
-    }
+/// Whether it owns a label or an annotation that each release rewrites, as Helm does `helm.sh/chart`.
+fn names_release(write: &ManagedFieldsEntry) -> bool {
+    let maps = ["f:labels", "f:annotations"].map(|map| write.fields["f:metadata"][map].as_object());
+    let mut suffixes = maps.into_iter().flatten().flatten().filter_map(|(key, _)| key.rsplit([':', '/', '-']).next());
+    suffixes.any(|suffix| ["chart", "version", "revision", "commit", "build"].contains(&suffix))
 }
 
 /// None if it is not known which they are.
@@ -104,18 +77,13 @@ async fn times(
 ) -> Result<((Time, Time), Option<Time>), ConfigState> {
     let request = collection(namespace, kind).get_metadata(name, &GetParams::default()).or(Err(ConfigState::Unread))?;
     let client = cluster.client().await.or(Err(ConfigState::Unread))?;
-    let Object { metadata } = client.request(request).await.map_err(|error| match error {
+    let writes: ManagedFields = client.request(request).await.map_err(|error| match error {
         kube::Error::Api(status) if status.code == 404 => ConfigState::Missing,
         kube::Error::Api(status) if matches!(status.code, 401 | 403) => ConfigState::Refused,
         _ => ConfigState::Unread,
     })?;
-    let last = |is_unsure: bool| {
-        let writes =
-            metadata.managed_fields.iter().filter(|write| write.owns_data() && write.names_release() == is_unsure);
-        writes.filter_map(|write| write.time).max()
-    };
-    let created = metadata.creation_timestamp;
-    Ok(((created, last(false).map_or(created, |written| written.max(created))), last(true)))
+    let changed = writes.last_change(|write| owns_data(write) && !names_release(write));
+    Ok(((writes.created(), changed), writes.last_write(|write| owns_data(write) && names_release(write))))
 }
 
 pub(super) fn collection(namespace: &str, kind: ConfigKind) -> Request {
