@@ -25,7 +25,7 @@ use podvitals_model::workload::WorkloadReport;
 use podvitals_model::{Name, Severity};
 use serde::Serialize;
 use serde_json::{Value, json};
-pub(super) use template::strategy;
+pub(super) use template::{json as template_of, strategy};
 
 use self::advised::Advised;
 use self::live::Adviser;
@@ -83,7 +83,7 @@ async fn of_one(lookup: &Lookup<'_>, mut report: WorkloadReport, args: &Args) ->
     let (source, doubt) = (lookup.source, lookup.doubt(true));
     let node = report.pods.iter().find_map(|summary| summary.pod.node.as_ref());
     if let Some((cluster, node)) = source.cluster().zip(node).filter(|_| args.output != Format::Patch) {
-        // Few may see whole nodes, and the advice stands without it.
+        // Few users may list a node's pods, and the advice is complete without that.
         _ = headroom::add(cluster, node, &mut report.advice).await;
     }
     let mut adviser = Adviser::new(source);

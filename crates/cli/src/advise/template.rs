@@ -32,7 +32,8 @@ pub(super) fn place(kind: &str) -> &'static [&'static str] {
     }
 }
 
-pub(super) fn json(object: &Value) -> &Value {
+/// The pod's template within a workload's object.
+pub(crate) fn json(object: &Value) -> &Value {
     place(object["kind"].as_str().unwrap_or_default()).iter().fold(object, |value, key| &value[key])
 }
 

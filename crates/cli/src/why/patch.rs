@@ -1,12 +1,14 @@
 //! `why -o patch`: the fixes that are fields of the spec, as one strategic merge patch.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
+use podvitals_model::observation::Workload;
 use podvitals_model::timeline::{Finding, PodSummary};
 use serde_json::Value;
 
-use crate::exit::{Exit, usage};
+use crate::exit::{Exit, describe, usage};
 use crate::lookup::{Lookup, Subject};
 use crate::screen::{self, DIM, Line, Screen, words};
 use crate::{advise, recency};
@@ -15,7 +17,7 @@ use crate::{advise, recency};
 const MERGE_KEYS: [&str; 3] = ["mountPath", "containerPort", "name"];
 
 pub(super) async fn print(lookup: &Lookup<'_>) -> Result<Exit> {
-    let (name, workload, pods) = match lookup.subject().await? {
+    let (name, namespace, workload, pods) = match lookup.subject().await? {
         Subject::Pod { pod, .. } => {
             let timeline = lookup.timeline(&pod).await?;
             let summary = PodSummary {
@@ -23,23 +25,83 @@ pub(super) async fn print(lookup: &Lookup<'_>) -> Result<Exit> {
                 findings: timeline.findings.clone(),
                 ..timeline.summary()
             };
-            (pod.name.to_string(), pod.workload, vec![summary])
+            (pod.name.to_string(), pod.namespace, pod.workload, vec![summary])
         }
         Subject::Workload { namespace, workload } => {
             let report = lookup.report_on(namespace, workload).await?;
-            (words::workload(&report.workload), report.workload, report.pods)
+            (words::workload(&report.workload), report.namespace, report.workload, report.pods)
         }
         Subject::Group => return Err(usage("a patch is for one pod or workload: name one, such as deploy/web")),
     };
-    let mut patches = fixed(&pods).into_iter().filter_map(|finding| finding.patch.as_ref());
+    let mut findings = fixed(&pods);
+    ensure!(
+        !findings.is_empty(),
+        "there is no patch: no current finding of {name} has a fix that is a field of its spec"
+    );
+    if let Some(cluster) = lookup.source.cluster() {
+        match cluster.workload(&namespace, &workload).await {
+            Ok(object) => drop_injected(&mut findings, &advise::template_of(&object)["spec"], &workload),
+            Err(error) => {
+                screen::note(format!("this patch was not checked against the template: {}", describe(&error)))
+            }
+        }
+    }
+    let mut patches = findings.into_iter().filter_map(|finding| finding.patch.as_ref());
     let Some(mut spec) = patches.next().cloned() else {
-        bail!("there is no patch: no current finding of {name} has a fix that is a field of its spec");
+        bail!("there is no patch: no fix applies to the template of {}", words::workload(&workload));
     };
     patches.for_each(|patch| merge(&mut spec, patch, ""));
     if name != words::workload(&workload) && workload.kind != "Pod" {
         screen::note(format!("this patch is for the pod's workload, {}", words::workload(&workload)));
     }
     advise::print_spec_patch(&workload, &spec)
+}
+
+/// Leaves out the fixes to parts of a pod that are not in its template. Patching those would add a broken copy.
+fn drop_injected(findings: &mut Vec<&Finding>, template: &Value, workload: &Workload) {
+    let mut injected = BTreeSet::new();
+    findings.retain(|finding| {
+        let part = finding.patch.as_ref().and_then(|patch| missing_part(patch, template));
+        injected.extend(part.clone());
+        part.is_none()
+    });
+    for part in injected {
+        screen::note(format!(
+            "left out a fix: the template of {} has no {part}, so a mutating webhook probably injects it",
+            words::workload(workload)
+        ));
+    }
+}
+
+/// A container, mount or volume that the patch changes and the template lacks. What the patch adds whole is not one.
+fn missing_part(patch: &Value, template: &Value) -> Option<String> {
+    let mut added_volumes = Vec::new();
+    for list in ["containers", "initContainers"] {
+        for container in items(&patch[list]) {
+            let Some(own) = find(&template[list], container) else {
+                return Some(format!("container {}", identity(container).as_str()?));
+            };
+            for mount in items(&container["volumeMounts"]) {
+                match mount.get("name") {
+                    Some(volume) => added_volumes.push(volume),
+                    None if find(&own["volumeMounts"], mount).is_some() => {}
+                    None => return Some(format!("volumeMount {}", identity(mount).as_str()?)),
+                }
+            }
+        }
+    }
+    let mut changed = items(&patch["volumes"]).filter(|volume| !added_volumes.contains(&identity(volume)));
+    let missing = changed.find(|volume| find(&template["volumes"], volume).is_none())?;
+    Some(format!("volume {}", identity(missing).as_str()?))
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+/// The entry of `list` that `item` would be merged into.
+fn find<'a>(list: &'a Value, item: &Value) -> Option<&'a Value> {
+    items(list).find(|entry| identity(entry) == identity(item))
 }
 
 /// Goes below a fix that the patch has. `command` is what has to come before the flag, if anything.

@@ -1,7 +1,9 @@
 //! Causes, their patches and last words, wherever a finding is shown.
 
+use axum::http::StatusCode;
 use serde_json::{Value, json};
 
+use crate::release::{APPS, Life, Servers, object};
 use crate::run::*;
 
 const CODES: &str = "exited_with_error/read_only_filesystem";
@@ -85,4 +87,43 @@ fn with_no_patch_nothing_is_printed() {
     none.says(1, "there is no patch");
     assert_eq!(none.stdout, "");
     replay(read_only("Pod"), "why node/node1 -o patch").says(2, "one pod or workload");
+}
+
+#[test]
+fn a_patch_leaves_out_what_a_webhook_injected() {
+    let servers = Servers::start();
+    let report = servers.hub("Deployment", &[("web-1", "aaa", 20, Life::Crashes)]);
+    let deployment = format!("{APPS}/deployments/web");
+    servers.set(&deployment, object("Deployment", json!({}), json!({})));
+    let ask = |patches: &[&Value]| {
+        let mut report = report.clone();
+        let findings = &mut report["pods"][0]["findings"];
+        let with = |patch: &&Value| {
+            let mut finding = findings[0].clone();
+            finding["patch"] = (*patch).clone();
+            finding
+        };
+        *findings = patches.iter().map(with).collect();
+        servers.set("/api/v1/workloads/shop/Deployment/web", report);
+        servers.run("why deploy/web -o patch")
+    };
+    let own = json!({
+        "containers": [{"name": "app", "volumeMounts": [{"name": "app-tmp", "mountPath": "/tmp"}]}],
+        "volumes": [{"name": "app-tmp", "emptyDir": {}}],
+    });
+    for (injected, part) in [
+        (json!({"containers": [{"name": "istio-proxy", "workingDir": "/"}]}), "container istio-proxy"),
+        (json!({"initContainers": [{"name": "app", "workingDir": "/"}]}), "container app"),
+        (json!({"volumes": [{"name": "certs", "secret": {"defaultMode": 493}}]}), "volume certs"),
+        (json!({"containers": [{"name": "app", "volumeMounts": [{"mountPath": "/vault"}]}]}), "volumeMount /vault"),
+    ] {
+        let both = ask(&[&injected, &own]);
+        both.says(0, &format!("has no {part},"));
+        assert_eq!(both.json(), json!({"spec": {"template": {"spec": own}}}));
+        let alone = ask(&[&injected]);
+        alone.says(1, "there is no patch");
+        assert_eq!(alone.stdout, "");
+    }
+    servers.fail(&deployment, StatusCode::FORBIDDEN);
+    ask(&[&own]).says(0, "was not checked against the template");
 }
