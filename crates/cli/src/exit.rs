@@ -22,21 +22,21 @@ pub enum Exit {
 
 /// An error with an exit code of its own.
 #[derive(Debug)]
-pub(super) struct Refusal(pub(super) Exit, pub(super) String);
+pub(super) struct ExitError(pub(super) Exit, pub(super) String);
 
-impl fmt::Display for Refusal {
+impl fmt::Display for ExitError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.1)
     }
 }
 
-impl std::error::Error for Refusal {}
+impl std::error::Error for ExitError {}
 
 pub(super) fn usage(message: impl Into<String>) -> anyhow::Error {
-    Refusal(Exit::Usage, message.into()).into()
+    ExitError(Exit::Usage, message.into()).into()
 }
 
-/// How a command with `--fail-on` ends. `doubt` is why it could not pass anything. A closed pipe must not open a gate.
+/// How a command with `--fail-on` ends. `doubt` is why it could not pass anything. It fails even if the pipe is closed.
 pub(super) fn of_gate(has_failed: bool, doubt: Option<&str>, printed: anyhow::Result<()>) -> anyhow::Result<Exit> {
     match doubt {
         _ if has_failed => Ok(Exit::Unhealthy),
@@ -53,7 +53,7 @@ pub(super) fn conclude(result: anyhow::Result<Exit>) -> ExitCode {
             return Exit::Answered;
         }
         screen::print_to_stderr("error", &describe(&error));
-        error.downcast_ref::<Refusal>().map_or(Exit::Failed, |refusal| refusal.0)
+        error.downcast_ref::<ExitError>().map_or(Exit::Failed, |error| error.0)
     });
     ExitCode::from(exit as u8)
 }

@@ -8,7 +8,7 @@ use podvitals_model::{Span, Stage};
 use serde::Serialize;
 
 use super::advise::strategy;
-use super::exit::{self, Exit, Refusal};
+use super::exit::{self, Exit, ExitError};
 use super::lookup::Lookup;
 use super::options::{Output, Selection};
 use super::screen::chart::Axis;
@@ -55,7 +55,7 @@ pub(super) async fn run(source: &Source, args: &Args) -> Result<Exit> {
     let exit = args.gate.judge_recorded(&report)?;
     let name = words::workload(&report.workload);
     let Some((rollout, earlier)) = report.rollouts.split_first() else {
-        return Err(Refusal(Exit::NotFound, format!("{name} has no pods with a revision, and so no rollout")).into());
+        return Err(ExitError(Exit::NotFound, format!("{name} has no pods with a revision, and so no rollout")).into());
     };
     let compared = match &args.revision {
         Some(revision) => Some(find(rollout, earlier, revision)?),
@@ -108,7 +108,7 @@ fn find<'a>(rollout: &Rollout, earlier: &'a [Rollout], wanted: &str) -> Result<&
     found.ok_or_else(|| {
         let known =
             if earlier.is_empty() { "none".to_owned() } else { words::some(earlier.iter().map(|r| &r.revision), 10) };
-        Refusal(Exit::NotFound, format!("no earlier rollout of revision {wanted} was seen; those that were: {known}"))
+        ExitError(Exit::NotFound, format!("no earlier rollout of revision {wanted} was seen; those that were: {known}"))
             .into()
     })
 }

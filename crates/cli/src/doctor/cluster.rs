@@ -1,4 +1,4 @@
-//! The checks of a cluster: access, the hub, and an agent on every node.
+//! The checks of a cluster: the installation, the hub, and an agent on every node.
 
 use std::collections::BTreeMap;
 
@@ -6,12 +6,11 @@ use anyhow::{Context, Result};
 use k8s_openapi::api::core::v1::{Node, Pod};
 use kube::api::ListParams;
 use kube::{Api, ResourceExt};
-use serde_json::{Value, json};
 
 use super::check::Check;
 use super::check::Outcome::{Fail, Pass, Warn};
-use super::{agent, reach, storage};
-use crate::exit::{Exit, Refusal, describe};
+use super::{agent, delivery, rbac, storage};
+use crate::exit::{Exit, ExitError, describe};
 use crate::options::{Connection, Selection};
 use crate::screen::words;
 use crate::source::cluster::{Cluster, is_ready, is_serving, node_of};
@@ -36,7 +35,7 @@ pub(super) async fn check(connection: &Connection, only: Option<&str>) -> Result
     let home = match cluster.home().await {
         Ok(home) => home,
         Err(error) => {
-            // Those who get answers need not be allowed to see the installation.
+            // A developer can get answers without the right to list podvitals' pods.
             if connection.server.is_none() {
                 checks.extend(Some(answers(connection).await).filter(|check| check.outcome != Fail));
             }
@@ -53,12 +52,12 @@ pub(super) async fn check(connection: &Connection, only: Option<&str>) -> Result
     } else {
         Pass.of("install", place)
     });
-    checks.push(own_access(&cluster, &home).await);
+    checks.push(rbac::of_caller(&cluster, &home).await);
     if let Some(agent) = agents.first() {
-        checks.push(account_access(&cluster, "agent", agent, &["pods"]).await);
+        checks.extend(rbac::of_agent(&cluster, agent).await);
     }
     if let Some(hub) = hubs.first() {
-        checks.push(account_access(&cluster, "hub", hub, &["pods", "events", "nodes", "services"]).await);
+        checks.extend(rbac::of_hub(&cluster, hub).await);
     }
     checks.push(match hubs.first() {
         None => Warn.of("hub", "there is no hub, so unscheduled pods, Events and lost nodes are not recorded"),
@@ -84,45 +83,6 @@ async fn answers(connection: &Connection) -> Check {
     }
 }
 
-async fn is_allowed(cluster: &Cluster, kind: &str, spec: Value) -> Result<bool> {
-    let body = json!({"apiVersion": "authorization.k8s.io/v1", "kind": kind, "spec": spec});
-    let path = format!("/apis/authorization.k8s.io/v1/{}s", kind.to_lowercase());
-    let review = cluster.write(hyper::Method::POST, &path, body).await.context("cannot check")?;
-    Ok(review["status"]["allowed"] == true)
-}
-
-async fn own_access(cluster: &Cluster, home: &str) -> Check {
-    let attributes = json!({"namespace": home, "verb": "create", "resource": "pods", "subresource": "portforward"});
-    match is_allowed(cluster, "SelfSubjectAccessReview", json!({"resourceAttributes": attributes})).await {
-        Ok(true) => Pass.of("your RBAC", format!("you may port-forward into {home}")),
-        Ok(false) => Warn.of(
-            "your RBAC",
-            format!("you may not port-forward into {home}, so you get no answers while the hub is down"),
-        ),
-        Err(error) => Warn.of("your RBAC", describe(&error)),
-    }
-}
-
-async fn account_access(cluster: &Cluster, component: &str, pod: &Pod, resources: &[&str]) -> Check {
-    let (name, namespace) = (format!("{component}'s RBAC"), pod.namespace().unwrap_or_default());
-    let account = pod.spec.as_ref().and_then(|spec| spec.service_account_name.as_deref()).unwrap_or("default");
-    let groups =
-        ["system:authenticated".into(), "system:serviceaccounts".into(), format!("system:serviceaccounts:{namespace}")];
-    for (resource, verb) in resources.iter().flat_map(|resource| [(resource, "list"), (resource, "watch")]) {
-        let user = format!("system:serviceaccount:{namespace}:{account}");
-        let spec = json!({"user": user, "groups": groups, "resourceAttributes": {"verb": verb, "resource": resource}});
-        match is_allowed(cluster, "SubjectAccessReview", spec).await {
-            Ok(true) => {}
-            Ok(false) => {
-                return Fail
-                    .of(name, format!("{account} may not {verb} {resource}: restore its ClusterRole and binding"));
-            }
-            Err(error) => return Warn.of(name, describe(&error)),
-        }
-    }
-    Pass.of(name, format!("{account} may watch {}", resources.join(", ")))
-}
-
 fn why_not_ready(pod: &Pod) -> String {
     let statuses = pod.status.iter().flat_map(|status| &status.container_statuses).flatten();
     let reason = statuses.filter_map(|status| status.state.as_ref()?.waiting.as_ref()?.reason.as_deref()).next();
@@ -138,7 +98,7 @@ async fn nodes(cluster: &Cluster, agents: &[Pod], only: Option<&str>) -> Result<
         Err(error) => return Ok(vec![Warn.of("agents", describe(&error))]),
     };
     if let Some(node) = only.filter(|_| nodes.is_empty()) {
-        return Err(Refusal(Exit::NotFound, format!("there is no Linux node {node}")).into());
+        return Err(ExitError(Exit::NotFound, format!("there is no Linux node {node}")).into());
     }
     let by_node: BTreeMap<_, _> = agents.iter().filter_map(|agent| Some((node_of(agent)?.to_owned(), agent))).collect();
     let mut checks = vec![coverage(&nodes, &by_node)];
@@ -156,9 +116,9 @@ async fn nodes(cluster: &Cluster, agents: &[Pod], only: Option<&str>) -> Result<
         check.detail = format!("Linux {kernel}, on {}: {}", words::count(*count, "node"), check.detail);
         checks.push(check);
     }
-    // Without a node named, one stands for all.
+    // Unless a node was named, one agent is checked as a sample.
     if let Some((_, pod)) = kernels.values().next() {
-        checks.extend(reach::check(&Endpoint::forwarded(cluster.client().await?, pod), pod).await);
+        checks.extend(delivery::check(&Endpoint::forwarded(cluster.client().await?, pod), pod).await);
         let node = node_of(pod).unwrap_or_default();
         let inside = agent::inside(cluster, pod).await.unwrap_or_else(|error| vec![Warn.of("node", describe(&error))]);
         checks.extend(inside.into_iter().map(|check| Check { detail: format!("{node}: {}", check.detail), ..check }));
@@ -188,6 +148,8 @@ fn coverage(nodes: &[Node], agents: &BTreeMap<String, &Pod>) -> Check {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::{Value, json};
+
     use super::*;
 
     #[test]

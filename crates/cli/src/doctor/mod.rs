@@ -3,7 +3,8 @@
 mod agent;
 mod check;
 mod cluster;
-mod reach;
+mod delivery;
+mod rbac;
 mod storage;
 
 use std::process::{Command, ExitCode, Stdio};

@@ -1,4 +1,4 @@
-//! The gate's last word.
+//! The gate's verdict, with the finding and the change behind it.
 
 use anyhow::Result;
 use podvitals_analysis::rollout::predecessor;
@@ -6,13 +6,14 @@ use podvitals_model::change::Regression;
 use podvitals_model::observation::{Revision, Workload};
 use podvitals_model::rollout::Rollout;
 use podvitals_model::timeline::Finding;
+use podvitals_model::workload::WorkloadReport;
 use podvitals_model::{Name, Timeline};
 use serde::Serialize;
 
 use super::release::Release;
 use crate::exit::Exit;
 use crate::options::Output;
-use crate::screen::{BOLD, DIM, GREEN, Line, RED, YELLOW, words};
+use crate::screen::{BOLD, DIM, GREEN, Line, RED, Screen, YELLOW, words};
 use crate::source::Source;
 use crate::{changes, comparison};
 
@@ -28,6 +29,10 @@ pub(super) enum Verdict {
 }
 
 impl Verdict {
+    fn is_bad(self) -> bool {
+        self.exit() == Exit::Unhealthy
+    }
+
     fn exit(self) -> Exit {
         match self {
             Self::Passed => Exit::Answered,
@@ -59,7 +64,7 @@ pub(super) async fn print(
     (verdict, summary): (Verdict, String),
     output: Output,
 ) -> Result<Exit> {
-    let is_bad = verdict.exit() == Exit::Unhealthy;
+    let is_bad = verdict.is_bad();
     let (uid, mut finding) = release.suspect.take().filter(|_| is_bad).unzip();
     let timeline = match uid.flatten() {
         Some(uid) => source.timeline(&uid).await.ok().flatten(),
@@ -93,38 +98,40 @@ pub(super) async fn print(
         rollout: rollouts.map(|(latest, _)| latest),
         compared: rollouts.and_then(|(latest, earlier)| predecessor(latest, earlier)),
     };
-    let printed = output.print(&answer, |screen| {
-        let revision = answer.revision.map(|new| match new.number {
-            Some(number) => format!("  revision {number} ({})", new.hash),
-            None => format!("  revision {}", new.hash),
-        });
-        let place = format!("  {}{}", answer.namespace, revision.unwrap_or_default());
-        screen.indented(0, Line::of(BOLD, words::workload(answer.workload)).text(place));
-        screen.gap();
-        let mark = match verdict {
-            Verdict::Passed => Line::of(GREEN.bold(), "✓ "),
-            Verdict::Failed | Verdict::TimedOut => Line::of(RED.bold(), "✗ "),
-            Verdict::Superseded | Verdict::Unknown => Line::of(YELLOW.bold(), "? "),
-        };
-        screen.hanging(mark, Line::of(BOLD, &summary));
-        if let Some(finding) = answer.finding {
-            screen.gap();
-            screen.hanging(words::mark(finding.severity), words::verdict(finding));
-            words::evidence(screen, &finding.evidence, output.most(8));
-            words::remark(screen, "Fix", &finding.fix);
-            if let Some(pod) = answer.pod.filter(|_| finding.code.traits().wants_logs) {
-                screen.indented(2, Line::of(DIM, format!("`why -n {} {pod}` says more.", answer.namespace)));
-            }
-        }
-        match (report.filter(|_| answer.regression.is_some()), answer.rollout) {
-            (Some(report), _) => changes::draw_regression(screen, report, output),
-            (None, Some(rollout)) => changes::draw_rollout(screen, rollout, output),
-            (None, None) => {}
-        }
-        if let Some((rollout, compared)) = answer.rollout.zip(answer.compared).filter(|_| !is_bad) {
-            comparison::draw(screen, rollout, compared);
-        }
-    });
-    // A closed pipe must not open the gate.
+    let printed = output.print(&answer, |screen| draw(screen, &answer, report, output));
+    // A closed pipe must not turn a failure into exit 0.
     if verdict == Verdict::Passed { printed.map(|()| Exit::Answered) } else { Ok(verdict.exit()) }
+}
+
+fn draw(screen: &mut Screen, answer: &Answer, report: Option<&WorkloadReport>, output: Output) {
+    let revision = answer.revision.map(|new| match new.number {
+        Some(number) => format!("  revision {number} ({})", new.hash),
+        None => format!("  revision {}", new.hash),
+    });
+    let place = format!("  {}{}", answer.namespace, revision.unwrap_or_default());
+    screen.indented(0, Line::of(BOLD, words::workload(answer.workload)).text(place));
+    screen.gap();
+    let mark = match answer.verdict {
+        Verdict::Passed => Line::of(GREEN.bold(), "✓ "),
+        Verdict::Failed | Verdict::TimedOut => Line::of(RED.bold(), "✗ "),
+        Verdict::Superseded | Verdict::Unknown => Line::of(YELLOW.bold(), "? "),
+    };
+    screen.hanging(mark, Line::of(BOLD, answer.summary));
+    if let Some(finding) = answer.finding {
+        screen.gap();
+        screen.hanging(words::mark(finding.severity), words::verdict(finding));
+        words::evidence(screen, &finding.evidence, output.most(8));
+        words::remark(screen, "Fix", &finding.fix);
+        if let Some(pod) = answer.pod.filter(|_| finding.code.traits().wants_logs) {
+            screen.indented(2, Line::of(DIM, format!("`why -n {} {pod}` says more.", answer.namespace)));
+        }
+    }
+    match (report.filter(|_| answer.regression.is_some()), answer.rollout) {
+        (Some(report), _) => changes::draw_regression(screen, report, output),
+        (None, Some(rollout)) => changes::draw_rollout(screen, rollout, output),
+        (None, None) => {}
+    }
+    if let Some((rollout, compared)) = answer.rollout.zip(answer.compared).filter(|_| !answer.verdict.is_bad()) {
+        comparison::draw(screen, rollout, compared);
+    }
 }

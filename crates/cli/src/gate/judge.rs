@@ -15,11 +15,11 @@ const LONG: Span = Span::secs(180);
 const SLACK: Span = Span::secs(1);
 
 /// A finding, and the pod that has it unless it is the workload's own.
-pub(super) type Found<'a> = (Option<&'a PodSummary>, &'a Finding);
+pub(super) type PodFinding<'a> = (Option<&'a PodSummary>, &'a Finding);
 
 /// The findings of the new pods that are severe enough and lasted until `since`, the most telling first.
-pub(super) fn of_pods<'a>(pods: &[&'a PodSummary], least: Severity, since: Time) -> Vec<Found<'a>> {
-    let mut found: Vec<Found> = Vec::new();
+pub(super) fn of_pods<'a>(pods: &[&'a PodSummary], least: Severity, since: Time) -> Vec<PodFinding<'a>> {
+    let mut found: Vec<PodFinding> = Vec::new();
     for &summary in pods {
         let since = since + summary.pod.clock_offset_seconds.unwrap_or_default();
         let counts = |finding: &&Finding| match finding.code {
@@ -43,7 +43,7 @@ pub(super) fn is_retried(finding: &Finding) -> bool {
 }
 
 /// What a new pod that is not ready has, however mild, to explain a timeout with.
-pub(super) fn of_waiting<'a>(pods: &[&'a PodSummary]) -> Option<Found<'a>> {
+pub(super) fn of_waiting<'a>(pods: &[&'a PodSummary]) -> Option<PodFinding<'a>> {
     let waiting = pods.iter().copied().filter(|summary| summary.waiting.is_some() && summary.pod.deleted.is_none());
     let all = waiting.flat_map(|summary| summary.findings.iter().map(move |finding| (Some(summary), finding)));
     all.filter(|(_, finding)| finding.active).max_by_key(|(_, finding)| finding.severity)
@@ -58,15 +58,15 @@ fn is_start_wait(summary: &PodSummary, finding: &Finding) -> bool {
 }
 
 /// Whether more waiting would not change the verdict. A slow start never is: only the timeout fails that.
-pub(super) fn is_clear((summary, finding): Found, now: Time) -> bool {
+pub(super) fn is_clear((summary, finding): PodFinding, now: Time) -> bool {
     let Some(summary) = summary.filter(|summary| is_start_wait(summary, finding)) else { return finding.settled };
-    let patience = match (finding.code, finding.cause_code()) {
+    let tolerated = match (finding.code, finding.cause_code()) {
         (Code::ImagePullFailed | Code::ConfigMissing, _) => BRIEF,
         (_, Some(cause)) if is_mistake(cause) => BRIEF,
         (Code::Unschedulable | Code::VolumeBlocked | Code::SandboxFailed, _) => LONG,
         _ => return false,
     };
-    now + summary.pod.clock_offset_seconds.unwrap_or_default() - finding.time >= patience
+    now + summary.pod.clock_offset_seconds.unwrap_or_default() - finding.time >= tolerated
 }
 
 /// Whether only another spec ends a wait with this cause.

@@ -2,33 +2,33 @@
 
 mod answer;
 mod judge;
+mod live_pod;
 mod progress;
 mod release;
-mod sight;
 
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant, SystemTime};
 
 use answer::Verdict;
 use anyhow::{Result, anyhow, ensure};
+use live_pod::LivePod;
 use podvitals_cluster::revisions;
 use podvitals_model::rollout::RolloutState;
 use podvitals_model::workload::WorkloadReport;
 use podvitals_model::{Severity, Span, Time, units};
-use release::{Release, Standing};
-use sight::LivePod;
+use release::{Health, Release};
 use tokio::time::{sleep, timeout};
 
-use super::exit::{Exit, Refusal, describe, usage};
+use super::exit::{Exit, ExitError, describe, usage};
 use super::options::{self, Connection, Output, Selection};
 use super::screen::{self, words};
 use super::source::Source;
 use super::target::Target;
 
-/// Between two looks, unless one takes longer.
+/// Between two polls, unless one takes longer.
 const PAUSE: Duration = Duration::from_secs(1);
-const LONGEST_LOOK: Duration = Duration::from_secs(60);
-const LOOKS_FOR_A_JOBS_CAUSE: u32 = 5;
+const POLL_TIMEOUT: Duration = Duration::from_secs(60);
+const POLLS_FOR_A_JOBS_CAUSE: u32 = 5;
 
 #[derive(clap::Args)]
 #[command(about = None, long_about = None)]
@@ -96,38 +96,40 @@ async fn follow(
     gate: &Options,
 ) -> Result<(Verdict, String)> {
     let (start, name) = (Instant::now(), words::workload(&release.workload));
-    let (mut well, mut said) = (None::<(BTreeSet<LivePod>, Instant)>, None);
+    let (mut healthy, mut last_printed) = (None::<(BTreeSet<LivePod>, Instant)>, None);
     loop {
         let asked = Instant::now();
-        let look = timeout(LONGEST_LOOK, release.look(source)).await;
-        let standing = match look.unwrap_or_else(|_| Err(anyhow!("no answer within {}s", LONGEST_LOOK.as_secs()))) {
-            Ok(standing) => standing,
-            Err(error) => match (status_of(&error), &said) {
+        let polled = timeout(POLL_TIMEOUT, release.poll(source)).await;
+        let health = match polled.unwrap_or_else(|_| Err(anyhow!("no answer within {}s", POLL_TIMEOUT.as_secs()))) {
+            Ok(health) => health,
+            Err(error) => match (status_of(&error), &last_printed) {
                 (Some(404), None) => {
-                    return Err(Refusal(Exit::NotFound, format!("there is no {name} in {}", release.namespace)).into());
+                    return Err(
+                        ExitError(Exit::NotFound, format!("there is no {name} in {}", release.namespace)).into()
+                    );
                 }
-                (Some(404), Some(_)) => Standing::Superseded("it was deleted".into()),
+                (Some(404), Some(_)) => Health::Superseded("it was deleted".into()),
                 (Some(403), _) | (_, None) => return Err(error),
-                _ => Standing::Blind(describe(&error)),
+                _ => Health::Unknown(describe(&error)),
             },
         };
         let is_late = start.elapsed() >= gate.timeout;
         let after = format!("after {}", span(gate.timeout));
-        let was_well = well.take();
-        let text = match standing {
-            Standing::Failed(why) => return Ok((Verdict::Failed, with_cause(source, release, why).await)),
-            Standing::Superseded(why) => return Ok((Verdict::Superseded, format!("Not judged: {why}"))),
-            Standing::Waiting(why) | Standing::Blind(why) if !gate.wait => {
+        let was_healthy = healthy.take();
+        let text = match health {
+            Health::Failed(why) => return Ok((Verdict::Failed, with_cause(source, release, why).await)),
+            Health::Superseded(why) => return Ok((Verdict::Superseded, format!("Not judged: {why}"))),
+            Health::Waiting(why) | Health::Unknown(why) if !gate.wait => {
                 return Ok((Verdict::Unknown, format!("Too early to tell: {why}. --wait follows it")));
             }
-            Standing::Waiting(why) if is_late => return Ok((Verdict::TimedOut, format!("Timed out {after}: {why}"))),
-            Standing::Blind(why) if is_late => return Ok((Verdict::Unknown, format!("Not judged {after}: {why}"))),
-            Standing::Waiting(why) => why,
-            Standing::Blind(why) => format!("cannot judge it yet: {why}"),
-            Standing::Well(pods, min_ready) => {
+            Health::Waiting(why) if is_late => return Ok((Verdict::TimedOut, format!("Timed out {after}: {why}"))),
+            Health::Unknown(why) if is_late => return Ok((Verdict::Unknown, format!("Not judged {after}: {why}"))),
+            Health::Waiting(why) => why,
+            Health::Unknown(why) => format!("cannot judge it yet: {why}"),
+            Health::Healthy(pods, min_ready) => {
                 let needed = gate.stable_for + Duration::from_secs_f64(min_ready.as_secs());
                 // A pod that goes is a scale-down. One that comes, restarts or flaps starts the time again.
-                let since = match was_well {
+                let since = match was_healthy {
                     Some((before, since)) if pods.is_subset(&before) => since,
                     Some(_) if is_late => {
                         return Ok((Verdict::TimedOut, format!("Timed out {after}: its pods do not stay ready")));
@@ -147,14 +149,14 @@ async fn follow(
                 if let Some(why) = passed {
                     return Ok((Verdict::Passed, format!("Passed: {why}")));
                 }
-                well = Some((pods, since));
+                healthy = Some((pods, since));
                 format!("it is complete; watching {count} for {}", span(needed))
             }
         };
-        if said.as_ref() != Some(&text) {
+        if last_printed.as_ref() != Some(&text) {
             screen::print_to_stderr(&format!("{} {name}", words::clock(Time::from(SystemTime::now()))), &text);
         }
-        said = Some(text);
+        last_printed = Some(text);
         sleep(asked.elapsed().clamp(PAUSE, PAUSE * 10)).await;
         source.rediscover(selection).await;
         // An agent that is asked directly may have come back as another pod.
@@ -167,13 +169,13 @@ async fn follow(
     }
 }
 
-/// Looks again, since a finding's cause, or the finding of the pod behind a Job's failure, may come a moment later.
+/// Polls again, since a finding's cause, or the finding of the pod behind a Job's failure, may come a moment later.
 async fn with_cause(source: &Source, release: &mut Release, mut why: String) -> String {
-    for _ in 0..if release.is_job() { LOOKS_FOR_A_JOBS_CAUSE } else { 1 } {
+    for _ in 0..if release.is_job() { POLLS_FOR_A_JOBS_CAUSE } else { 1 } {
         let before = (release.suspect.clone(), release.report.clone());
         sleep(PAUSE).await;
-        match timeout(LONGEST_LOOK, release.look(source)).await {
-            Ok(Ok(Standing::Failed(now))) if release.suspect.is_some() => why = now,
+        match timeout(POLL_TIMEOUT, release.poll(source)).await {
+            Ok(Ok(Health::Failed(now))) if release.suspect.is_some() => why = now,
             _ => (release.suspect, release.report) = before,
         }
         if matches!(release.suspect, Some((Some(_), _))) {

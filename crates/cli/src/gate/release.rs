@@ -1,4 +1,4 @@
-//! One look at a release: what the controller says, and what podvitals knows of the new pods.
+//! One poll of a release: what the controller says, and what podvitals knows of the new pods.
 
 use std::collections::BTreeSet;
 use std::time::Instant;
@@ -14,9 +14,9 @@ use podvitals_model::workload::WorkloadReport;
 use podvitals_model::{PodUid, Severity, Span, Time};
 use serde_json::Value;
 
-use super::judge::{self, Found};
+use super::judge::{self, PodFinding};
+use super::live_pod::{self, LivePod};
 use super::progress::{self, Progress, State};
-use super::sight::{self, LivePod};
 use crate::changes::revisions::{history, list};
 use crate::exit::describe;
 use crate::screen::words;
@@ -43,18 +43,18 @@ pub(super) struct Release {
     began: Option<Time>,
     /// The object's UID, and the hash of its template.
     identity: Option<(Value, u64)>,
-    /// What the controller last said, and since when.
+    /// What the controller last last_printed, and since when.
     latest: Option<(String, Instant)>,
 }
 
-/// How it stands. Each text is a clause.
-pub(super) enum Standing {
+/// How the release is doing. Each text is a clause.
+pub(super) enum Health {
     /// The rollout goes on.
     Waiting(String),
     /// It is complete, but podvitals cannot vouch for it.
-    Blind(String),
+    Unknown(String),
     /// It is complete and well. The pods must also stay so for the span, which the controller has not checked.
-    Well(BTreeSet<LivePod>, Span),
+    Healthy(BTreeSet<LivePod>, Span),
     Failed(String),
     /// There is another release, so nothing can be said of this one.
     Superseded(String),
@@ -71,7 +71,7 @@ impl Release {
     }
 
     /// Fails if the API server does not answer, or at the first look, podvitals.
-    pub(super) async fn look(&mut self, source: &Source) -> Result<Standing> {
+    pub(super) async fn poll(&mut self, source: &Source) -> Result<Health> {
         let cluster = source.cluster().context("following a rollout needs a kubeconfig as well as --server")?;
         let object = cluster.workload(&self.namespace, &self.workload).await?;
         let hash = template::read(&object["spec"]["template"]).hash;
@@ -79,7 +79,7 @@ impl Release {
         let identity = (object["metadata"]["uid"].clone(), if self.is_job() { 0 } else { hash });
         let is_first = self.identity.is_none();
         if *self.identity.get_or_insert_with(|| identity.clone()) != identity {
-            return Ok(Standing::Superseded("another release, or a rollback, took its place".into()));
+            return Ok(Health::Superseded("another release, or a rollback, took its place".into()));
         }
         let history = match revisions::resources(&self.workload.kind) {
             Some(_) => Some(history(cluster, &self.namespace, &self.workload, &object).await?),
@@ -94,9 +94,9 @@ impl Release {
             Ok(behind) => behind,
         };
         let report = self.report.take();
-        let standing = self.judge(cluster, &object, progress, report.as_ref(), blind).await;
+        let health = self.judge(cluster, &object, progress, report.as_ref(), blind).await;
         self.report = report;
-        standing
+        health
     }
 
     /// Reads the report anew, and says why it may be incomplete.
@@ -124,7 +124,7 @@ impl Release {
         progress: Progress,
         report: Option<&WorkloadReport>,
         blind: Option<String>,
-    ) -> Result<Standing> {
+    ) -> Result<Health> {
         let created: Time =
             object["metadata"]["creationTimestamp"].as_str().and_then(|it| it.parse().ok()).unwrap_or_default();
         let (mut new, mut is_unsettled) = (Vec::new(), false);
@@ -146,32 +146,32 @@ impl Release {
             let clear = clear.or(blocking.map(|it| (None, *it)));
             let suspect = clear.or(found.first().copied()).or(own.first().map(|it| (None, *it)));
             let suspect = suspect.or_else(|| judge::of_waiting(&new));
-            self.suspect = suspect.map(|(summary, it): Found| (summary.map(|it| it.pod.uid.clone()), it.clone()));
+            self.suspect = suspect.map(|(summary, it): PodFinding| (summary.map(|it| it.pod.uid.clone()), it.clone()));
             if let Some((summary, finding)) = clear {
                 let who = summary.map_or("it".to_owned(), |summary| format!("pod {}", summary.pod.name));
-                return Ok(Standing::Failed(format!("{who} has the finding {}", words::codes(finding))));
+                return Ok(Health::Failed(format!("{who} has the finding {}", words::codes(finding))));
             }
             is_unsettled = !held_against.is_empty();
         }
         match progress.state {
-            State::Failed(why) => return Ok(Standing::Failed(why)),
+            State::Failed(why) => return Ok(Health::Failed(why)),
             State::Waiting(clause) => {
                 let held =
                     new.iter().filter(|it| it.pod.deleted.is_none()).find_map(|it| Some((it, it.waiting.as_ref()?)));
                 let held = held.map(|(summary, wait)| format!("; {} waits for {}", summary.pod.name, wait.on));
-                return Ok(Standing::Waiting(clause + &held.unwrap_or_default()));
+                return Ok(Health::Waiting(clause + &held.unwrap_or_default()));
             }
             State::Complete => {}
         }
         let live = self.live_pods(cluster, object).await?;
         let ready = live.iter().filter(|pod| pod.is_ready()).count();
-        Ok(match blind.or_else(|| sight::unseen(&live, &new)) {
+        Ok(match blind.or_else(|| live_pod::unseen(&live, &new)) {
             _ if (ready as u64) < progress.wanted => {
-                Standing::Waiting(format!("{ready} of {} ready", words::count(progress.wanted as usize, "new pod")))
+                Health::Waiting(format!("{ready} of {} ready", words::count(progress.wanted as usize, "new pod")))
             }
-            Some(why) => Standing::Blind(why),
-            None if is_unsettled => Standing::Waiting("it is complete, but a new pod has a finding".into()),
-            None => Standing::Well(live, if progress.is_partitioned { progress.min_ready } else { Span::ZERO }),
+            Some(why) => Health::Unknown(why),
+            None if is_unsettled => Health::Waiting("it is complete, but a new pod has a finding".into()),
+            None => Health::Healthy(live, if progress.is_partitioned { progress.min_ready } else { Span::ZERO }),
         })
     }
 

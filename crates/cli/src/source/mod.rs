@@ -32,7 +32,7 @@ use podvitals_model::timeline::{PodPage, PodSummary};
 use podvitals_model::workload::WorkloadReport;
 use podvitals_model::{PodHistory, PodUid, Span, Time, Timeline};
 
-use super::exit::{Exit, Refusal};
+use super::exit::{Exit, ExitError};
 use super::moment::Window;
 use super::options::{Connection, Selection};
 use super::screen;
@@ -129,7 +129,7 @@ impl Source {
         if self.is_behind() {
             return anyhow::anyhow!("cannot tell about {what} while answers are incomplete: try again shortly");
         }
-        Refusal(Exit::NotFound, message).into()
+        ExitError(Exit::NotFound, message).into()
     }
 
     /// Goes back to the hub, or takes in more agents, if some were missing. For a command that keeps asking.

@@ -42,20 +42,20 @@ struct Trouble<'a> {
 }
 
 /// How many more causes fit the screen.
-struct Room {
+struct ScreenSpace {
     in_full: usize,
     lines: usize,
 }
 
 /// Those of the sorted causes that are shown in full.
 pub(super) fn in_full(causes: &mut [Cause], output: Output) -> impl Iterator<Item = &mut Cause> {
-    let worth_it = causes.iter_mut().filter(move |cause| output == Output::Wide || recency::is_trouble(&cause.finding));
-    worth_it.take(output.most(IN_FULL))
+    let shown = causes.iter_mut().filter(move |cause| output == Output::Wide || recency::is_trouble(&cause.finding));
+    shown.take(output.most(IN_FULL))
 }
 
-/// Puts what is so now first, and then what is over, the latest first. In each, what took other pods down leads.
+/// Puts what is current first, and then what is over, the latest first. In each, what took other pods down leads.
 pub(super) fn sort(causes: &mut [Cause], pods: &[PodSummary]) {
-    let now = so_now(pods);
+    let now = current_findings(pods);
     let origins = pods.iter().flat_map(|summary| &summary.findings).filter_map(|finding| finding.origin.as_ref());
     let origins: BTreeSet<_> =
         origins.filter_map(|origin| Some((&origin.namespace, origin.workload.as_ref()?, origin.code?))).collect();
@@ -69,16 +69,16 @@ pub(super) fn sort(causes: &mut [Cause], pods: &[PodSummary]) {
     });
 }
 
-/// The findings that are so now, by their pods' UIDs and their IDs.
-type SoNow<'a> = BTreeMap<(&'a PodUid, &'a str), &'a Finding>;
+/// The current findings, by their pods' UIDs and their IDs.
+type CurrentFindings<'a> = BTreeMap<(&'a PodUid, &'a str), &'a Finding>;
 
-fn so_now(pods: &[PodSummary]) -> SoNow<'_> {
+fn current_findings(pods: &[PodSummary]) -> CurrentFindings<'_> {
     let all = pods.iter().flat_map(|summary| summary.findings.iter().map(move |finding| (summary, finding)));
     let now = all.filter(|(summary, finding)| recency::is_now(summary, finding));
     now.map(|(summary, finding)| ((&summary.pod.uid, finding.id.as_str()), finding)).collect()
 }
 
-fn is_now(cause: &Cause, now: &SoNow) -> bool {
+fn is_now(cause: &Cause, now: &CurrentFindings) -> bool {
     cause.finding.active || cause.pods.first().is_some_and(|pod| now.contains_key(&(&pod.uid, &cause.finding.id)))
 }
 
@@ -119,9 +119,9 @@ pub(super) fn draw_group(screen: &mut Screen, group: &Group, logs: &Logs, now: T
 
 impl Trouble<'_> {
     fn draw(&self, screen: &mut Screen, logs: &Logs) {
-        let so_now = so_now(self.pods);
+        let current_findings = current_findings(self.pods);
         let (causes_now, causes_over) =
-            self.causes.split_at(self.causes.partition_point(|cause| is_now(cause, &so_now)));
+            self.causes.split_at(self.causes.partition_point(|cause| is_now(cause, &current_findings)));
         let (own_now, own_over): (Vec<_>, Vec<_>) = self.findings.iter().partition(|finding| finding.active);
         let (incidents_now, incidents_over): (Vec<_>, Vec<_>) = self.incidents.iter().partition(|incident| {
             let is_its = |finding: &Finding| {
@@ -129,7 +129,7 @@ impl Trouble<'_> {
                 (finding.code == incident.code || is_client) && finding.time <= incident.end
             };
             incident.pods.iter().any(|pod| {
-                let of_pod = so_now.range((&pod.uid, "")..).take_while(|((uid, _), _)| **uid == pod.uid);
+                let of_pod = current_findings.range((&pod.uid, "")..).take_while(|((uid, _), _)| **uid == pod.uid);
                 of_pod.map(|(_, finding)| *finding).any(is_its)
             })
         });
@@ -144,7 +144,7 @@ impl Trouble<'_> {
             self.draw_all_clear(screen, had_trouble);
             screen.gap();
         }
-        let mut room = Room { in_full: IN_FULL, lines: self.output.most(8) };
+        let mut room = ScreenSpace { in_full: IN_FULL, lines: self.output.most(8) };
         self.draw_part(screen, &own_now, &incidents_now, causes_now, &mut room, logs);
         screen.gap();
         self.draw_waits(screen);
@@ -179,7 +179,7 @@ impl Trouble<'_> {
         own: &[&Finding],
         incidents: &[&Incident],
         causes: &[Cause],
-        room: &mut Room,
+        room: &mut ScreenSpace,
         logs: &Logs,
     ) {
         for finding in own.iter().take(self.output.most(IN_FULL)) {

@@ -5,6 +5,7 @@
 mod answers;
 mod causes;
 mod developer;
+mod doctor;
 mod files;
 mod gate;
 mod large;

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::screen::words;
 
-/// All of a pod that must stay the same for it to have stayed well.
+/// All of a pod that must stay the same for it to have stayed healthy.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct LivePod {
     name: Name,
@@ -45,14 +45,15 @@ impl LivePod {
 /// What podvitals has not seen of these pods, as a clause.
 pub(super) fn unseen(live: &BTreeSet<LivePod>, known: &[&PodSummary]) -> Option<String> {
     let known: HashMap<_, _> = known.iter().map(|summary| (summary.pod.uid.as_str(), *summary)).collect();
-    let is_blind = |gap: &Gap| gap.end.is_none() && (gap.hides(Collector::PodWatch) || gap.hides(Collector::Cluster));
+    let is_unwatched =
+        |gap: &Gap| gap.end.is_none() && (gap.hides(Collector::PodWatch) || gap.hides(Collector::Cluster));
     let is_seen = |pod: &&LivePod| {
         known.get(pod.uid.as_str()).is_some_and(|summary| match pod.is_finished {
             true => summary.pod.phase.is_final(),
             false => {
                 u64::from(summary.restarts) >= pod.restarts
                     && (summary.pod.stage == Some(Stage::Ready) || !pod.is_ready())
-                    && !summary.assessment.gaps.iter().any(is_blind)
+                    && !summary.assessment.gaps.iter().any(is_unwatched)
             }
         })
     };
