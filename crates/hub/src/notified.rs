@@ -1,4 +1,4 @@
-//! Which of a pod's findings to tell of now, given what has been told of it.
+//! Which of a pod's findings to send as Events and to the webhook now, given what has been sent.
 
 use std::collections::BTreeMap;
 
@@ -14,12 +14,12 @@ const EVENT_LIFETIME: Span = Span::secs(3600);
 const SOONEST_RENEWAL: Span = Span::secs(120);
 const RENEWAL: Span = Span::secs(1800);
 
-/// What has been told of one pod, by code and container.
+/// What has been sent for one pod, by code and container.
 #[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Notified(BTreeMap<String, Told>);
+pub(crate) struct Notified(BTreeMap<String, Sent>);
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
-struct Told {
+struct Sent {
     /// How many such findings the pod had.
     total: u32,
     time: Time,
@@ -66,19 +66,19 @@ impl Notified {
         let due = kinds.into_iter().filter_map(|((code, container), findings)| {
             let latest = *findings.iter().max_by_key(|finding| (finding.active, finding.time))?;
             let key = format!("{code}/{container}");
-            let told = self.0.get(&key).copied();
+            let sent = self.0.get(&key).copied();
             let total = findings.iter().map(|finding| finding.count).fold(0, u32::saturating_add);
-            let (known, recent) = (told.map_or(0, |told| told.total), findings.iter().filter(is_recent).count());
+            let (known, recent) = (sent.map_or(0, |sent| sent.total), findings.iter().filter(is_recent).count());
             let occurrences = total.saturating_sub(known).min(recent as u32);
             let verdict = Verdict { severity: latest.severity, cause: latest.cause_code(), last_lookup };
             let may_change = latest.lasted_until() >= now - Inquiry::LATEST_ANSWER;
             let is_news = occurrences > 0
-                || told.map_or(latest.active, |told| {
-                    let renewal = ((told.time - latest.time) * 3.0).clamp(SOONEST_RENEWAL, RENEWAL);
-                    (may_change && told.verdict != verdict) || (latest.active && now - told.time >= renewal)
+                || sent.map_or(latest.active, |sent| {
+                    let renewal = ((sent.time - latest.time) * 3.0).clamp(SOONEST_RENEWAL, RENEWAL);
+                    (may_change && sent.verdict != verdict) || (latest.active && now - sent.time >= renewal)
                 });
             if is_news {
-                self.0.insert(key, Told { total: total.max(known), time: now, verdict });
+                self.0.insert(key, Sent { total: total.max(known), time: now, verdict });
             }
             (is_news || latest.active).then(|| Due { id: latest.id.clone(), occurrences, is_news })
         });
@@ -104,7 +104,7 @@ mod tests {
     }
 
     /// The occurrences of each piece of news. The state goes through its stored form, as at a restart.
-    fn news(notified: &mut Notified, timeline: &Timeline, last_lookup: Option<Time>) -> Vec<u32> {
+    fn to_write(notified: &mut Notified, timeline: &Timeline, last_lookup: Option<Time>) -> Vec<u32> {
         let due = notified.advance(timeline, Time::default(), last_lookup, |_| true);
         *notified = serde_json::from_str(&serde_json::to_string(notified).unwrap()).unwrap();
         due.iter().filter(|due| due.is_news).map(|due| due.occurrences).collect()
@@ -114,15 +114,15 @@ mod tests {
     fn a_finding_is_told_once_and_again_for_a_late_cause_or_a_repeat() {
         let (mut notified, mut timeline) = (Notified::default(), killed());
         let cause = timeline.findings[0].cause.take();
-        assert_eq!(news(&mut notified, &timeline, None), [1]);
-        assert!(news(&mut notified, &timeline, None).is_empty());
+        assert_eq!(to_write(&mut notified, &timeline, None), [1]);
+        assert!(to_write(&mut notified, &timeline, None).is_empty());
         timeline.findings[0].cause = cause;
-        assert_eq!(news(&mut notified, &timeline, None), [0]);
-        assert_eq!(news(&mut notified, &timeline, Some(timeline.as_of)), [0]);
+        assert_eq!(to_write(&mut notified, &timeline, None), [0]);
+        assert_eq!(to_write(&mut notified, &timeline, Some(timeline.as_of)), [0]);
         timeline.findings.extend(vec![timeline.findings[0].clone(); 2]);
-        assert_eq!(news(&mut notified, &timeline, Some(timeline.as_of)), [2]);
+        assert_eq!(to_write(&mut notified, &timeline, Some(timeline.as_of)), [2]);
         timeline.as_of = timeline.as_of + RENEWAL;
-        assert!(news(&mut notified, &timeline, Some(timeline.as_of)).is_empty());
+        assert!(to_write(&mut notified, &timeline, Some(timeline.as_of)).is_empty());
     }
 
     #[test]
@@ -135,7 +135,7 @@ mod tests {
         for change in changes {
             let mut timeline = killed();
             change(&mut timeline);
-            assert!(news(&mut Notified::default(), &timeline, None).is_empty());
+            assert!(to_write(&mut Notified::default(), &timeline, None).is_empty());
         }
         let timeline = killed();
         assert!(Notified::default().advance(&timeline, timeline.as_of + Span::secs(1), None, |_| true).is_empty());
@@ -147,7 +147,7 @@ mod tests {
         timeline.findings[0].active = true;
         let written = (0..100).filter(|minute| {
             timeline.as_of = timeline.findings[0].time + Span::secs(minute * 60);
-            !news(&mut notified, &timeline, None).is_empty()
+            !to_write(&mut notified, &timeline, None).is_empty()
         });
         assert_eq!(written.collect::<Vec<_>>(), [0, 2, 8, 32, 62, 92]);
     }
@@ -156,10 +156,10 @@ mod tests {
     fn old_trouble_that_lasts_is_kept_alive_and_raises_no_count() {
         let (mut notified, mut timeline) = (Notified::default(), killed());
         (timeline.findings[0].active, timeline.as_of) = (true, timeline.as_of + EVENT_LIFETIME * 24.0);
-        assert_eq!(news(&mut notified, &timeline, None), [0]);
+        assert_eq!(to_write(&mut notified, &timeline, None), [0]);
         let goes_on = Due { id: timeline.findings[0].id.clone(), occurrences: 0, is_news: false };
         assert_eq!(notified.advance(&timeline, Time::default(), None, |_| true), [goes_on]);
         timeline.as_of = timeline.as_of + RENEWAL;
-        assert_eq!(news(&mut notified, &timeline, None), [0]);
+        assert_eq!(to_write(&mut notified, &timeline, None), [0]);
     }
 }

@@ -27,7 +27,7 @@ pub(crate) struct Samples<'a> {
 
 /// What kept a container from answering or from ending. Shares are of the samples' time.
 #[derive(Clone, Copy)]
-pub(crate) enum Hold<'a> {
+pub(crate) enum Bottleneck<'a> {
     CpuLimit(f64),
     CpuStarved(f64),
     CpuBusy(f64),
@@ -52,7 +52,7 @@ pub(crate) enum Task<'a> {
 
 pub(crate) struct Held<'a> {
     pub run: &'a Run<'a>,
-    pub hold: Hold<'a>,
+    pub bottleneck: Bottleneck<'a>,
     pub task: Task<'a>,
     pub sample: At<'a, Activity>,
 }
@@ -91,30 +91,30 @@ impl<'a> Samples<'a> {
         self.share(|sample| sample.cpu)
     }
 
-    pub(super) fn cpu_limit(self) -> Option<Hold<'a>> {
+    pub(super) fn cpu_limit(self) -> Option<Bottleneck<'a>> {
         let share = self.share(|sample| sample.throttled);
-        (share >= STALLED).then_some(Hold::CpuLimit(share))
+        (share >= STALLED).then_some(Bottleneck::CpuLimit(share))
     }
 
     /// Throttling counts as pressure too, and so do a container's own threads that queue for all the node's CPUs.
-    pub(super) fn cpu_starved(self) -> Option<Hold<'a>> {
+    pub(super) fn cpu_starved(self) -> Option<Bottleneck<'a>> {
         let share = self.share(|sample| sample.pressure.map_or(Span::ZERO, |stalled| stalled.cpu - sample.throttled));
-        (share >= STALLED && self.cpu() < SATURATED).then_some(Hold::CpuStarved(share))
+        (share >= STALLED && self.cpu() < SATURATED).then_some(Bottleneck::CpuStarved(share))
     }
 
-    pub(super) fn cpu_busy(self) -> Option<Hold<'a>> {
-        Some(self.cpu()).filter(|share| *share >= SATURATED).map(Hold::CpuBusy)
+    pub(super) fn cpu_busy(self) -> Option<Bottleneck<'a>> {
+        Some(self.cpu()).filter(|share| *share >= SATURATED).map(Bottleneck::CpuBusy)
     }
 
-    pub(super) fn disk(self) -> Option<Hold<'a>> {
+    pub(super) fn disk(self) -> Option<Bottleneck<'a>> {
         let stuck = self.staying_in(ThreadState::Disk).next();
         let is_stalled = self.share(|sample| sample.pressure.map_or(Span::ZERO, |stalled| stalled.io)) >= STALLED;
-        (is_stalled || (stuck.is_some() && self.all.len() > 1)).then_some(Hold::Disk(stuck))
+        (is_stalled || (stuck.is_some() && self.all.len() > 1)).then_some(Bottleneck::Disk(stuck))
     }
 
     /// The one peer that has kept it waiting. A wait from before `since`, such as a long poll, is not the trouble,
     /// unless the program does nothing else.
-    pub(super) fn peer(self, since: Time) -> Option<Hold<'a>> {
+    pub(super) fn peer(self, since: Time) -> Option<Bottleneck<'a>> {
         let last = self.last;
         let is_recent = |socket: &Socket| is_pending(socket) && last.time - socket.idle >= since;
         let is_lasting = |peer| {
@@ -136,11 +136,11 @@ impl<'a> Samples<'a> {
         let unanswered = outgoing.filter(|(peer, socket)| !last.is_partial && is_recent(socket) && is_lasting(*peer));
         let (peer, socket, blocked) =
             one_peer(blocked).or_else(|| one_peer(unanswered.map(|(peer, socket)| (peer, socket, None))))?;
-        Some(Hold::Peer { peer, socket, blocked })
+        Some(Bottleneck::Peer { peer, socket, blocked })
     }
 
     /// An idle pool waits on a futex too, so that counts only in a program that has no thread left to wake it.
-    pub(super) fn lock(self) -> Option<Hold<'a>> {
+    pub(super) fn lock(self) -> Option<Bottleneck<'a>> {
         let is_awake = |state| {
             matches!(state, ThreadState::Events | ThreadState::Running | ThreadState::Timer | ThreadState::Peer(_))
         };
@@ -149,12 +149,12 @@ impl<'a> Samples<'a> {
                 !sample.is_partial && !sample.threads.iter().any(|it| it.program == **program && is_awake(it.state))
             })
         };
-        let on_file = self.staying_in(ThreadState::FileLock).next().map(Hold::FileLock);
-        on_file.or_else(|| self.staying_in(ThreadState::Lock).find(is_stuck).map(Hold::Lock))
+        let on_file = self.staying_in(ThreadState::FileLock).next().map(Bottleneck::FileLock);
+        on_file.or_else(|| self.staying_in(ThreadState::Lock).find(is_stuck).map(Bottleneck::Lock))
     }
 
     /// A server that starts a thread for each request has one more on the lock after each.
-    pub(super) fn lock_queue(self) -> Option<Hold<'a>> {
+    pub(super) fn lock_queue(self) -> Option<Bottleneck<'a>> {
         let grows = |program: &&Name| {
             let waiting = self.all.iter().map(|sample| threads_in(sample, program, ThreadState::Lock));
             let requests = |sample: &Activity| requests(sample).map(|socket| socket.count).fold(0, u32::saturating_add);
@@ -162,7 +162,7 @@ impl<'a> Samples<'a> {
                 && waiting.clone().min() < waiting.max()
                 && requests(&self.all[0]) < requests(&self.last)
         };
-        self.staying_in(ThreadState::Lock).find(grows).filter(|_| !self.ever(|it| it.is_partial)).map(Hold::Lock)
+        self.staying_in(ThreadState::Lock).find(grows).filter(|_| !self.ever(|it| it.is_partial)).map(Bottleneck::Lock)
     }
 
     /// The programs that have a thread in this state in each sample.
@@ -171,22 +171,22 @@ impl<'a> Samples<'a> {
         now.map(|threads| &threads.program).filter(move |program| self.always(|it| threads_in(it, program, state) > 0))
     }
 
-    pub(super) fn blame(self, run: &'a Run<'a>, task: Task<'a>, hold: Hold<'a>) -> Cause<'a> {
+    pub(super) fn blame(self, run: &'a Run<'a>, task: Task<'a>, bottleneck: Bottleneck<'a>) -> Cause<'a> {
         use Confidence::{Inferred, Observed};
 
-        let (code, confidence) = match hold {
-            Hold::CpuLimit(_) => (CauseCode::CpuLimit, Inferred),
-            Hold::CpuStarved(_) => (CauseCode::CpuStarved, Inferred),
-            Hold::CpuBusy(_) => (CauseCode::CpuBusy, Inferred),
-            Hold::Disk(program) => (CauseCode::WaitingOnDisk, program.map_or(Inferred, |_| Observed)),
-            Hold::Peer { blocked, .. } => (CauseCode::WaitingOnPeer, blocked.map_or(Inferred, |_| Observed)),
-            Hold::FileLock(_) => (CauseCode::WaitingOnLock, Observed),
-            Hold::Lock(_) => (CauseCode::WaitingOnLock, Inferred),
+        let (code, confidence) = match bottleneck {
+            Bottleneck::CpuLimit(_) => (CauseCode::CpuLimit, Inferred),
+            Bottleneck::CpuStarved(_) => (CauseCode::CpuStarved, Inferred),
+            Bottleneck::CpuBusy(_) => (CauseCode::CpuBusy, Inferred),
+            Bottleneck::Disk(program) => (CauseCode::WaitingOnDisk, program.map_or(Inferred, |_| Observed)),
+            Bottleneck::Peer { blocked, .. } => (CauseCode::WaitingOnPeer, blocked.map_or(Inferred, |_| Observed)),
+            Bottleneck::FileLock(_) => (CauseCode::WaitingOnLock, Observed),
+            Bottleneck::Lock(_) => (CauseCode::WaitingOnLock, Inferred),
         };
         let (last, is_running) = (self.last.time, run.end.is_none());
-        let peer = if let Hold::Peer { peer, .. } = hold { remote(peer) } else { None };
+        let peer = if let Bottleneck::Peer { peer, .. } = bottleneck { remote(peer) } else { None };
         let peer = peer.map(|peer| FailedPeer { peer, first: run.start, last, is_running });
-        Cause { peer, ..Cause::new(code, confidence, Held { run, hold, task, sample: self.last }) }
+        Cause { peer, ..Cause::new(code, confidence, Held { run, bottleneck, task, sample: self.last }) }
     }
 }
 

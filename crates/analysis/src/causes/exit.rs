@@ -30,7 +30,7 @@ const NOT_FOUND: Option<i32> = Some(127);
 
 /// The log's final message is all there is to go by.
 #[derive(Clone, Copy)]
-pub(crate) enum Logged {
+pub(crate) enum LoggedError {
     ServiceVariable,
     NoSpace,
     ReadOnly,
@@ -42,7 +42,7 @@ pub(crate) fn of_run<'a>(pod: &'a Pod<'a>, run: &'a Run<'a>) -> Option<Cause<'a>
     let end = run.end?;
     let message = Message::before(run, end);
     if !pod.spec.no_service_links && message.rejects_service_address() {
-        return Some(Cause::new(CauseCode::ServiceVariable, Confidence::Inferred, Logged::ServiceVariable));
+        return Some(Cause::new(CauseCode::ServiceVariable, Confidence::Inferred, LoggedError::ServiceVariable));
     }
     // An earlier report does not say what was made good, or done, since.
     let report = run.facts.failed_calls.last().filter(|report| report.time >= end - Span::millis(100));
@@ -192,10 +192,10 @@ fn may_be_background(run: &Run, call: &FailedCall, end: Time) -> bool {
 }
 
 fn by_log<'a>(message: &Message) -> Option<Cause<'a>> {
-    const PHRASES: [(&str, CauseCode, Logged); 3] = [
-        ("no space left on device", CauseCode::NoSpace, Logged::NoSpace),
-        ("read-only file system", CauseCode::ReadOnlyFilesystem, Logged::ReadOnly),
-        ("too many open files", CauseCode::TooManyOpenFiles, Logged::OpenFiles),
+    const PHRASES: [(&str, CauseCode, LoggedError); 3] = [
+        ("no space left on device", CauseCode::NoSpace, LoggedError::NoSpace),
+        ("read-only file system", CauseCode::ReadOnlyFilesystem, LoggedError::ReadOnly),
+        ("too many open files", CauseCode::TooManyOpenFiles, LoggedError::OpenFiles),
     ];
     // inotify's limits have the same errors.
     let is_clear = !message.is_warning() && !message.has_any(&["inotify", "watch"]);

@@ -10,7 +10,7 @@ use crate::lifecycle::{At, Run};
 /// Go prints its stacks and exits 2 within this time.
 const PANIC: Span = Span::secs(2);
 
-pub(crate) struct Faulted<'a> {
+pub(crate) struct FatalFault<'a> {
     pub run: &'a Run<'a>,
     pub fault: At<'a, CaughtFault>,
 }
@@ -37,5 +37,5 @@ pub(crate) fn of_run<'a>(run: &'a Run<'a>) -> Option<Cause<'a>> {
     let mut faults = run.facts.faults.iter().copied();
     let fault = faults.rfind(|fault| is_main(fault) && (fault.died_in_handler || is_go_panic(fault)))?;
     let confidence = if fault.died_in_handler { Confidence::Observed } else { Confidence::Inferred };
-    Some(Cause::new(CauseCode::CaughtFault, confidence, Faulted { run, fault }))
+    Some(Cause::new(CauseCode::CaughtFault, confidence, FatalFault { run, fault }))
 }

@@ -7,7 +7,7 @@ use crate::draft::{Cause, Draft, FailedPeer};
 use crate::lifecycle::Pod;
 
 /// A peer's failure, and what was behind the peer.
-pub(crate) struct Behind<'a> {
+pub(crate) struct PeerFailure<'a> {
     pub failure: Cause<'a>,
     pub peer: Peer,
     pub state: &'a PeerState,
@@ -37,7 +37,7 @@ pub(crate) fn follow<'a>(pod: &'a Pod<'a>, draft: &mut Draft<'a>) {
         None => (failure.code, failure.confidence),
     };
     draft.finding.origin = fault.and_then(|fault| origin(pod, state, fault));
-    let behind = Behind { failure, peer: failed.peer.clone(), state, fault };
+    let behind = PeerFailure { failure, peer: failed.peer.clone(), state, fault };
     draft.set_cause(Some(Cause { peer: Some(failed), ..Cause::new(code, confidence, behind) }));
 }
 

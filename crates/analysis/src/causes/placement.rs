@@ -11,7 +11,7 @@ use crate::lifecycle::Pod;
 /// An autoscaler gives up on a node that has not come by then.
 const LONGEST_SCALE_UP: Span = Span::secs(15 * 60);
 
-pub(crate) struct Misfit<'a>(pub &'a NodeFit);
+pub(crate) struct NoNodeFits<'a>(pub &'a NodeFit);
 
 /// Whether an autoscaler has asked for a node for the pod, and at `time` that could still come.
 pub(crate) fn is_node_coming(pod: &Pod, time: Time) -> bool {
@@ -36,7 +36,7 @@ pub(crate) fn explain<'a>(pod: &'a Pod<'a>, draft: Draft<'a>, reasons: Option<&s
     };
     let of_nodes = || {
         let Answer::Nodes(fit) = pod.answer(nodes.as_ref()?)?.fact else { return None };
-        Some(Cause::new(code(fit, &named, reasons)?, Confidence::Observed, Misfit(fit)))
+        Some(Cause::new(code(fit, &named, reasons)?, Confidence::Observed, NoNodeFits(fit)))
     };
     let is_elsewhere = |claim: &Claim| {
         named.contains(&Obstacle::VolumeZone)

@@ -10,7 +10,7 @@ use podvitals_model::{CauseCode, Confidence, Span, Time};
 use super::activity::{Samples, Task, requests};
 use super::calls::{self, OWN, SESSIONS};
 use super::ports::Ports;
-use super::starting::{self, Sign, StillStarting};
+use super::starting::{self, StartingSign, StillStarting};
 use crate::draft::Cause;
 use crate::lifecycle::{At, Pod, Run};
 
@@ -66,7 +66,7 @@ pub(crate) enum MismatchKind<'a> {
 }
 
 /// A call that keeps failing, behind the probe's failure.
-pub(crate) struct Standing<'a> {
+pub(crate) struct RepeatedFailure<'a> {
     pub failure: ProbeFailure<'a>,
     pub cause: Cause<'a>,
     pub answer: Option<&'a str>,
@@ -100,7 +100,10 @@ pub(crate) fn diagnose<'a>(pod: &'a Pod<'a>, failure: ProbeFailure<'a>) -> Probe
     let behind = |cause: Cause<'a>, is_checked| {
         let answer = if let Outcome::Unhealthy(answer) = outcome { Some(answer) } else { None };
         let peer = cause.peer.clone();
-        Cause { peer, ..Cause::new(cause.code, cause.confidence, Standing { failure, cause, answer, is_checked }) }
+        Cause {
+            peer,
+            ..Cause::new(cause.code, cause.confidence, RepeatedFailure { failure, cause, answer, is_checked })
+        }
     };
     let standing = || standing(pod, failure).map(|cause| behind(cause, is_open));
     let dependency = dependency(pod, failure).map(|cause| behind(cause, true));
@@ -118,14 +121,14 @@ pub(crate) fn diagnose<'a>(pod: &'a Pod<'a>, failure: ProbeFailure<'a>) -> Probe
     };
     let sign = match asked {
         _ if mismatch.is_some() || dependency.is_some() || !failure.is_start => None,
-        Some(asked) if is_late && !has_answered => Some(Sign::LatePort(asked)),
+        Some(asked) if is_late && !has_answered => Some(StartingSign::LatePort(asked)),
         Some(asked)
             if is_closed
                 && !has_answered
                 && ports.on(asked).next().is_none()
                 && opens_later(pod, failure, &ports, asked) =>
         {
-            Some(Sign::NoPort(Some(asked)))
+            Some(StartingSign::NoPort(Some(asked)))
         }
         Some(_) => work,
         None => work.or_else(|| starting::new_program(run, since, until)).or_else(|| no_port(run, &ports)),
@@ -264,7 +267,7 @@ fn wrong_port<'a>(
     failure: ProbeFailure,
     ports: &Ports,
     asked: u16,
-    work: Option<Sign>,
+    work: Option<StartingSign>,
 ) -> Option<MismatchKind<'a>> {
     let (served, declared) = (served(failure, ports), &failure.run.spec.ports);
     // With all of them in `ports`, it may as well be that the metrics are up and the app is not.
@@ -284,9 +287,9 @@ fn opens_later(pod: &Pod, failure: ProbeFailure, ports: &Ports, asked: u16) -> b
 }
 
 /// An exec probe names no port, but the container declares one.
-fn no_port<'a>(run: &Run, ports: &Ports) -> Option<Sign<'a>> {
+fn no_port<'a>(run: &Run, ports: &Ports) -> Option<StartingSign<'a>> {
     let is_awaited = !run.spec.ports.is_empty() && ports.is_complete && !ports.opened.iter().any(|port| port.is_own);
-    is_awaited.then_some(Sign::NoPort(None))
+    is_awaited.then_some(StartingSign::NoPort(None))
 }
 
 /// What the container's own processes kept failing at meanwhile.

@@ -13,7 +13,7 @@ use crate::lifecycle::{Pod, Run};
 const PATH: [&str; 3] = ["/usr/local/bin", "/usr/bin", "/bin"];
 
 /// The command is not in the volume that is mounted where it should be.
-pub(crate) struct Hidden<'a> {
+pub(crate) struct HiddenByMount<'a> {
     pub command: &'a str,
     pub mounted: Mounted<'a>,
 }
@@ -41,7 +41,7 @@ pub(crate) fn of_error<'a>(pod: &Pod<'a>, container: &'a ContainerSpec, error: &
     if error.contains("not found") || error.contains("no such file") {
         let over_path = || PATH.iter().find_map(|directory| Mounted::at(pod.spec, container, directory));
         let mounted = if command.contains('/') { mounted } else { over_path() }?;
-        return Some(Cause::new(CauseCode::HiddenByMount, Confidence::Inferred, Hidden { command, mounted }));
+        return Some(Cause::new(CauseCode::HiddenByMount, Confidence::Inferred, HiddenByMount { command, mounted }));
     }
     // Some runtimes say the same of a directory.
     let is_directory = mounted.is_some_and(|it| is_under(&it.mount.path, command) && !it.mount.is_sub_path);

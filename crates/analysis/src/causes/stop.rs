@@ -20,12 +20,12 @@ const REACTION: Span = Span::secs(2);
 
 pub(crate) struct Stopping<'a> {
     pub stop: &'a Stop<'a>,
-    pub doing: Doing<'a>,
+    pub doing: StopActivity<'a>,
     pub sample: At<'a, Activity>,
 }
 
 #[derive(Clone, Copy)]
-pub(crate) enum Doing<'a> {
+pub(crate) enum StopActivity<'a> {
     Draining(Progress),
     OpenRequest(&'a Socket),
     IdleConnection(&'a Socket),
@@ -57,12 +57,12 @@ pub(crate) fn of_drain<'a>(run: &'a Run<'a>, stop: &'a Stop<'a>, signal: Time, k
     let held = |hold| Drain::Because(late.blame(run, Task::Stop, hold));
     let doing = |doing| {
         let (code, confidence) = match doing {
-            Doing::Draining(_) => (CauseCode::StillDraining, Confidence::Inferred),
-            Doing::OpenRequest(_) => (CauseCode::OpenRequest, Confidence::Inferred),
-            Doing::IdleConnection(_) => (CauseCode::IdleConnection, Confidence::Inferred),
+            StopActivity::Draining(_) => (CauseCode::StillDraining, Confidence::Inferred),
+            StopActivity::OpenRequest(_) => (CauseCode::OpenRequest, Confidence::Inferred),
+            StopActivity::IdleConnection(_) => (CauseCode::IdleConnection, Confidence::Inferred),
             // Advice tells these two apart by their confidence.
-            Doing::Asleep(_) => (CauseCode::IdleInStop, Confidence::Observed),
-            Doing::Idle => (CauseCode::IdleInStop, Confidence::Inferred),
+            StopActivity::Asleep(_) => (CauseCode::IdleInStop, Confidence::Observed),
+            StopActivity::Idle => (CauseCode::IdleInStop, Confidence::Inferred),
         };
         Drain::Because(Cause::new(code, confidence, Stopping { stop, doing, sample }))
     };
@@ -78,14 +78,14 @@ pub(crate) fn of_drain<'a>(run: &'a Run<'a>, stop: &'a Stop<'a>, signal: Time, k
         return held(hold);
     }
     if let Some(progress) = Some(late.cpu()).filter(|cpu| *cpu >= WORKING).map(Progress::Cpu).or(exits) {
-        return doing(Doing::Draining(progress));
+        return doing(StopActivity::Draining(progress));
     }
     // Clients and probes keep asking a program that only waits out a delay.
     if let Some(program) = late.staying_in(ThreadState::Timer).find(|program| is_delay(run, program, signal)) {
-        return doing(Doing::Asleep(program));
+        return doing(StopActivity::Asleep(program));
     }
     if late.always(|sample| sample.sockets.iter().any(is_moving)) {
-        return doing(Doing::Draining(Progress::Data));
+        return doing(StopActivity::Draining(Progress::Data));
     }
     let request = requests(sample.fact).next();
     // The handler of an open request may have called its peer before the stop.
@@ -94,21 +94,21 @@ pub(crate) fn of_drain<'a>(run: &'a Run<'a>, stop: &'a Stop<'a>, signal: Time, k
         return held(hold);
     }
     if let Some(request) = request {
-        return doing(Doing::OpenRequest(request));
+        return doing(StopActivity::OpenRequest(request));
     }
     let client = sample.fact.sockets.iter().find(|socket| socket.state == SocketState::Inbound && socket.idle > MOVING);
     if let Some(client) = client.filter(|_| !sample.is_partial) {
-        return doing(Doing::IdleConnection(client));
+        return doing(StopActivity::IdleConnection(client));
     }
     if let Some(hold) = late.lock() {
         return held(hold);
     }
     if let Some(program) = late.staying_in(ThreadState::Timer).find(|program| only_sleeps(run, &sample, program)) {
-        return doing(Doing::Asleep(program));
+        return doing(StopActivity::Asleep(program));
     }
     let is_quiet = |sample: &Activity| !sample.is_partial && !sample.threads.is_empty();
     let wants_cpu = late.cpu_starved().is_some() || late.staying_in(ThreadState::Running).next().is_some();
-    if late.always(is_quiet) && !wants_cpu { doing(Doing::Idle) } else { Drain::Unknown(Some(sample)) }
+    if late.always(is_quiet) && !wants_cpu { doing(StopActivity::Idle) } else { Drain::Unknown(Some(sample)) }
 }
 
 /// Why SIGKILL has not ended it.

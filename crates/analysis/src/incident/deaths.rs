@@ -31,7 +31,7 @@ pub(crate) enum Suspect {
 pub(super) fn together<'a>(findings: impl IntoIterator<Item = Found<'a>>) -> Vec<Deaths> {
     let deaths = findings.into_iter().filter(|(_, finding)| finding.code.traits().death.is_some());
     let (mut found, mut rest) = (Vec::new(), Vec::new());
-    for ((node, manner), on_node) in group(deaths, |death| (&death.0.node, Manner::of(death))) {
+    for ((node, manner), on_node) in group(deaths, |death| (&death.0.node, DeathKind::of(death))) {
         let Some(least) = manner.least_workloads().filter(|_| node.is_some()) else {
             rest.extend(on_node);
             continue;
@@ -41,8 +41,9 @@ pub(super) fn together<'a>(findings: impl IntoIterator<Item = Found<'a>>) -> Vec
             if workloads.len() >= least { found.extend(Deaths::of(&moment)) } else { rest.extend(moment) }
         }
     }
-    let replicas =
-        group(rest, |(pod, finding)| (&pod.namespace, &pod.workload, &finding.container, Manner::of((pod, finding))));
+    let replicas = group(rest, |(pod, finding)| {
+        (&pod.namespace, &pod.workload, &finding.container, DeathKind::of((pod, finding)))
+    });
     for mut moment in replicas.into_values().flat_map(moments) {
         // A pod that was made after the first death is its retry. A creation time is cut to the second.
         let (first_pod, first) = moment[0];
@@ -55,7 +56,7 @@ pub(super) fn together<'a>(findings: impl IntoIterator<Item = Found<'a>>) -> Vec
 
 /// All that is known of how a death came about. Deaths that differ in any of it share no cause.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Manner<'a> {
+struct DeathKind<'a> {
     code: Code,
     cause: Option<CauseCode>,
     exit_code: Option<i32>,
@@ -64,7 +65,7 @@ struct Manner<'a> {
     by: Option<&'a Name>,
 }
 
-impl<'a> Manner<'a> {
+impl<'a> DeathKind<'a> {
     fn of((pod, finding): Found<'a>) -> Self {
         // How a pod's own memory grew says nothing of why the node ran out.
         let cause = finding.cause_code().filter(|_| finding.code != Code::OomNode);
@@ -103,7 +104,7 @@ impl Deaths {
         let (first, last) = (deaths.first()?.1, deaths.last()?.1);
         let node = shared(deaths, |pod| &pod.node).cloned().flatten();
         let workload = shared(deaths, |pod| (&pod.namespace, &pod.workload)).map(|(_, workload)| workload.clone());
-        let (traits, points_outside) = (first.code.traits(), Manner::of(deaths[0]).least_workloads().is_some());
+        let (traits, points_outside) = (first.code.traits(), DeathKind::of(deaths[0]).least_workloads().is_some());
         let suspect = match (traits.category, &workload) {
             _ if node.is_some() && traits.death == Some(Death::OfNode) && points_outside => Suspect::Node,
             _ if first.code == Code::Preempted => Suspect::Preemptor,

@@ -4,7 +4,7 @@ use podvitals_model::observation::{Activity, Collector, Probe, SocketState, Thre
 use podvitals_model::timeline::Finding;
 use podvitals_model::{ProbeKind, Time};
 
-use crate::causes::activity::{Held, Hold, Task};
+use crate::causes::activity::{Bottleneck, Held, Task};
 use crate::draft::{Evidence, Explanation};
 use crate::lifecycle::{At, Pod};
 use crate::render::amounts::count;
@@ -17,40 +17,50 @@ pub(super) const ONLY_ITSELF: &str =
 
 impl Evidence for Held<'_> {
     fn explain(&self, pod: &Pod, _: &Finding) -> Explanation {
-        let Self { run, hold, task, sample } = *self;
-        let summary = match hold {
-            Hold::CpuLimit(share) => {
+        let Self { run, bottleneck, task, sample } = *self;
+        let summary = match bottleneck {
+            Bottleneck::CpuLimit(share) => {
                 format!("it was throttled at its CPU limit for {}% of the time", percent(share.min(1.0)))
             }
-            Hold::CpuStarved(share) => {
+            Bottleneck::CpuStarved(share) => {
                 format!("it waited for a CPU on {} for {}% of the time", pod.node_name(), percent(share.min(1.0)))
             }
-            Hold::CpuBusy(share) => format!("it was busy, at {}% of a CPU", percent(share)),
-            Hold::Disk(program) => format!("{} was waiting for a disk", program.unwrap_or(&run.spec.name)),
-            Hold::Peer { peer, socket, blocked } => {
+            Bottleneck::CpuBusy(share) => format!("it was busy, at {}% of a CPU", percent(share)),
+            Bottleneck::Disk(program) => format!("{} was waiting for a disk", program.unwrap_or(&run.spec.name)),
+            Bottleneck::Peer { peer, socket, blocked } => {
                 let what = if socket.state == SocketState::Connecting { "accept a connection" } else { "answer" };
                 format!("{} was waiting for {peer} to {what}", blocked.unwrap_or(&run.spec.name))
             }
-            Hold::FileLock(program) => format!("{program} was waiting for a lock on a file"),
-            Hold::Lock(program) => format!("the threads of {program} were waiting on a lock"),
+            Bottleneck::FileLock(program) => format!("{program} was waiting for a lock on a file"),
+            Bottleneck::Lock(program) => format!("the threads of {program} were waiting on a lock"),
         };
-        let cure = match hold {
-            Hold::CpuLimit(_) => "Raise or remove resources.limits.cpu.".into(),
-            Hold::CpuStarved(_) => "Raise resources.requests.cpu, which sets its share of a busy node.".into(),
-            Hold::CpuBusy(_) => "Find what keeps it busy: an endless loop, garbage collection or too much load.".into(),
+        let cure = match bottleneck {
+            Bottleneck::CpuLimit(_) => "Raise or remove resources.limits.cpu.".into(),
+            Bottleneck::CpuStarved(_) => "Raise resources.requests.cpu, which sets its share of a busy node.".into(),
+            Bottleneck::CpuBusy(_) => {
+                "Find what keeps it busy: an endless loop, garbage collection or too much load.".into()
+            }
             // The finding's own fix says where to look.
-            Hold::Disk(_) if matches!(task, Task::Kill) => String::new(),
-            Hold::Disk(_) => "Look for a slow or hung disk or network file system among the pod's `volumes`.".into(),
-            Hold::Peer { peer, .. } => format!("Find out why {peer} does not answer, and give calls to it a timeout."),
-            Hold::FileLock(_) => "Find who holds the lock: another process, or another pod on the same volume.".into(),
-            Hold::Lock(program) => format!("Take a thread dump of {program} when it hangs, and look for a deadlock."),
+            Bottleneck::Disk(_) if matches!(task, Task::Kill) => String::new(),
+            Bottleneck::Disk(_) => {
+                "Look for a slow or hung disk or network file system among the pod's `volumes`.".into()
+            }
+            Bottleneck::Peer { peer, .. } => {
+                format!("Find out why {peer} does not answer, and give calls to it a timeout.")
+            }
+            Bottleneck::FileLock(_) => {
+                "Find who holds the lock: another process, or another pod on the same volume.".into()
+            }
+            Bottleneck::Lock(program) => {
+                format!("Take a thread dump of {program} when it hangs, and look for a deadlock.")
+            }
         };
-        let fix = match (task, hold) {
-            (Task::Probe(probe), Hold::CpuLimit(_) | Hold::CpuBusy(_)) => {
+        let fix = match (task, bottleneck) {
+            (Task::Probe(probe), Bottleneck::CpuLimit(_) | Bottleneck::CpuBusy(_)) => {
                 format!("{cure} If such load is normal, raise {}Probe.timeoutSeconds.", probe.kind)
             }
-            (Task::Probe(probe), Hold::Peer { .. }) => format!("{cure}{}", only_itself(probe)),
-            (Task::Stop, Hold::Peer { .. } | Hold::FileLock(_) | Hold::Lock(_)) => {
+            (Task::Probe(probe), Bottleneck::Peer { .. }) => format!("{cure}{}", only_itself(probe)),
+            (Task::Stop, Bottleneck::Peer { .. } | Bottleneck::FileLock(_) | Bottleneck::Lock(_)) => {
                 format!("{cure} A longer grace period will not help while it waits.")
             }
             _ => cure,

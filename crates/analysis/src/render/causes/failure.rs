@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::{call, file, network, process, program};
 use crate::causes::diagnosis::{Diagnosis, Failure};
-use crate::causes::exit::Logged;
+use crate::causes::exit::LoggedError;
 use crate::draft::{Evidence, Explanation};
 use crate::lifecycle::Pod;
 
@@ -24,7 +24,7 @@ impl Evidence for Failure<'_> {
 }
 
 /// Fixed words only: not everyone who sees a finding may read the log.
-impl Evidence for Logged {
+impl Evidence for LoggedError {
     fn explain(&self, _: &Pod, _: &Finding) -> Explanation {
         let explanation = match self {
             Self::ServiceVariable => {

@@ -4,7 +4,7 @@ use podvitals_model::Signal;
 use podvitals_model::timeline::Finding;
 
 use super::call::printable;
-use crate::causes::fault::Faulted;
+use crate::causes::fault::FatalFault;
 use crate::draft::{Evidence, Explanation};
 use crate::lifecycle::Pod;
 use crate::render::explanation::log;
@@ -12,7 +12,7 @@ use crate::render::explanation::log;
 /// Nothing is mapped below this, so a fault there is a field of a null pointer.
 const NULL_PAGE: u64 = 4096;
 
-impl Evidence for Faulted<'_> {
+impl Evidence for FatalFault<'_> {
     fn explain(&self, pod: &Pod, _: &Finding) -> Explanation {
         let Self { run, fault } = *self;
         let (signal, address) = (fault.signal, fault.address);

@@ -6,12 +6,12 @@ use podvitals_model::timeline::Finding;
 
 use super::activity::ONLY_ITSELF;
 use super::call::printable;
-use crate::causes::peer::Behind;
+use crate::causes::peer::PeerFailure;
 use crate::draft::{Evidence, Explanation};
 use crate::lifecycle::Pod;
 use crate::render::amounts::count;
 
-impl Evidence for Behind<'_> {
+impl Evidence for PeerFailure<'_> {
     fn explain(&self, pod: &Pod, finding: &Finding) -> Explanation {
         let mut explanation = self.failure.evidence.explain(pod, finding);
         if let Some(fault) = self.fault {

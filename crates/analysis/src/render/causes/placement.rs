@@ -3,12 +3,12 @@
 use podvitals_model::observation::{Holder, NodeFit, Shortage, UnmetLabel, is_state_taint};
 use podvitals_model::timeline::Finding;
 
-use crate::causes::placement::{Misfit, is_node_coming};
+use crate::causes::placement::{NoNodeFits, is_node_coming};
 use crate::draft::{Evidence, Explanation};
 use crate::lifecycle::Pod;
 use crate::render::amounts::{Bytes, count};
 
-impl Evidence for Misfit<'_> {
+impl Evidence for NoNodeFits<'_> {
     fn explain(&self, pod: &Pod, finding: &Finding) -> Explanation {
         let explanation = self.mismatch();
         if !is_node_coming(pod, finding.end.unwrap_or(pod.now)) {
@@ -22,7 +22,7 @@ impl Evidence for Misfit<'_> {
     }
 }
 
-impl Misfit<'_> {
+impl NoNodeFits<'_> {
     fn mismatch(&self) -> Explanation {
         match self.0 {
             NodeFit::Unexplained => Explanation::default(),

@@ -9,8 +9,8 @@ use super::activity::{doing, only_itself, percent};
 use super::call::moment;
 use crate::causes::calls::OWN;
 use crate::causes::ports::Ports;
-use crate::causes::probe::{Mismatch, MismatchKind, ProbeDiagnosis, ProbeFailure, Standing, port_of};
-use crate::causes::starting::{Sign, StillStarting};
+use crate::causes::probe::{Mismatch, MismatchKind, ProbeDiagnosis, ProbeFailure, RepeatedFailure, port_of};
+use crate::causes::starting::{StartingSign, StillStarting};
 use crate::draft::{Evidence, Explanation};
 use crate::lifecycle::Pod;
 use crate::render::explanation::log;
@@ -140,7 +140,7 @@ fn alike(ProbeFailure { run, probe, .. }: ProbeFailure, is_wanted: impl Fn(&Prob
     probes.collect::<Map<_, _>>().into()
 }
 
-impl Evidence for Standing<'_> {
+impl Evidence for RepeatedFailure<'_> {
     fn explain(&self, pod: &Pod, finding: &Finding) -> Explanation {
         use CauseCode::{ConnectionRefused, ConnectionTimedOut, DnsUnanswered, NameNotFound, PeerUnreachable};
 
@@ -160,16 +160,18 @@ impl Evidence for StillStarting<'_> {
     fn explain(&self, _: &Pod, _: &Finding) -> Explanation {
         let Self { probe, sign } = *self;
         let explanation = Explanation::new(match sign {
-            Sign::NoPort(Some(port)) => format!("it had not opened port {port} yet"),
-            Sign::NoPort(None) => "it had opened no port yet".into(),
-            Sign::LatePort(port) => format!("it opened port {port} too late for the last check"),
-            Sign::Busy(share) => format!("it was still busy, at {}% of a CPU", percent(share)),
-            Sign::Throttled => "it was still busy, and throttled at its CPU limit".into(),
-            Sign::Disk => "it was still busy, and waiting for a disk".into(),
-            Sign::Started(program) => format!("it had only just started {program}"),
+            StartingSign::NoPort(Some(port)) => format!("it had not opened port {port} yet"),
+            StartingSign::NoPort(None) => "it had opened no port yet".into(),
+            StartingSign::LatePort(port) => format!("it opened port {port} too late for the last check"),
+            StartingSign::Busy(share) => format!("it was still busy, at {}% of a CPU", percent(share)),
+            StartingSign::Throttled => "it was still busy, and throttled at its CPU limit".into(),
+            StartingSign::Disk => "it was still busy, and waiting for a disk".into(),
+            StartingSign::Started(program) => format!("it had only just started {program}"),
         });
-        let (budget, or) =
-            (probe.budget(), if matches!(sign, Sign::Throttled) { " Or raise resources.limits.cpu." } else { "" });
+        let (budget, or) = (
+            probe.budget(),
+            if matches!(sign, StartingSign::Throttled) { " Or raise resources.limits.cpu." } else { "" },
+        );
         explanation.fix(if probe.kind == ProbeKind::Startup {
             format!(
                 "If it needs more than {budget} to start, raise startupProbe.failureThreshold.{or} Otherwise check the \

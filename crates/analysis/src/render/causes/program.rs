@@ -7,7 +7,7 @@ use serde_json::json;
 use super::call::{printable, volume};
 use crate::causes::diagnosis::{Failure, ProgramError, is_library, path};
 use crate::causes::mount::{Mounted, directory, file_name};
-use crate::causes::start::{Hidden, NotExecutable};
+use crate::causes::start::{HiddenByMount, NotExecutable};
 use crate::draft::{Evidence, Explanation};
 use crate::lifecycle::Pod;
 
@@ -67,7 +67,7 @@ impl Evidence for NotExecutable<'_> {
     }
 }
 
-impl Evidence for Hidden<'_> {
+impl Evidence for HiddenByMount<'_> {
     fn explain(&self, _: &Pod, _: &Finding) -> Explanation {
         let (command, volume) = (printable(self.command), volume(self.mounted));
         Explanation::new(format!("{volume} hides what the image has there, and does not hold {command}")).fix(

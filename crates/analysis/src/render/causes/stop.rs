@@ -4,7 +4,7 @@ use podvitals_model::timeline::Finding;
 use serde_json::json;
 
 use super::activity::{doing, percent};
-use crate::causes::stop::{Doing, Progress, Stopping};
+use crate::causes::stop::{Progress, StopActivity, Stopping};
 use crate::draft::{Evidence, Explanation};
 use crate::lifecycle::Pod;
 use crate::render::amounts::count;
@@ -13,7 +13,7 @@ impl Evidence for Stopping<'_> {
     fn explain(&self, pod: &Pod, _: &Finding) -> Explanation {
         let grace = self.stop.grace;
         let explanation = match self.doing {
-            Doing::Draining(progress) => {
+            StopActivity::Draining(progress) => {
                 let how = match progress {
                     Progress::Cpu(share) => format!("at {}% of a CPU", percent(share)),
                     Progress::Data => "with data moving on its connections".into(),
@@ -32,7 +32,7 @@ impl Evidence for Stopping<'_> {
                         .patch_pod(json!({"terminationGracePeriodSeconds": (grace * 2.0).as_secs().ceil() as u32}))
                 }
             }
-            Doing::OpenRequest(socket) => Explanation::new(format!(
+            StopActivity::OpenRequest(socket) => Explanation::new(format!(
                 "it had {} on port {} unanswered for {}",
                 count(socket.count, "request"),
                 socket.local.port(),
@@ -42,7 +42,7 @@ impl Evidence for Stopping<'_> {
                 "End long polls and hung requests when the stop begins, or give its shutdown a deadline. More \
                  terminationGracePeriodSeconds helps only if such a request does finish.",
             ),
-            Doing::IdleConnection(socket) => Explanation::new(format!(
+            StopActivity::IdleConnection(socket) => Explanation::new(format!(
                 "it did no work, and kept {} on port {} open",
                 count(socket.count, "idle connection"),
                 socket.local.port()
@@ -52,11 +52,12 @@ impl Evidence for Stopping<'_> {
                 "Have it close idle connections when the stop begins, or set STOPSIGNAL to a signal that does, such as \
                  SIGINT for PostgreSQL. A longer grace period will not help.",
             ),
-            Doing::Asleep(program) => Explanation::new(format!("it did no work, with {program} asleep on a timer"))
-                .fix(format!(
+            StopActivity::Asleep(program) => {
+                Explanation::new(format!("it did no work, with {program} asleep on a timer")).fix(format!(
                     "A fixed delay in its shutdown has to fit within terminationGracePeriodSeconds (now {grace})."
-                )),
-            Doing::Idle => Explanation::new("it was idle").fix(
+                ))
+            }
+            StopActivity::Idle => Explanation::new("it was idle").fix(
                 "Check that its handler ends the program, and what its shutdown waits for. A longer grace period helps \
                  only if that is a fixed delay.",
             ),
