@@ -83,6 +83,12 @@ describe("the curves", () => {
     for (const key of ["(memory)", "(cpu)", "(pressure)"]) await shows(lane(page, key), "No sample in view");
   });
 
+  it("claim nothing of the time around a kill that has one sample", async (test) => {
+    const { page } = await open(test, recording("oom-of-a-child-v1"), "?view=all");
+    await shows(lane(page, "(memory)"), "up to 47Mi");
+    assert.doesNotMatch(await lane(page, "(memory)").locator('.trace[data-tone="memory"]').getAttribute("d"), /L/);
+  });
+
   it("are of the container that the reader picks", async (test) => {
     const { page, server } = await open(test, recording("oom-at-pod-limit"), "?view=all");
     const { findings, containers } = await server.api(`pods/${recording("oom-at-pod-limit").uid}`);

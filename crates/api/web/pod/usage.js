@@ -29,7 +29,7 @@ const STALLS = /** @type {const} */ ([
  * @param {string} [chosen] Without it, the container of the most telling finding, else the first of `containers`.
  * @returns {Lane[]}
  */
-export function usageLanes({ containers, findings, runs }, life, chosen) {
+export function usageLanes({ containers, events, findings, runs }, life, chosen) {
   const sampled = new Set(runs.filter((run) => run.series.length || run.memory.length).map((run) => run.container));
   const apps = containers.filter(({ kind }) => kind === "app").map(({ name }) => name);
   const candidates = [chosen, ...findings.map(({ container }) => container), ...apps, ...sampled];
@@ -38,6 +38,9 @@ export function usageLanes({ containers, findings, runs }, life, chosen) {
 
   const own = runs.filter(({ container }) => container === name);
   const stretches = own.flatMap(stretchesOf);
+  const kills = events.flatMap(({ kind, container, time }) =>
+    kind === "oom_kill" && container === name ? instant(time) : [],
+  );
   const resources = containers.find((container) => container.name === name)?.resources ?? [];
   const memoryLevels = levels(resources, life, size, (spec) => ({
     request: spec.memoryRequestBytes,
@@ -52,7 +55,12 @@ export function usageLanes({ containers, findings, runs }, life, chosen) {
   /** @param {string} each */
   const button = (each) => h("button", { "data-container": each, "aria-pressed": String(each === name) }, each);
   const title = [h("b", {}, "Usage of"), sampled.size > 1 ? [...sampled].map(button) : h("b", {}, name)];
-  const graphs = [memory(own, memoryLevels), cpu(stretches, cpuLevels), throttling(stretches), pressure(stretches)];
+  const graphs = [
+    memory(own, kills, memoryLevels),
+    cpu(stretches, cpuLevels),
+    throttling(stretches),
+    pressure(stretches),
+  ];
   return [{ key: "(usage)", title, rows: [], isHeading: true }, ...graphs.flat()];
 }
 
@@ -95,9 +103,10 @@ function levels(resources, life, format, boundsOf) {
 
 /**
  * @param {Run[]} runs
+ * @param {number[]} kills The times of their OOM kills.
  * @param {Level[]} bounds
  */
-function memory(runs, bounds) {
+function memory(runs, kills, bounds) {
   /** @type {{ lines: Point[][], samples: Point[], peaks: Reading[], readings: Reading[] }} */
   const { lines, samples, peaks, readings } = { lines: [], samples: [], peaks: [], readings: [] };
   for (const run of runs) {
@@ -105,25 +114,19 @@ function memory(runs, bounds) {
       .map(({ time, bytes }) => ({ time: instant(time), value: bytes }))
       .filter(({ value }) => value);
     const stretches = stretchesOf(run);
-    const watched = joined(stretches).map((group) => ({ start: group[0]?.start ?? 0, end: group.at(-1)?.end ?? 0 }));
+    const watches = joined(stretches).flatMap(([first]) => first?.start ?? []);
+    // No line crosses a hole, nor leaves an OOM kill, at which memory falls at once.
     /** @param {Point} point */
-    const watchOf = ({ time }) => watched.findLast(({ start }) => start <= time);
-    for (const [watch, line] of Map.groupBy(points, watchOf)) {
-      // A sample is kept where memory moves, so it stood at about the first since the watch began.
-      const lead = line.slice(0, 1).map(({ time, value }) => ({ time: watch?.start ?? time, value }));
+    const partOf = ({ time }) =>
+      watches.filter((start) => start <= time).length + kills.filter((kill) => kill < time).length;
+    for (const line of Map.groupBy(points, partOf).values()) {
+      const lead = line.slice(0, 1).flatMap((first) => leadUpTo(first, stretches, kills));
       lines.push([...lead, ...line]);
       line.forEach((to, index) => {
         const from = line[index - 1];
-        const text =
-          from && size(from.value) !== size(to.value) ? `${size(from.value)}, then ${size(to.value)}` : size(to.value);
-        const start = from?.time ?? watch?.start ?? to.time;
-        readings.push({
-          start,
-          end: to.time,
-          run,
-          value: to.value,
-          text: `Memory: ${text}${from ? "" : " at the end"}`,
-        });
+        const change = from && size(from.value) !== size(to.value) ? `${size(from.value)}, then ` : "";
+        const text = `Memory: ${change}${size(to.value)}${!from && lead.length ? " at the end" : ""}`;
+        readings.push({ start: (from ?? lead[0] ?? to).time, end: to.time, run, value: to.value, text });
       });
     }
     samples.push(...points);
@@ -141,6 +144,19 @@ function memory(runs, bounds) {
     peaks,
     readings,
   );
+}
+
+/**
+ * The series has a point wherever memory moves, so until its first one it stood at about that. A kill's samples say
+ * nothing of the time before them.
+ * @param {Point} first
+ * @param {Stretch[]} stretches
+ * @param {number[]} kills
+ * @returns {Point[]}
+ */
+function leadUpTo({ time, value }, stretches, kills) {
+  const start = joined(stretches).find((watch) => watch.some(({ end }) => end === time))?.[0]?.start;
+  return start === undefined || kills.some((kill) => start <= kill && kill <= time) ? [] : [{ time: start, value }];
 }
 
 /**
@@ -169,7 +185,7 @@ function peaksOf(stretches, samples) {
       end,
       run,
       value,
-      text: isNew ? `Memory peaked at ${size(value)} somewhere in here` : `Memory: at most ${size(value)}`,
+      text: isNew ? `Memory reached ${size(value)} somewhere in here` : `Memory: no sample was above ${size(value)}`,
     };
   });
 }
