@@ -7,7 +7,7 @@ import { recording } from "./recordings.js";
 
 it("takes the screenshot", async (test) => {
   const pod = recording("memory-spikes");
-  const viewport = { width: 1180, height: 1000 };
+  const viewport = { width: 1280, height: 1000 };
   const page = await visit(test, await serve([pod]), `pods/${pod.uid}`, { viewport, deviceScaleFactor: 1.5 });
   await shows(region(page, "Timeline"), "limit 48Mi");
   const { y, height } = await region(page, "Timeline").boundingBox();
