@@ -51,7 +51,7 @@ pub(crate) fn due(history: &PodHistory, timeline: &Timeline, inquiries: Vec<Inqu
         let known = history.observations().iter().rev().find_map(|seen| {
             let Fact::Lookup(lookup) = &seen.fact else { return None };
             let time = seen.time + offset;
-            (lookup.question == inquiry.question && inquiry.covers(time)).then_some((time, &lookup.answer))
+            inquiry.is_answered_by(lookup, time).then_some((time, &lookup.answer))
         });
         let is_due = known.is_none_or(|(time, _)| {
             inquiry.until.is_none() && now - time >= ((now - inquiry.since) * 0.5).clamp(SOONEST, LATEST)

@@ -37,7 +37,7 @@ impl<'a> Pod<'a> {
 
     /// Every answer that is about the trouble, failures too.
     pub(crate) fn answers(&self, inquiry: &Inquiry) -> impl DoubleEndedIterator<Item = At<'a, Answer>> {
-        let lookups = self.facts.lookups.iter().filter(|it| it.question == inquiry.question && inquiry.covers(it.time));
+        let lookups = self.facts.lookups.iter().filter(|it| inquiry.is_answered_by(it.fact, it.time));
         lookups.map(|&At { time, fact }| At { time, fact: &fact.answer })
     }
 }

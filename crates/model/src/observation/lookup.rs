@@ -100,4 +100,9 @@ impl Inquiry {
     pub fn covers(&self, time: Time) -> bool {
         time >= self.since && self.until.is_none_or(|until| time - until <= Self::LATEST_ANSWER)
     }
+
+    /// Whether a look-up at `time`, on the pod's clock, answers it.
+    pub fn is_answered_by(&self, lookup: &Lookup, time: Time) -> bool {
+        lookup.question == self.question && self.covers(time)
+    }
 }
