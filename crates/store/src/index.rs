@@ -10,7 +10,6 @@ use rusqlite::{Connection, OptionalExtension, params};
 use crate::database::hash;
 use crate::error::Result;
 use crate::priority::Priority;
-use crate::rows;
 use crate::store::Store;
 
 /// A workload's usual start is the median of its latest pods, and unknown with fewer than the least of this range.
@@ -30,10 +29,7 @@ impl Store {
 
     /// Stores a whole history and indexes it, as one change.
     pub fn save(&self, history: &PodHistory, timeline: &Timeline) -> Result<()> {
-        self.write(|db| {
-            rows::rewrite(db, history, i64::MAX)?;
-            index(db, history.uid(), timeline, timeline.is_final())
-        })
+        self.transaction(|writes| writes.save(history, timeline))
     }
 
     /// The pods whose last timeline was not final, to be taken up again after a restart.

@@ -1,9 +1,10 @@
 //! Several writes as one change, for a caller that decides by what is stored.
 
-use podvitals_model::{Observation, PodUid, Time};
+use podvitals_model::{Observation, PodHistory, PodUid, Time, Timeline};
 use rusqlite::{Connection, OptionalExtension};
 
 use crate::error::Result;
+use crate::index::index;
 use crate::observations::Position;
 use crate::priority::Priority;
 use crate::rows::{self, Row};
@@ -59,7 +60,13 @@ impl Transaction<'_> {
         Ok(rows::append(self.0, observation)?.is_some())
     }
 
-    /// Adds one that an agent sent, and says whether it was new.
+    /// As [`Store::save`].
+    pub fn save(&self, history: &PodHistory, timeline: &Timeline) -> Result<()> {
+        rows::rewrite(self.0, history, i64::MAX)?;
+        index(self.0, history.uid(), timeline, timeline.is_final())
+    }
+
+    /// Adds an observation that an agent sent, and says whether it was new.
     pub fn append_shipped(&self, pod: &PodEntry, row: &Row) -> Result<bool> {
         row.insert(self.0, pod.id, true)
     }

@@ -26,6 +26,8 @@ enum Part {
     Userspace,
     /// The hub with 5,000 simulated agents, natively
     Hub,
+    /// The hub's disk and its answers with 1.5 million pods, natively
+    History,
     /// The hub's requests to the API server when 5,000 pods fail at once
     Lookups,
     /// The agent beside a kubelet, on the lab
@@ -45,6 +47,9 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     }
     if wants(Part::Hub) {
         hub::run("bench_hub")?;
+    }
+    if wants(Part::History) {
+        hub::run("bench_history")?;
     }
     if wants(Part::Lookups) {
         hub::run("bench_lookups")?;

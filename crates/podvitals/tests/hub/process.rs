@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::net::SocketAddr;
+use std::path::Path;
 use std::process::{Child, Command};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -32,6 +33,11 @@ struct Process(Child);
 impl Hub {
     /// Returns once it is ready. It dies if it allocates more than the cap.
     pub(crate) async fn start(api: &ApiServer, cap_mebibytes: u64) -> Self {
+        Self::start_on(Path::new("."), api, cap_mebibytes).await
+    }
+
+    /// The same with its store in `state`. `PODVITALS_BINARY` names another build than the one that is being tested.
+    pub(crate) async fn start_on(state: &Path, api: &ApiServer, cap_mebibytes: u64) -> Self {
         let files = TempDir::new().unwrap();
         let key = KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap();
         let issued = CertificateParams::new(["127.0.0.1".to_owned()]).unwrap().self_signed(&key).unwrap();
@@ -46,13 +52,8 @@ impl Hub {
         }
         let (log, mut command) = (files.path().join("log"), Command::new("/bin/sh"));
         command.args(["-c", &format!("ulimit -d {} && exec \"$0\" \"$@\"", cap_mebibytes << 10)]);
-        command.args([
-            env!("CARGO_BIN_EXE_podvitals"),
-            "hub",
-            "--state-dir=.",
-            "--tls-cert=tls.crt",
-            "--tls-key=tls.key",
-        ]);
+        command.arg(std::env::var("PODVITALS_BINARY").unwrap_or(env!("CARGO_BIN_EXE_podvitals").into()));
+        command.args(["hub", "--tls-cert=tls.crt", "--tls-key=tls.key", "--state-dir"]).arg(state);
         command.args(["tls", "metrics", "api"].map(|listener| format!("--{listener}-address=127.0.0.1:0")));
         command.current_dir(&files).env_clear().env("KUBECONFIG", "kubeconfig").stdout(File::create(&log).unwrap());
         let process = Process(command.spawn().unwrap());

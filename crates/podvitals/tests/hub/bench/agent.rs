@@ -4,14 +4,15 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
+use podvitals_api::protocol::HEARTBEAT;
+use podvitals_model::policy::Urgency;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::{Instant, sleep, timeout_at};
 
 use crate::process::Client;
 
-pub(super) const TICK: Duration = Duration::from_millis(250);
-pub(super) const GATHER: Duration = Duration::from_secs(2);
-pub(super) const HEARTBEAT: Duration = Duration::from_secs(20);
+const TICK: Duration = Duration::from_millis(250);
+const GATHER: Duration = Duration::from_secs(2);
 
 /// Of all agents together.
 #[derive(Default)]
@@ -42,14 +43,19 @@ impl Agent {
         }
     }
 
-    /// Ships each line within the time that comes with it.
-    pub(super) async fn run(mut self, mut updates: UnboundedReceiver<(String, Duration)>) {
+    /// Ships each line as soon as its urgency asks.
+    pub(super) async fn run(mut self, mut updates: UnboundedReceiver<(String, Urgency)>) {
         loop {
-            let jitter = 0.5 + super::random(1000) as f64 / 2000.0;
-            let (mut lines, mut deadline) = (String::new(), Instant::now() + HEARTBEAT.mul_f64(jitter));
+            let heartbeat = super::duration(HEARTBEAT * (1.0 - fastrand::f64() / 3.0));
+            let (mut lines, mut deadline) = (String::new(), Instant::now() + heartbeat);
             while let Ok(received) = timeout_at(deadline, updates.recv()).await {
-                let Some((line, max_delay)) = received else { return };
-                (lines, deadline) = (lines + &line, deadline.min(Instant::now() + max_delay));
+                let Some((line, urgency)) = received else { return };
+                let delay = match urgency {
+                    Urgency::Death => TICK,
+                    Urgency::Prompt => TICK + GATHER,
+                    Urgency::Routine => heartbeat,
+                };
+                (lines, deadline) = (lines + &line, deadline.min(Instant::now() + delay));
             }
             self.ship(&lines).await;
         }
