@@ -27,7 +27,7 @@ impl Limits {
         age: Span::secs(7 * 86_400),
         bytes: 8 << 30,
         fallback_bytes: 128 << 20,
-        cache_bytes: 64 << 20,
+        cache_bytes: 32 << 20,
         readers: 3,
     };
 }
