@@ -13,6 +13,8 @@ import { askForToken } from "./token.js";
 export const INTERVAL = 2 * SECOND;
 /** A server that is silent for this long is said not to answer. */
 const SILENCE = 4 * SECOND;
+/** A browser keeps six connections, and all may be dead by then. This many questions at once get past the other five. */
+const AFTER_SILENCE = 5;
 
 /** @type {HubStatus | undefined} An agent and a replay have none. */
 let status;
@@ -22,9 +24,11 @@ let status;
  * @param {(outage: Failure | undefined, asked: number) => void} tell Hears how each question went, and when it was put.
  */
 export async function followStatus(tell) {
-  for (;;) {
-    const asked = performance.now();
-    const failure = await getStatus(AbortSignal.timeout(SILENCE)).then(show).catch(asFailure);
+  for (let atOnce = 1; ;) {
+    const [asked, limit] = [performance.now(), AbortSignal.timeout(SILENCE)];
+    const questions = Array.from({ length: atOnce }, () => getStatus(limit));
+    const failure = await Promise.race(questions).then(show).catch(asFailure);
+    atOnce = limit.aborted ? AFTER_SILENCE : 1;
     if (failure?.status === 404) show(undefined);
     tell(failure?.isOutage ? failure : undefined, asked);
     if (failure?.status === 401) await askForToken();
