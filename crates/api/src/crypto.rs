@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
+use rustls::CipherSuite;
 use rustls::crypto::{CryptoProvider, ring};
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
@@ -12,7 +13,10 @@ use rustls::pki_types::pem::PemObject;
 pub fn provider() -> Arc<CryptoProvider> {
     // Every call makes a key exchange. rustls picks P-384 whenever it may, which costs over ten times as much as these.
     let kx_groups = vec![ring::kx_group::X25519, ring::kx_group::SECP256R1];
-    CryptoProvider { kx_groups, ..ring::default_provider() }.into()
+    let mut provider = CryptoProvider { kx_groups, ..ring::default_provider() };
+    // A handshake is mostly hashes, and processors have instructions for SHA-256 but seldom for SHA-384.
+    provider.cipher_suites.sort_by_key(|suite| suite.suite() != CipherSuite::TLS13_AES_128_GCM_SHA256);
+    provider.into()
 }
 
 /// The certificates in a PEM text. There is at least one.

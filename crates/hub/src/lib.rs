@@ -33,6 +33,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 use axum::routing::post;
 use axum::{Router, middleware};
+use futures::stream::FuturesUnordered;
+use futures::{FutureExt, StreamExt};
 use podvitals_cluster::{Cluster, ClusterUpdate, HANDOVER, now};
 use podvitals_model::observation::NodeChange;
 use podvitals_model::{CommandKey, Name, Span};
@@ -178,23 +180,25 @@ impl Hub {
             .merge(web::router());
         let acceptor = self.certificate.acceptor()?;
         let (updates, missing) = (mpsc::channel(QUEUE), mpsc::channel(QUEUE / 16));
-        tokio::join!(
-            plain,
-            http::serve_over(tls, secured, TLS_CONNECTIONS, |stream| acceptor.accept(stream)),
-            self.certificate.publish(),
-            self.cluster.watch(updates.0),
-            self.follow(updates.1),
-            self.writer.run(self),
-            review::run(self, missing.0),
-            review::look_up(self, missing.1),
-            lookup::run(self),
-            self.notifier.run(),
-            self.exporter.run(),
-            self.access.tickets.expire(),
-            self.drains.follow(&self.cluster, |node| self.review_node(node)),
-            self.keep_up(),
-            packing::run(self),
-        );
+        let tasks = [
+            plain.boxed(),
+            http::serve_over(tls, secured, TLS_CONNECTIONS, |stream| acceptor.accept(stream)).boxed(),
+            self.certificate.publish().boxed(),
+            self.cluster.watch(updates.0).boxed(),
+            self.follow(updates.1).boxed(),
+            self.writer.run(self).boxed(),
+            review::run(self, missing.0).boxed(),
+            review::look_up(self, missing.1).boxed(),
+            lookup::run(self).boxed(),
+            self.notifier.run().boxed(),
+            self.exporter.run().boxed(),
+            self.access.tickets.expire().boxed(),
+            self.drains.follow(&self.cluster, |node| self.review_node(node)).boxed(),
+            self.keep_up().boxed(),
+            packing::run(self).boxed(),
+        ];
+        // This polls only those that were woken. `join!` would poll every watch for each call of an agent.
+        FuturesUnordered::from_iter(tasks).count().await;
         Ok(())
     }
 

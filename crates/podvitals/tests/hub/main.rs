@@ -8,7 +8,7 @@ mod process;
 use futures::future::join_all;
 use podvitals_hub::testing::ApiServer;
 use process::{Hub, answer, batch_head};
-use rustls::{HandshakeKind, NamedGroup};
+use rustls::{CipherSuite, HandshakeKind, NamedGroup};
 use tokio::io::{AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::TcpStream;
 
@@ -64,6 +64,7 @@ async fn an_agents_later_calls_have_the_cheapest_handshake() {
     let (_, tls) = stream.get_ref();
     let exchange = tls.negotiated_key_exchange_group().unwrap().name();
     assert_eq!((tls.handshake_kind(), exchange), (Some(HandshakeKind::Resumed), NamedGroup::X25519));
+    assert_eq!(tls.negotiated_cipher_suite().unwrap().suite(), CipherSuite::TLS13_AES_128_GCM_SHA256);
 }
 
 #[tokio::test]
