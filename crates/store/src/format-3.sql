@@ -18,8 +18,8 @@ CREATE TABLE label_sets (id INTEGER PRIMARY KEY, uses INTEGER NOT NULL, labels T
 -- The history of one pod, which those of its like are compressed against. It is a Zstandard frame.
 CREATE TABLE templates (id INTEGER PRIMARY KEY, uses INTEGER NOT NULL, body BLOB NOT NULL);
 
--- Observations of one pod, as a Zstandard frame whose dictionary is the template. Each is a line: `+` if an agent sent
--- it and else `-`, and then its JSON. A pod's history is these together with its rows in `observations`.
+-- Observations of one pod, as a Zstandard frame whose dictionary is the template; `pack::text` has what is in it. A pod's
+-- history is these together with its rows in `observations`.
 CREATE TABLE packs (id INTEGER PRIMARY KEY AUTOINCREMENT, template INTEGER NOT NULL, body BLOB NOT NULL);
 
 -- Made anew, since rows that shrink in place give no page back. Format 1 describes the columns that it has.
@@ -38,7 +38,8 @@ CREATE TABLE pods (
     start_took    INTEGER,
     updated       INTEGER NOT NULL,
     worth         INTEGER NOT NULL DEFAULT 2,
-    owner         TEXT,
+    -- The owner, or '' where that is `node`, as it nearly always is.
+    shipper       TEXT,
     due           INTEGER,
     counted       TEXT,
     orphan        INTEGER NOT NULL DEFAULT 0,
@@ -47,14 +48,15 @@ CREATE TABLE pods (
     -- It may yet be reduced, should it end with no finding.
     reducible     INTEGER NOT NULL DEFAULT 1,
     -- `search` has its present text.
-    searchable    INTEGER NOT NULL DEFAULT 0
+    searchable    INTEGER NOT NULL DEFAULT 0,
+    owner         TEXT AS (iif(shipper = '', node, shipper))
 );
 
 INSERT INTO label_sets SELECT hash(labels), 1, labels FROM pods_of_format_2 WHERE TRUE
     ON CONFLICT DO UPDATE SET uses = uses + 1;
 INSERT INTO pods
     SELECT id, uid, mirror_uid, namespace, name, workload_kind, workload, node, hash(labels), codes, severity,
-           start_took, updated, worth, owner, due, counted, orphan, figures, NULL, FALSE, FALSE
+           start_took, updated, worth, iif(owner = node, '', owner), due, counted, orphan, figures, NULL, FALSE, FALSE
     FROM pods_of_format_2;
 DROP TABLE pods_of_format_2;
 

@@ -92,8 +92,8 @@ pub(crate) fn index(db: &Connection, uid: &PodUid, timeline: &Timeline, finished
     let updated = timeline.findings.iter().filter_map(|finding| finding.end).fold(summary.updated, Time::max);
     let scheduled = timeline.stages.iter().find(|span| span.stage == Stage::Scheduling).and_then(|span| span.end);
     // Writing a column rewrites its indexes even if the value is the same, so each part is left out unless it has changed.
-    let sql = "UPDATE pods SET (mirror_uid, namespace, name, workload_kind, workload, node, searchable) =
-                       (?2, ?3, ?4, ?5, ?6, ?7, FALSE)
+    let sql = "UPDATE pods SET (mirror_uid, namespace, name, workload_kind, workload, node, shipper, searchable) =
+                       (?2, ?3, ?4, ?5, ?6, ?7, iif(owner = ?7, '', owner), FALSE)
                WHERE id = ?1 AND (mirror_uid, namespace, name, workload_kind, workload, node) IS NOT (?2, ?3, ?4, ?5, ?6, ?7)";
     db.prepare_cached(sql)?.execute(params![
         id,

@@ -9,8 +9,13 @@ use zstd::zstd_safe::get_frame_content_size;
 
 use crate::error::{Error, Result};
 
-/// Higher ones take ten times as long, for a tenth less.
-const LEVEL: i32 = 9;
+/// Levels of compression. Those above the second take ten times as long, for a tenth less.
+pub(crate) const QUICK: i32 = 3;
+pub(crate) const THOROUGH: i32 = 9;
+/// These stand for a value and for the pod's UID, and end the lines. JSON never has them unescaped.
+const VALUE: &str = "\x01";
+const UID: &str = "\x02";
+const END: char = '\x03';
 /// A longer history stays in rows.
 pub(crate) const MAX_BYTES: usize = 16 << 20;
 
@@ -40,25 +45,50 @@ pub(crate) fn observations(db: &Connection, pod: i64) -> Result<Vec<Observation>
     Ok(split(&read(db, pod)?).filter_map(|(_, body)| serde_json::from_str(body).ok()).collect())
 }
 
+/// The inverse of [`text`].
 fn read(db: &Connection, pod: i64) -> Result<String> {
-    let sql = "SELECT templates.body, packs.body FROM pods JOIN packs ON packs.id = pack
+    let sql = "SELECT uid, templates.body, packs.body FROM pods JOIN packs ON packs.id = pack
                JOIN templates ON templates.id = template WHERE pods.id = ?";
-    let bodies: Option<(Vec<u8>, Vec<u8>)> =
+    let stored: Option<(String, Vec<u8>, Vec<u8>)> =
         db.prepare_cached(sql)?.query_row([pod], |row| row.try_into()).optional()?;
-    let Some((template, body)) = bodies else { return Ok(String::new()) };
-    String::from_utf8(decompress(&body, &decompress(&template, &[])?)?).or(Err(Error::Pack))
+    let Some((uid, template, body)) = stored else { return Ok(String::new()) };
+    let text = String::from_utf8(decompress(&body, &decompress(&template, &[])?)?).or(Err(Error::Pack))?;
+    let (lines, values) = text.split_once(END).ok_or(Error::Pack)?;
+    let whole: String = lines.split(VALUE).zip(values.split(' ')).flat_map(<[&str; 2]>::from).collect();
+    Ok(whole.replace(UID, &uid))
 }
 
 fn split(text: &str) -> impl Iterator<Item = (&str, &str)> {
     text.split('\n').filter_map(|line| line.split_at_checked(1))
 }
 
-pub(crate) fn text<'a>(lines: impl Iterator<Item = &'a Line>) -> String {
-    lines.flat_map(|line| [if line.shipped { "+" } else { "-" }, &line.body, "\n"]).collect()
+/// A line for each: `+` if an agent sent it and else `-`, and then its JSON.
+///
+/// Times and container IDs are moved to the end. What is left is then much like the template, which saves a fifth.
+pub(crate) fn text<'a>(uid: &str, lines: impl Iterator<Item = &'a Line>) -> String {
+    let is_value = |text: &str| {
+        (16..=30).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_hexdigit() || b"-:.TZ".contains(&byte))
+    };
+    let (mut text, mut values) = (String::new(), String::from(END));
+    for line in lines {
+        text.push(if line.shipped { '+' } else { '-' });
+        for piece in line.body.split('"') {
+            if is_value(piece) {
+                values.extend([piece, " "]);
+                text.push_str(VALUE);
+            } else {
+                text.push_str(if piece == uid { UID } else { piece });
+            }
+            text.push('"');
+        }
+        text.pop();
+        text.push('\n');
+    }
+    text + &values
 }
 
-pub(crate) fn compress(text: &str, dictionary: &[u8]) -> Result<Vec<u8>> {
-    let mut compressor = Compressor::with_dictionary(LEVEL, dictionary)?;
+pub(crate) fn compress(text: &str, dictionary: &[u8], level: i32) -> Result<Vec<u8>> {
+    let mut compressor = Compressor::with_dictionary(level, dictionary)?;
     compressor.include_checksum(true)?;
     Ok(compressor.compress(text.as_bytes())?)
 }

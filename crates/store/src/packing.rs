@@ -101,11 +101,13 @@ fn is_to_reduce(db: &Connection, pod: i64, now: Time) -> Result<bool> {
 }
 
 fn make(db: &Connection, pod: i64, reduce: Option<Reduce>, templates: &mut Templates) -> Result<Option<Pack>> {
-    let mut select = db.prepare_cached("SELECT uid, namespace, min(worth, 2) FROM pods WHERE id = ?")?;
-    let known: Option<(String, String, i64)> = select.query_row([pod], |row| row.try_into()).optional()?;
-    let Some((uid, namespace, priority)) = known else { return Ok(None) };
+    let sql =
+        "SELECT uid, namespace, min(worth, 2), reducible AND worth = 0 AND severity ISNULL FROM pods WHERE id = ?";
+    let known: Option<(String, String, i64, bool)> =
+        db.prepare_cached(sql)?.query_row([pod], |row| row.try_into()).optional()?;
+    let Some((uid, namespace, priority, is_reducible)) = known else { return Ok(None) };
     let (lines, history) = current_lines(rows::lines(db, pod)?, PodUid::new(&uid), reduce)?;
-    let text = pack::text(lines.iter());
+    let text = pack::text(&uid, lines.iter());
     if text.len() > pack::MAX_BYTES {
         return Ok(None);
     }
@@ -113,9 +115,13 @@ fn make(db: &Connection, pod: i64, reduce: Option<Reduce>, templates: &mut Templ
     let template = hash(&format!("{namespace} {priority} {is_reduced} {}", programs(&history)));
     let stored = match templates.entry(template) {
         Entry::Occupied(known) => known.into_mut(),
-        Entry::Vacant(new) => new.insert(stored_template(db, template)?.map_or_else(|| new_template(&lines), Ok)?),
+        Entry::Vacant(new) => {
+            new.insert(stored_template(db, template)?.map_or_else(|| new_template(&uid, &lines), Ok)?)
+        }
     };
-    let body = pack::compress(&text, &pack::decompress(stored, &[])?)?;
+    // It will be packed again within the hour.
+    let level = if is_reducible && !is_reduced { pack::QUICK } else { pack::THOROUGH };
+    let body = pack::compress(&text, &pack::decompress(stored, &[])?, level)?;
     Ok(Some(Pack { pod, version: Version::of(db, pod)?, template, body, is_reduced }))
 }
 
@@ -148,9 +154,9 @@ fn stored_template(db: &Connection, id: i64) -> Result<Option<Vec<u8>>> {
 }
 
 /// A template outlives the pod that it is made of, so it has none of its last words or failed calls.
-fn new_template(lines: &[Line]) -> Result<Vec<u8>> {
+fn new_template(uid: &str, lines: &[Line]) -> Result<Vec<u8>> {
     let is_plain = |line: &&Line| line.observation.as_ref().is_some_and(|it| !it.fact.policy().is_only_for_trouble);
-    pack::compress(&pack::text(lines.iter().filter(is_plain)), &[])
+    pack::compress(&pack::text(uid, lines.iter().filter(is_plain)), &[], pack::THOROUGH)
 }
 
 /// Says whether it did: not if the pod or the template has changed since they were read.

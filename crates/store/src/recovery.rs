@@ -187,7 +187,7 @@ fn copy(from: &Database, to: &Database, least: Priority) -> Result<()> {
         "start_took",
         "updated",
         "worth",
-        "owner",
+        "shipper",
         "due",
         "counted",
         "orphan",

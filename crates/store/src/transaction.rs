@@ -99,7 +99,7 @@ impl Transaction<'_> {
 
     /// Notes that this node ships the pod, from its present store.
     pub fn set_owner(&self, pod: &PodEntry, node: &str) -> Result<()> {
-        let sql = "UPDATE pods SET owner = ?, orphan = FALSE WHERE id = ?";
+        let sql = "UPDATE pods SET shipper = iif(node = ?1, '', ?1), orphan = FALSE WHERE id = ?2";
         Ok(self.0.prepare_cached(sql)?.execute((node, pod.id)).map(drop)?)
     }
 

@@ -28,6 +28,14 @@ const READERS: usize = 50;
 /// Just within the hub's retention.
 const SPAN: Span = Span::secs(7 * 86_400 - 7200);
 
+/// Whose observations are stored.
+#[derive(Clone, Copy, PartialEq)]
+enum Kept {
+    All,
+    /// Searches and reports read no others, and packing them would take half an hour.
+    Trouble,
+}
+
 #[tokio::test]
 #[ignore = "a benchmark: cargo xtask bench history"]
 async fn bench_history() {
@@ -47,12 +55,13 @@ async fn bench_history() {
         served(Week::of(&pod).play(&pod, began).history())
     };
     println!("history, one pod in ten ending badly:");
-    fill(state.path(), "week-old pods of one workload", 0..LARGE_WORKLOAD, standing);
-    fill(state.path(), "finished pods", 0..pods / 10, finished);
-    with_hub(state.path(), &api, move |hub| ask_of_all(hub, pods / 10)).await;
-    fill(state.path(), "finished pods", pods / 10..pods, finished);
+    fill(state.path(), "week-old pods of one workload", 0..LARGE_WORKLOAD, Kept::All, standing);
+    fill(state.path(), "first finished pods of each workload", 0..pods / 15, Kept::All, finished);
+    fill(state.path(), "more finished pods", pods / 15..pods / 10, Kept::All, finished);
+    with_hub(state.path(), &api, move |hub| ask_of_all(hub, pods / 10, pods / 10)).await;
+    fill(state.path(), "pods, the healthy ones in the index alone,", pods / 10..pods, Kept::Trouble, finished);
     with_hub(state.path(), &api, move |hub| {
-        ask_of_all(hub, pods);
+        ask_of_all(hub, pods, pods / 10);
         ask_of_workload(hub, &large(0));
     })
     .await;
@@ -67,14 +76,17 @@ fn served(mut history: PodHistory) -> PodHistory {
 }
 
 /// Adds pods as a hub leaves them in the end: indexed, packed, and reduced if they were healthy.
-fn fill(state: &Path, what: &str, numbers: Range<usize>, history: impl Fn(usize) -> PodHistory + Sync) {
+fn fill(state: &Path, what: &str, numbers: Range<usize>, kept: Kept, history: impl Fn(usize) -> PodHistory + Sync) {
     let store = Store::open(state, Limits { cache_bytes: 1 << 30, ..Limits::HUB }).unwrap();
     let (began, as_of, before, count) = (Instant::now(), now(), store.health().bytes, numbers.len());
     let derive = |number| {
         let mut history = history(number);
         let outline = history.outline(as_of);
-        // Here and not as it is packed, which saves storing what would go.
-        if outline.pod.removed.is_some_and(|removed| as_of - removed > KEPT_WHOLE) && outline.findings.is_empty() {
+        if kept == Kept::Trouble && outline.findings.is_empty() {
+            history.retain(|observation| matches!(observation.fact, Fact::Removed(_)));
+        } else if outline.pod.removed.is_some_and(|removed| as_of - removed > KEPT_WHOLE) && outline.findings.is_empty()
+        {
+            // Here and not as it is packed, which saves storing what would go.
             history.reduce(as_of);
         }
         (history, outline)
@@ -122,7 +134,8 @@ fn ask(hub: &Hub, path: &str) -> Value {
     serde_json::from_str(&answer).unwrap()
 }
 
-fn ask_of_all(hub: &Hub, pods: usize) {
+/// The first `whole` of the pods have all their observations.
+fn ask_of_all(hub: &Hub, pods: usize, whole: usize) {
     println!("with {pods} finished pods, in {:.0} MiB:", hub.metric(STORE_BYTES) / f64::from(1 << 20));
     let count = |page: Value| page["items"].as_array().unwrap().len();
     // No name has the first's letters together. The second is made of words that many names have.
@@ -133,7 +146,7 @@ fn ask_of_all(hub: &Hub, pods: usize) {
     assert!(count(ask(hub, "pods?severity=warning")) > 0);
     let report = ask(hub, "report");
     assert!(report["workloads"] == pods.min(*WORKLOADS) + 1 && report["uncountedPods"] == 0, "{}", report["workloads"]);
-    let answer = |_| timed(hub, &format!("pods/{}", Pod::new(fastrand::usize(..pods)).uid)).0;
+    let answer = |_| timed(hub, &format!("pods/{}", Pod::new(fastrand::usize(..whole)).uid)).0;
     print_percentiles("a finished pod's answer", (0..500).map(answer).collect());
 }
 
