@@ -31,7 +31,7 @@ pub(crate) struct Line {
 
 impl Line {
     pub(crate) fn new(body: String, shipped: bool) -> Self {
-        Self { observation: serde_json::from_str(&body).ok(), body, shipped }
+        Self { observation: Observation::parse(&body), body, shipped }
     }
 }
 
@@ -42,7 +42,7 @@ pub(crate) fn lines(db: &Connection, pod: i64) -> Result<Vec<Line>> {
 
 /// Those of them that this release knows, in order.
 pub(crate) fn observations(db: &Connection, pod: i64) -> Result<Vec<Observation>> {
-    Ok(split(&read(db, pod)?).filter_map(|(_, body)| serde_json::from_str(body).ok()).collect())
+    Ok(split(&read(db, pod)?).filter_map(|(_, body)| Observation::parse(body)).collect())
 }
 
 /// The inverse of [`text`].

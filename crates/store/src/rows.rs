@@ -123,7 +123,7 @@ impl Version {
 
 /// `None` for a kind that a newer release added.
 pub(crate) fn parse(row: &rusqlite::Row) -> Option<Observation> {
-    serde_json::from_slice(row.get_ref(0).ok()?.as_bytes().ok()?).ok()
+    Observation::parse(row.get_ref(0).ok()?.as_str().ok()?)
 }
 
 /// Rows after the sequence `through` stay, since `history` could not know of them.

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use podvitals_model::observation::{Answer, ContainerSpec, ContainerStatus, KubeEventKind, PodSpec};
 use podvitals_model::rollout::RolloutPod;
 use podvitals_model::timeline::{Finding, PodSummary};
-use podvitals_model::{Fact, Observation, PodHistory, Time, Timeline};
+use podvitals_model::{Code, Fact, Observation, PodHistory, Time, Timeline};
 
+use super::series;
 use crate::lifecycle::Pod;
 use crate::{derive, render};
 
@@ -15,7 +16,7 @@ use crate::{derive, render};
 pub struct Member {
     /// Only what advice and the comparison of revisions read.
     pub(super) history: PodHistory,
-    /// Of its events, only the time of the last.
+    /// Of its events, only the time of the last, and of its time series only what advice reads.
     pub(super) timeline: Timeline,
 }
 
@@ -31,6 +32,13 @@ impl Member {
         // Only the graphs of one pod need these.
         timeline.runs.iter_mut().for_each(|run| run.memory = Vec::new());
         timeline.containers.iter_mut().for_each(|container| container.resources = Vec::new());
+        // Advice finds the peak before an OOM kill in the whole series.
+        let has_oom_kill = timeline.findings.iter().any(|finding| finding.code == Code::OomChild);
+        for run in &mut timeline.runs {
+            if run.end.is_none() && !has_oom_kill {
+                series::shorten(&mut run.series, now);
+            }
+        }
         // Of the statuses in a row that name one image, the last says all that they do.
         let mut later = BTreeMap::new();
         let is_news = |seen: &&Observation| {

@@ -3,6 +3,7 @@
 pub(crate) mod deletion;
 mod member;
 mod ready;
+mod series;
 mod timeline;
 
 use std::cmp::Reverse;

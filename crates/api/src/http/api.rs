@@ -22,6 +22,7 @@ use super::in_flight::InFlight;
 use super::paths::{JSON, JSON_LINES, OPENAPI, POD, PODS, RECORDING, REPORT, SERVICES, STATUS, WORKLOAD};
 use super::problem::Problem;
 use super::viewer::Viewer;
+use super::workload::Budget;
 use super::{as_of, openapi};
 
 const MAX_SERVICES: usize = 500;
@@ -53,27 +54,27 @@ pub struct Api {
     /// Apart, so that slow searches never keep the answer about one pod waiting.
     lookups: Arc<Semaphore>,
     searches: Arc<Semaphore>,
-    /// One workload's report at a time, so that its memory is needed once and its readers take one core at most.
+    /// One workload's report at a time, so that its memory is needed once.
     reports: Arc<Semaphore>,
-    /// About the most memory for that.
-    report_bytes: usize,
+    report_budget: Budget,
     reports_in_flight: Arc<InFlight<Uri, Result<Bytes, Problem>>>,
 }
 
 impl Api {
     /// Within an agent's memory.
     pub fn for_node(store: Store) -> Self {
-        let api = Self::new(store, Clock::Live, 1, 4 << 20);
+        let api = Self::new(store, Clock::Live, 1, Budget { bytes: 4 << 20, threads: 1 });
         // An agent has two threads for answers, and one stays free for those about one pod.
         Self { reports: api.searches.clone(), ..api }
     }
 
     /// For the hub, or a recording.
     pub fn for_cluster(store: Store, clock: Clock) -> Self {
-        Self::new(store, clock, 2, 40 << 20)
+        let threads = std::thread::available_parallelism().map_or(1, usize::from).min(2);
+        Self::new(store, clock, 2, Budget { bytes: 40 << 20, threads })
     }
 
-    fn new(store: Store, clock: Clock, at_once: usize, report_bytes: usize) -> Self {
+    fn new(store: Store, clock: Clock, at_once: usize, report_budget: Budget) -> Self {
         let turns = || Arc::new(Semaphore::new(at_once));
         Self {
             answers: Answers::new(store),
@@ -81,7 +82,7 @@ impl Api {
             lookups: turns(),
             searches: turns(),
             reports: Arc::new(Semaphore::new(1)),
-            report_bytes,
+            report_budget,
             reports_in_flight: Arc::new(InFlight::new()),
         }
     }
@@ -266,7 +267,7 @@ async fn report(
         api.run(&api.reports, move |api| {
             start.mark();
             let report =
-                api.answers.report(&query, api.report_bytes, api.clock.now(), present.now())?.ok_or(unknown)?;
+                api.answers.report(&query, api.report_budget, api.clock.now(), present.now())?.ok_or(unknown)?;
             serde_json::to_vec(&report).map(Bytes::from).map_err(Problem::internal)
         })
         .await

@@ -11,6 +11,7 @@ mod fleet_tests;
 mod fuzz;
 mod in_flight;
 mod openapi;
+mod parallel;
 mod paths;
 mod problem;
 mod scrapes;

@@ -9,9 +9,22 @@ use podvitals_model::{PodHistory, PodUid, Time};
 use podvitals_store::{PodState, Query, Result};
 
 use super::answers::Answers;
+use super::parallel;
 
 /// No pod takes less memory in a report.
 const LEAST_BYTES: usize = 2 << 10;
+
+/// Fewer pods than this are not worth a thread.
+const PODS_PER_THREAD: usize = 200;
+
+/// What one report may take.
+#[derive(Clone, Copy)]
+pub(super) struct Budget {
+    /// About the most memory.
+    pub(super) bytes: usize,
+    /// The most threads that read its pods.
+    pub(super) threads: usize,
+}
 
 /// The pods that fit in one report.
 #[derive(Default)]
@@ -22,20 +35,32 @@ struct Reading {
     incomplete_until: Time,
 }
 
+impl Reading {
+    fn leave_out(&mut self, ready_until: Time) {
+        (self.is_partial, self.incomplete_until) = (true, self.incomplete_until.max(ready_until));
+    }
+}
+
 impl Answers {
-    /// The report as of `as_of`, on as many pods as fit in about `bytes` of memory. `now` is the present.
-    pub(super) fn report(&self, query: &Query, bytes: usize, as_of: Time, now: Time) -> Result<Option<WorkloadReport>> {
+    /// The report as of `as_of`, on as many pods as fit in the budget. `now` is the present.
+    pub(super) fn report(
+        &self,
+        query: &Query,
+        budget: Budget,
+        as_of: Time,
+        now: Time,
+    ) -> Result<Option<WorkloadReport>> {
         let complete_since = self.store.complete_since(now)?;
         let sum_up = |Reading { members, is_partial, incomplete_until }| {
             let report = (!members.is_empty()).then(|| (self.sum_up)(members, as_of))?;
             Some(report.with_partial(is_partial).with_ready_since(incomplete_until.max(complete_since)))
         };
-        let reading = self.read(query, bytes, |history| Member::of(history, as_of))?;
+        let reading = self.read(query, budget, |history| Member::of(history, as_of))?;
         if let Ok(report) = catch_unwind(AssertUnwindSafe(|| sum_up(reading))) {
             return Ok(report);
         }
         // Summing up each pod alone finds those that are at fault.
-        let tried = self.read(query, bytes, |history| {
+        let tried = self.read(query, budget, |history| {
             let member = Member::of(history, as_of);
             (self.sum_up)(vec![member.clone()], as_of);
             member
@@ -43,37 +68,42 @@ impl Answers {
         Ok(sum_up(tried))
     }
 
-    fn read(&self, query: &Query, mut room: usize, derive: impl Fn(&PodHistory) -> Member) -> Result<Reading> {
-        let (mut reading, mut last_served) = (Reading::default(), Time::MAX);
-        for (uid, state) in self.by_importance(query, room / LEAST_BYTES + 1)? {
-            let mut leave_out = |ready_until: Time| {
-                (reading.is_partial, reading.incomplete_until) = (true, reading.incomplete_until.max(ready_until));
-            };
-            if room == 0 {
-                leave_out(match state {
-                    PodState::Live => Time::MAX,
-                    PodState::Served => last_served,
-                    PodState::NeverReady => Time::default(),
-                });
-                continue;
+    fn read(&self, query: &Query, budget: Budget, derive: impl Fn(&PodHistory) -> Member + Sync) -> Result<Reading> {
+        let pods = self.by_importance(query, budget.bytes / LEAST_BYTES + 1)?;
+        let read_one = |(uid, _): &(PodUid, PodState)| -> Result<_> {
+            Ok(self.history(uid)?.map(|history| {
+                // As of an earlier time, its last change does not tell when those that are listed after it ended.
+                let last = history.observations().last().filter(|_| self.until.is_none());
+                (self.contained(uid, || derive(&history)), last.map_or(Time::MAX, |last| last.time))
+            }))
+        };
+        parallel::map(&pods, budget.threads.min(pods.len() / PODS_PER_THREAD), read_one, |results| {
+            let (mut reading, mut room, mut last_served) = (Reading::default(), budget.bytes, Time::MAX);
+            for (_, state) in &pods {
+                if room == 0 {
+                    reading.leave_out(match state {
+                        PodState::Live => Time::MAX,
+                        PodState::Served => last_served,
+                        PodState::NeverReady => Time::default(),
+                    });
+                    continue;
+                }
+                let mut bytes = LEAST_BYTES;
+                match results.next().transpose()?.flatten() {
+                    Some((Some(member), last_change)) => {
+                        if *state == PodState::Served {
+                            last_served = last_change;
+                        }
+                        bytes = bytes.max(member.bytes());
+                        reading.members.push(member);
+                    }
+                    Some((None, _)) => reading.leave_out(Time::MAX),
+                    None => {}
+                }
+                room = room.saturating_sub(bytes);
             }
-            let Some(history) = self.history(&uid)? else {
-                room = room.saturating_sub(LEAST_BYTES);
-                continue;
-            };
-            let Some(member) = self.contained(&uid, || derive(&history)) else {
-                leave_out(Time::MAX);
-                continue;
-            };
-            room = room.saturating_sub(member.bytes().max(LEAST_BYTES));
-            // As of an earlier time, its last change does not tell when those that are listed after it ended.
-            if state == PodState::Served {
-                last_served =
-                    history.observations().last().filter(|_| self.until.is_none()).map_or(Time::MAX, |it| it.time);
-            }
-            reading.members.push(member);
-        }
-        Ok(reading)
+            Ok(reading)
+        })
     }
 
     /// Live pods, then finished ones, the latest first. Those that served, which rollouts are told by, take turns with

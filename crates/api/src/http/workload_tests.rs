@@ -15,6 +15,7 @@ use podvitals_model::{Fact, Observation, PodHistory, PodUid, Span, Time};
 use podvitals_store::{PodState, Query, Store, StoredPod};
 
 use super::answers::Answers;
+use super::workload::Budget;
 use super::{Api, Clock, Host, Viewer};
 
 const NOW: Time = Time::from_nanos(1_800_000_000_000_000_000);
@@ -45,7 +46,7 @@ fn add(store: &Store, name: &str, state: PodState, minutes_ago: i64) {
 fn report(answers: &Answers, pods: usize) -> WorkloadReport {
     let query = Query { workload: Some("web".into()), ..Query::default() };
     let each = Member::of(&pod("any", PodState::Served, 0), NOW).bytes();
-    answers.report(&query, pods * each - each / 2, NOW, NOW).unwrap().unwrap()
+    answers.report(&query, Budget { bytes: pods * each - each / 2, threads: 2 }, NOW, NOW).unwrap().unwrap()
 }
 
 fn reported(answers: &Answers, pods: usize) -> (Vec<String>, bool) {
@@ -69,6 +70,15 @@ fn a_report_that_is_cut_keeps_the_live_pods_and_those_that_served() {
     // Its ready count begins after the end of the pods that served and are left out.
     let starts = [1, 3, 4, 13].map(|pods| report(&answers, pods).ready.first().map(|count| count.time));
     assert_eq!(starts, [None, Some(ago(800)), Some(ago(900)), Some(ago(900))]);
+}
+
+#[test]
+fn pods_that_two_threads_read_are_cut_in_the_same_order() {
+    let answers = Answers::new(Store::in_memory().unwrap());
+    (100..600).for_each(|n| add(&answers.store, &n.to_string(), PodState::Served, n));
+    for (room, is_partial) in [(300, true), (500, false)] {
+        assert_eq!(reported(&answers, room), ((100..100 + room).map(|n| n.to_string()).collect(), is_partial));
+    }
 }
 
 #[derive(Default)]

@@ -103,7 +103,7 @@ impl Batch {
 
 pub(crate) fn parse(line: &[u8]) -> Option<Line<'_>> {
     let body = str::from_utf8(line).ok()?;
-    let observation = serde_json::from_str::<Observation>(body).ok();
+    let observation = Observation::parse(body);
     if observation.as_ref().is_some_and(|known| is_oversized(&known.fact, body)) {
         return None;
     }

@@ -98,6 +98,13 @@ facts! {
 }
 
 impl Observation {
+    /// Reads its JSON form. None for a kind that this release does not know.
+    ///
+    /// Not generic, so that the parser is built once, and with this crate's optimizations.
+    pub fn parse(json: &str) -> Option<Self> {
+        serde_json::from_str(json).ok()
+    }
+
     /// A fact about the pod as a whole.
     pub fn of_pod(time: Time, pod: PodUid, fact: Fact) -> Self {
         Self { time, pod, container: None, fact }
