@@ -11,10 +11,10 @@ const MOMENT = 30 * SECOND;
 const GAP_REASONS = {
   agent_down: "the agent was down",
   hub_down: "the hub was down",
-  watch_down: "the API server was out of reach",
+  watch_down: "the API server was unreachable",
   records_lost: "kernel records were lost",
   clock_stepped: "the node's clock was stepped",
-  no_probe: "the probe was not loaded",
+  no_probe: "the eBPF probe was not loaded",
   trimmed: "frequent repeats were dropped",
 };
 

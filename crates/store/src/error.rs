@@ -26,7 +26,7 @@ pub enum Error {
     #[error("the store failed: {0}")]
     Sqlite(#[from] rusqlite::Error),
     /// The file could not be made or moved.
-    #[error("the store's file is out of reach: {0}")]
+    #[error("cannot access the store's file: {0}")]
     File(#[from] std::io::Error),
     /// A value has no JSON form.
     #[error("cannot encode a value for the store: {0}")]

@@ -12,7 +12,9 @@ use futures::future::{BoxFuture, Shared, WeakShared};
 const MOMENT: Duration = Duration::from_millis(250);
 
 /// The answers that some request waits for, by what was asked.
-pub(super) struct InFlight<K, T>(Mutex<HashMap<K, (Start, WeakShared<BoxFuture<'static, T>>)>>);
+pub(super) struct InFlight<K, T>(Mutex<HashMap<K, (Start, Answer<T>)>>);
+
+type Answer<T> = WeakShared<BoxFuture<'static, T>>;
 
 /// When an answer's work began. Until then it only waits for its turn, and any request may join it.
 #[derive(Clone, Default)]
