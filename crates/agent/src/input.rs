@@ -8,6 +8,12 @@ pub(crate) enum Input {
     Watch(PodUpdate),
 }
 
+impl From<Observation> for Input {
+    fn from(observation: Observation) -> Self {
+        Self::Kernel(observation)
+    }
+}
+
 impl From<PodUpdate> for Input {
     fn from(update: PodUpdate) -> Self {
         Self::Watch(update)

@@ -20,12 +20,14 @@ mod tracker;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
+use futures::stream::FuturesUnordered;
+use futures::{FutureExt, StreamExt};
 use podvitals_cluster::now;
 use podvitals_cluster::watch_pods;
-use podvitals_kernel::{Health, ProbeMode, Source};
+use podvitals_kernel::{Alarm, Health, ProbeMode, Source};
 use podvitals_model::Span;
 use podvitals_store::{Limits, Store};
 use tokio::signal::unix::{SignalKind, signal};
@@ -43,7 +45,7 @@ use tracker::Tracker;
 /// How many inputs may wait. When it is full the sources wait too, and eBPF counts what it then has to drop.
 const QUEUE: usize = 256;
 /// In case the clock is stepped back between two readings.
-const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+const LONGEST_PAUSE: Duration = Duration::from_secs(15);
 const TRIM_INTERVAL: Duration = Duration::from_secs(60);
 
 /// The agent's flags.
@@ -146,17 +148,19 @@ async fn serve(args: Args) -> Result<()> {
     tracing::info!(node = args.node_name, version = env!("CARGO_PKG_VERSION"), "the agent has started");
 
     let (sender, mut inputs) = mpsc::channel(QUEUE);
-    let outcome = tokio::select! {
-        _ = terminate.recv() => Ok(()),
-        _ = interrupt.recv() => Ok(()),
-        result = observe_kernel(source, sender.clone()) => result,
-        () = watch_pods(client, &args.node_name, command_key, tracker.redelivery(), sender) => Ok(()),
-        () = exporter.run() => Ok(()),
-        () = listeners => Ok(()),
-        () = give_back_memory() => Ok(()),
-        () = shipper.run() => Ok(()),
-        () = follow(&mut tracker, &mut inputs, &ready) => Ok(()),
-    };
+    let watch = watch_pods(client, &args.node_name, command_key, tracker.redelivery(), sender.clone());
+    // Unlike `select!`, this polls only the one that was woken.
+    let jobs = FuturesUnordered::from_iter([
+        terminate.recv().map(|_| Ok(())).boxed_local(),
+        interrupt.recv().map(|_| Ok(())).boxed_local(),
+        observe_kernel(source, sender).boxed_local(),
+        watch.map(Ok).boxed_local(),
+        exporter.run().map(Ok).boxed_local(),
+        listeners.map(Ok).boxed_local(),
+        shipper.run().map(Ok).boxed_local(),
+        follow(&mut tracker, &mut inputs, &ready).boxed_local(),
+    ]);
+    let outcome = jobs.into_future().await.0.unwrap_or(Ok(()));
     while let Ok(input) = inputs.try_recv() {
         tracker.receive(input, now());
     }
@@ -167,37 +171,32 @@ async fn serve(args: Args) -> Result<()> {
 }
 
 /// The loop.
-async fn follow(tracker: &mut Tracker, inputs: &mut mpsc::Receiver<Input>, ready: &AtomicBool) {
-    let mut batch = Vec::new();
+async fn follow(tracker: &mut Tracker, inputs: &mut mpsc::Receiver<Input>, ready: &AtomicBool) -> Result<()> {
+    let (mut batch, mut alarm, mut trimmed) = (Vec::new(), Alarm::new()?, Instant::now());
     loop {
-        let pause = tracker.advance(now()) - now();
+        let due = tracker.advance(now());
         ready.store(tracker.is_ready(), Relaxed);
-        let pause = Duration::from_nanos(pause.as_nanos().try_into().unwrap_or(0)).min(LONGEST_PAUSE);
-        if tokio::time::timeout(pause, inputs.recv_many(&mut batch, QUEUE)).await == Ok(0) {
-            return;
+        // The allocator would keep what a list of pods or a burst of requests once took.
+        if trimmed.elapsed() >= TRIM_INTERVAL {
+            podvitals_kernel::trim_heap();
+            trimmed = Instant::now();
+        }
+        // Under a flood there is always more, and scrapes need their turn.
+        if !inputs.is_empty() {
+            tokio::task::yield_now().await;
+        }
+        let pause = Duration::from_nanos((due - now()).as_nanos().try_into().unwrap_or(0)).min(LONGEST_PAUSE);
+        tokio::select! {
+            biased;
+            count = inputs.recv_many(&mut batch, QUEUE) => ensure!(count > 0, "the sources stopped unexpectedly"),
+            rung = alarm.sleep_until(Instant::now() + pause) => rung?,
         }
         batch.drain(..).for_each(|input| tracker.receive(input, now()));
-        // Under a flood there is always more, and scrapes need their turn.
-        tokio::task::yield_now().await;
-    }
-}
-
-/// The allocator would keep what a list of pods or a burst of requests once took.
-async fn give_back_memory() {
-    loop {
-        tokio::time::sleep(TRIM_INTERVAL).await;
-        podvitals_kernel::trim_heap();
     }
 }
 
 async fn observe_kernel(source: Source, inputs: mpsc::Sender<Input>) -> Result<()> {
-    let (sender, mut observations) = mpsc::channel(QUEUE);
-    let forward = async {
-        while let Some(observation) = observations.recv().await {
-            inputs.send(Input::Kernel(observation)).await.ok();
-        }
-    };
-    tokio::join!(source.run(sender), forward).0?;
+    source.run(inputs).await?;
     bail!("reading kernel events stopped unexpectedly")
 }
 

@@ -9,6 +9,7 @@
 //! # }
 //! ```
 
+mod alarm;
 mod arming;
 mod attention;
 mod cgroup;
@@ -31,6 +32,7 @@ mod system;
 mod tracer;
 mod tracker;
 
+pub use alarm::Alarm;
 pub use attention::{Attention, Interest};
 pub use checks::{Check, Outcome, check_node};
 pub use config::{Config, ProbeMode};

@@ -1,11 +1,10 @@
 //! Observations on their way to a receiver that may be busy with a disk.
 
 use std::collections::VecDeque;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use podvitals_model::Observation;
 use tokio::sync::mpsc::Sender;
-use tokio::time::Instant;
 
 /// About 2 MiB. With this many waiting, records are left in the ring buffer, which counts what it has no room for.
 const CAPACITY: usize = 8192;
@@ -14,15 +13,15 @@ const SPACING: Duration = Duration::from_millis(10);
 /// The room that is kept once a burst is over.
 const USUAL_ROOM: usize = 64;
 
-pub(crate) struct Outbox {
-    pub(crate) sender: Sender<Observation>,
+pub(crate) struct Outbox<M> {
+    pub(crate) sender: Sender<M>,
     waiting: VecDeque<Observation>,
     /// Nothing is handed over before this.
     pub(crate) next_turn: Instant,
 }
 
-impl Outbox {
-    pub(crate) fn new(sender: Sender<Observation>) -> Self {
+impl<M: From<Observation>> Outbox<M> {
+    pub(crate) fn new(sender: Sender<M>) -> Self {
         Self { sender, waiting: VecDeque::new(), next_turn: Instant::now() }
     }
 
@@ -41,9 +40,8 @@ impl Outbox {
             return;
         }
         while let Some(observation) = self.waiting.pop_front() {
-            if let Err(refused) = self.sender.try_send(observation) {
-                return self.waiting.push_front(refused.into_inner());
-            }
+            let Ok(room) = self.sender.try_reserve() else { return self.waiting.push_front(observation) };
+            room.send(observation.into());
         }
         self.waiting.shrink_to(USUAL_ROOM);
         self.next_turn = now + SPACING;
@@ -58,7 +56,7 @@ mod tests {
 
     #[test]
     fn a_receiver_that_lags_gets_everything_in_order() {
-        let (sender, mut receiver) = tokio::sync::mpsc::channel(100);
+        let (sender, mut receiver) = tokio::sync::mpsc::channel::<Observation>(100);
         let mut outbox = Outbox::new(sender);
         let observation = |nanos| Observation::of_pod(Time::from_nanos(nanos), PodUid::default(), Fact::Created);
         let (all, mut received): (Vec<_>, _) = ((0..CAPACITY as i64 + 100).map(observation).collect(), Vec::new());

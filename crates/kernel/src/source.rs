@@ -2,6 +2,7 @@
 
 use std::future::pending;
 use std::thread::{self, JoinHandle};
+use std::time::Instant;
 use std::{io, mem};
 
 use podvitals_abi::Hook;
@@ -10,7 +11,6 @@ use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 use tokio::sync::mpsc::Sender;
 use tokio::sync::oneshot;
-use tokio::time::{Instant, sleep_until};
 
 use crate::cgroup::Tree;
 use crate::clock::Clock;
@@ -19,7 +19,7 @@ use crate::coverage;
 use crate::outbox::Outbox;
 use crate::tracer::{Records, Tracer};
 use crate::tracker::Tracker;
-use crate::{Attention, Config, Error, Health, ProbeMode};
+use crate::{Alarm, Attention, Config, Error, Health, ProbeMode};
 
 /// How many records are taken between sends.
 const BATCH: usize = 256;
@@ -65,10 +65,10 @@ impl Source {
     ///
     /// The work is done on a thread of its own, which goes on while the caller's is held up. What the channel has no
     /// room for waits in a queue, and then in the ring buffer. What does not fit there is counted, and becomes a gap.
-    pub async fn run(self, observations: Sender<Observation>) -> Result<(), Error> {
+    pub async fn run<M: From<Observation> + Send + 'static>(self, observations: Sender<M>) -> Result<(), Error> {
         let (mut report, outcome) = oneshot::channel();
         let work = move || {
-            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build();
             let result = runtime
                 .map_err(Error::Thread)
                 .and_then(|runtime| runtime.block_on(self.follow(Outbox::new(observations), report.closed())));
@@ -79,9 +79,14 @@ impl Source {
         (&mut worker.outcome).await.map_err(|_| Error::Thread(io::Error::other("it panicked")))?
     }
 
-    async fn follow(self, mut outbox: Outbox, stop: impl Future<Output = ()>) -> Result<(), Error> {
+    async fn follow<M: From<Observation>>(
+        self,
+        mut outbox: Outbox<M>,
+        stop: impl Future<Output = ()>,
+    ) -> Result<(), Error> {
         let Self { mut tracker, records } = self;
         let mut records = records.map(register).transpose()?;
+        let mut alarm = Alarm::new().map_err(Error::Wait)?;
         let (mut ticked, mut is_caught_up, sender) = (Instant::now(), false, outbox.sender.clone());
         let stop = async {
             tokio::select! {
@@ -97,12 +102,13 @@ impl Source {
             let is_early = !outbox.is_empty() && now < outbox.next_turn;
             let has_room = !outbox.is_full();
             let has_work = has_room && (!is_caught_up || tracker.has_vanished());
+            let deadline = if is_early { outbox.next_turn } else { next_tick };
             tokio::select! {
                 biased;
                 () = &mut stop => return Ok(()),
                 () = tokio::task::yield_now(), if has_work => {}
                 ready = readable(records.as_ref()), if has_room => ready?,
-                () = sleep_until(if is_early { outbox.next_turn } else { next_tick }), if has_room || is_early => {}
+                rung = alarm.sleep_until(deadline), if has_room || is_early => rung.map_err(Error::Wait)?,
                 _ = sender.reserve(), if !outbox.is_empty() && !is_early => {}
             }
             if !has_room {

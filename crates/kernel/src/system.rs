@@ -4,7 +4,8 @@
 
 use std::fs::File;
 use std::io;
-use std::os::fd::FromRawFd;
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::time::Duration;
 
 use podvitals_model::Span;
 
@@ -34,6 +35,27 @@ pub(crate) fn memory_file() -> io::Result<File> {
         -1 => Err(io::Error::last_os_error()),
         // SAFETY: the descriptor is new, so nothing else owns it.
         descriptor => Ok(unsafe { File::from_raw_fd(descriptor) }),
+    }
+}
+
+/// A timer on the clock of `Instant`, which becomes readable when it expires.
+pub(crate) fn timer() -> io::Result<OwnedFd> {
+    // SAFETY: it has no preconditions.
+    match unsafe { libc::timerfd_create(libc::CLOCK_MONOTONIC, libc::TFD_NONBLOCK | libc::TFD_CLOEXEC) } {
+        -1 => Err(io::Error::last_os_error()),
+        // SAFETY: the descriptor is new, so nothing else owns it.
+        descriptor => Ok(unsafe { OwnedFd::from_raw_fd(descriptor) }),
+    }
+}
+
+/// Has the timer expire once, after a delay that is not zero.
+pub(crate) fn set_timer(timer: &OwnedFd, delay: Duration) -> io::Result<()> {
+    let it_value = libc::timespec { tv_sec: delay.as_secs().cast_signed(), tv_nsec: delay.subsec_nanos().into() };
+    let setting = libc::itimerspec { it_interval: libc::timespec { tv_sec: 0, tv_nsec: 0 }, it_value };
+    // SAFETY: the one pointer is to a live `itimerspec`, and the other may be null.
+    match unsafe { libc::timerfd_settime(timer.as_raw_fd(), 0, &raw const setting, std::ptr::null_mut()) } {
+        -1 => Err(io::Error::last_os_error()),
+        _ => Ok(()),
     }
 }
 
