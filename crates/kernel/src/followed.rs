@@ -10,19 +10,25 @@ use crate::collectors::{Collectors, Inspector, Milestone, Tick};
 use crate::container::Container;
 use crate::context::Context;
 
-const TOTALS_INTERVAL: u64 = 10 * SECOND;
+pub(crate) const TOTALS_INTERVAL: u64 = 10 * SECOND;
+/// For a pod's sandbox while it does not run. No rule reads its sums, and half of a node's containers are sandboxes.
+const SANDBOX_INTERVAL: u64 = 60 * SECOND;
 /// A young container is sampled at doubling ages from this on, so that a short run has a peak too.
 const FIRST_SAMPLE: u64 = 250 * MILLISECOND;
 
 pub(crate) struct Followed {
     pub(crate) container: Container,
     pub(crate) is_named: bool,
+    /// Whether any container of its pod has been named since it came. Only a sandbox stays without a name then.
+    pub(crate) is_pod_named: bool,
     collectors: Collectors,
     inspector: Inspector,
     counters: Counters,
     next_sample: u64,
     /// The time of the latest totals, or of its creation or adoption.
     totalled: u64,
+    /// The CPU time that it had used by the last two totals, the later last.
+    used: [u64; 2],
 }
 
 impl Followed {
@@ -34,16 +40,23 @@ impl Followed {
         Self {
             container,
             is_named: false,
+            is_pod_named: false,
             collectors,
             inspector,
             counters: Counters::ZERO,
             next_sample,
             totalled: since,
+            used: [0; 2],
         }
     }
 
     pub(crate) fn watches(&mut self, cgroup: u64) -> bool {
         self.collectors.each().any(|collector| collector.watches(cgroup))
+    }
+
+    /// Whether it has just been created or started, so that kubelet may be about to name it.
+    pub(crate) fn awaits_name(&self, now: u64) -> bool {
+        !self.is_named && now < self.container.watched_until
     }
 
     /// Whether it wants the next tick soon.
@@ -76,8 +89,10 @@ impl Followed {
 
     pub(crate) fn tick(&mut self, now: u64, is_caught_up: bool, context: &mut Context) {
         let is_running = !self.container.has_ended;
+        let is_sandbox = self.is_pod_named && !self.is_named && !self.awaits_name(now);
+        let interval = if is_sandbox && self.used[0] == self.used[1] { SANDBOX_INTERVAL } else { TOTALS_INTERVAL };
         // At round times, so that all containers share one wake-up of the agent's loop and one write.
-        let are_totals_due = is_running && now / TOTALS_INTERVAL > self.totalled / TOTALS_INTERVAL;
+        let are_totals_due = is_running && now / interval > self.totalled / interval;
         let has_sampled = are_totals_due || is_running && now >= self.next_sample;
         if has_sampled {
             self.sample(now, context);
@@ -132,6 +147,7 @@ impl Followed {
         self.inspector.note(time, &totals, &self.container);
         // A record can be older than the last tick, and its totals must still replace that tick's.
         self.totalled = time.max(self.totalled + 1);
+        self.used = [self.used[1], self.container.cpu.used];
         self.container.emit(self.totalled, Fact::Totals(totals.into()), context);
     }
 

@@ -15,7 +15,7 @@ use crate::collectors::{Recipient, recipient};
 use crate::container::Container;
 use crate::context::Context;
 use crate::coverage::Coverage;
-use crate::followed::Followed;
+use crate::followed::{Followed, TOTALS_INTERVAL};
 use crate::names::Links;
 use crate::record::{self, read};
 use crate::tracer::Tracer;
@@ -123,8 +123,7 @@ impl Tracker {
             self.tell_every_pod(gap, self.context.clock.wall(now));
         }
         self.nameless.retain(|(released, _)| now < released + NAMING_TIME);
-        let links = self.links.poll();
-        self.name(links);
+        self.look_for_names(now);
         self.containers.values_mut().for_each(|followed| followed.tick(now, is_caught_up, &mut self.context));
         self.arming.tick(now, &mut self.containers, &mut self.context);
         self.ticked = now;
@@ -195,6 +194,15 @@ impl Tracker {
         (self.vanished, self.scanned) = (gone, now);
     }
 
+    /// A link comes just after its container's start, so at other times it is seldom looked for.
+    fn look_for_names(&mut self, now: u64) {
+        let is_awaited = !self.nameless.is_empty() || self.containers.values().any(|it| it.awaits_name(now));
+        if is_awaited || self.links.is_listing() || now / TOTALS_INTERVAL > self.ticked / TOTALS_INTERVAL {
+            let links = self.links.poll();
+            self.name(links);
+        }
+    }
+
     fn name(&mut self, links: Vec<(ContainerId, Name)>) {
         for (id, name) in links {
             let mut containers = self.containers.values_mut();
@@ -203,6 +211,8 @@ impl Tracker {
             {
                 followed.is_named = true;
                 followed.container.emit(followed.container.since, Fact::Named(name), &mut self.context);
+                let pod = followed.container.owner.pod.clone();
+                self.containers.values_mut().for_each(|it| it.is_pod_named |= it.container.owner.pod == pod);
             } else if let Some(index) = self.nameless.iter().position(|(_, owner)| owner.container == id)
                 && let Some((released, owner)) = self.nameless.remove(index)
             {
@@ -282,6 +292,32 @@ mod tests {
         let expected =
             [(Collector::Exit, false), (Collector::Exec, true), (Collector::Signal, true), (Collector::Oom, true)];
         assert_eq!(gaps.collect::<Vec<_>>(), expected);
+    }
+
+    #[test]
+    fn only_a_sandbox_that_does_not_run_is_summed_seldom() {
+        let (mount, app) = mount_with_a_container();
+        let sandbox = app.with_file_name("d".repeat(64));
+        fs::create_dir(&sandbox).unwrap();
+        let mut tracker = Tracker::new(Tree::open(mount.path()).unwrap(), Context::pretending(mount.path(), &[]));
+        let ids = [&app, &sandbox].map(|path| ContainerId::parse(path.file_name().unwrap().to_str().unwrap()).unwrap());
+        let mut now = tracker.ticked.next_multiple_of(60 * SECOND) + 60 * SECOND;
+        let mut totals_in_a_minute = |tracker: &mut Tracker, sandbox_runs: bool| {
+            tracker.context.observations.clear();
+            for _ in 0..6 {
+                now += TOTALS_INTERVAL;
+                if sandbox_runs {
+                    fs::write(sandbox.join("cpu.stat"), format!("usage_usec {}\n", now / SECOND)).unwrap();
+                }
+                tracker.containers.values_mut().for_each(|followed| followed.tick(now, true, &mut tracker.context));
+            }
+            let totals = tracker.context.observations.iter().filter(|it| matches!(it.fact, Fact::Totals(_)));
+            ids.map(|id| totals.clone().filter(|it| it.container == Some(id)).count())
+        };
+        assert_eq!(totals_in_a_minute(&mut tracker, false), [6, 6], "without links, either may be the sandbox");
+        tracker.name(vec![(ids[0], Name::new("app"))]);
+        let counts = [false, true, true].map(|sandbox_runs| totals_in_a_minute(&mut tracker, sandbox_runs));
+        assert_eq!(counts, [[6, 1], [6, 1], [6, 6]]);
     }
 
     #[test]

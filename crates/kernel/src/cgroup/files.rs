@@ -8,7 +8,9 @@ use std::sync::Arc;
 use podvitals_model::observation::Memory;
 
 /// More than any file of counters, and a list of some 30,000 threads.
-const MAX_FILE_BYTES: u64 = 256 << 10;
+const MAX_FILE_BYTES: usize = 256 << 10;
+/// The kernel gives a cgroup's file about a page at a time, so a read of under half of one was the last.
+const PAGE: usize = 4096;
 
 /// Which interface the node's controllers are on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
@@ -92,7 +94,7 @@ impl Cgroup {
 
     pub(crate) fn cpu(&self) -> Option<Cpu> {
         let stat = self.read("cpu", "cpu.stat")?;
-        let count = |key| value(&stat, key).unwrap_or(0);
+        let count = counters(&stat);
         let (used, throttled) = match self.version {
             Version::V1 => (self.number("cpuacct", "cpuacct.usage").unwrap_or(0), count("throttled_time")),
             Version::V2 => (count("usage_usec").saturating_mul(1000), count("throttled_usec").saturating_mul(1000)),
@@ -102,7 +104,7 @@ impl Cgroup {
 
     pub(crate) fn memory(&self) -> Option<MemoryStat> {
         let stat = self.read("memory", "memory.stat")?;
-        let bytes = |key| value(&stat, key).unwrap_or(0);
+        let bytes = &counters(&stat);
         let [anon, cache, shmem, locked] = match self.version {
             Version::V1 => ["total_rss", "total_cache", "total_shmem", "total_unevictable"].map(bytes),
             Version::V2 => ["anon", "file", "shmem", "unevictable"].map(bytes),
@@ -131,11 +133,24 @@ impl Cgroup {
     }
 
     pub(crate) fn read(&self, controller: &str, name: &str) -> Option<String> {
-        let mut text = String::with_capacity(4096);
-        let file = File::open(self.directory(controller).join(name)).ok()?;
-        let size = file.take(MAX_FILE_BYTES).read_to_string(&mut text).ok()?;
-        ((size as u64) < MAX_FILE_BYTES).then_some(text)
+        let mut file = File::open(self.directory(controller).join(name)).ok()?;
+        let (mut bytes, mut page) = (Vec::new(), [0; PAGE]);
+        while bytes.len() < MAX_FILE_BYTES {
+            let length = file.read(&mut page).ok()?;
+            bytes.extend_from_slice(&page[..length]);
+            if length < PAGE / 2 {
+                return String::from_utf8(bytes).ok();
+            }
+        }
+        None
     }
+}
+
+/// Looks up many numbers with one pass over the text. One that is missing is 0.
+fn counters(text: &str) -> impl Fn(&str) -> u64 {
+    let mut words = text.split_ascii_whitespace();
+    let pairs: Vec<_> = std::iter::from_fn(|| words.next().zip(words.next())).collect();
+    move |key| pairs.iter().find(|(name, _)| *name == key).and_then(|(_, number)| number.parse().ok()).unwrap_or(0)
 }
 
 /// The number on the line that starts with the word `key`.

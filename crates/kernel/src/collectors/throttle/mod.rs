@@ -16,8 +16,8 @@ use crate::clock::{SECOND, span};
 use crate::container::Container;
 use crate::context::Context;
 
-/// While neither a container nor its pod has shown a quota, the pod's files are read only this often.
-const UNLIMITED_INTERVAL: u64 = 9 * SECOND;
+/// While neither a container nor its pod has shown a quota, the pod's files are read at doubling ages, within these.
+const UNLIMITED_INTERVALS: [u64; 2] = [9 * SECOND, 59 * SECOND];
 
 pub(super) struct Throttling {
     account: Account,
@@ -62,7 +62,9 @@ impl Throttling {
         let mut rise = Rise { own: container.cpu.since(self.own), ..Rise::default() };
         self.own = container.cpu;
         // A pod can be given a quota later, which matters only to a container that runs. The hook would tell.
-        let would_hear = self.watched[1].is_some() && self.own.periods == 0 && now < self.pod_read + UNLIMITED_INTERVAL;
+        let [soonest, slowest] = UNLIMITED_INTERVALS;
+        let next_read = self.pod_read + self.pod_read.saturating_sub(container.since).clamp(soonest, slowest);
+        let would_hear = self.watched[1].is_some() && self.own.periods == 0 && now < next_read;
         if (self.is_throttled || self.pod.periods > 0 || rise.own.used > 0 && !would_hear)
             && let Some(pod) = container.pod().and_then(|pod| pod.cpu())
         {

@@ -10,6 +10,10 @@ impl Cgroup {
     /// Version 1 cannot tell: its list of threads leaves out those of other PID namespaces.
     pub(super) fn zombies(&self) -> Option<u64> {
         let tasks = self.tasks().filter(|_| self.version() == Version::V2)?;
+        // A zombie's parent is a task too.
+        if tasks <= 1 {
+            return Some(0);
+        }
         let (mut threads, mut pending) = (0, vec![self.clone()]);
         for _ in 0..MAX_NESTED_CGROUPS {
             let Some(cgroup) = pending.pop().filter(|_| threads < tasks) else {
