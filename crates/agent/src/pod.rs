@@ -19,8 +19,10 @@ const PROMPTLY: Span = Span::millis(200);
 const SETTLING: Span = Span::secs(1);
 /// While the pod is not ready, since a wait becomes a finding by time alone.
 const WAITING: Span = Span::secs(5);
-/// When only its sums have grown.
-const GROWN: Span = Span::secs(15);
+/// When only its sums have grown. They come every 10 s, and the first of each [`ROUND`] are derived at once, which
+/// saves a wake-up.
+const GROWN: Span = Span::secs(12);
+const ROUND: Span = Span::secs(20);
 const IDLE: Span = Span::secs(60);
 /// The stored sums of a running container are never older than this.
 const SLOWEST_SAVE: Span = Span::secs(600);
@@ -39,6 +41,10 @@ pub(super) struct LivePod {
     pub(super) is_history: bool,
     /// The store has had it in its index.
     pub(super) was_indexed: bool,
+    /// At the last derivation it was ready, and nothing waited to settle.
+    pub(super) is_at_rest: bool,
+    /// When the round of the last derivation ends.
+    round_ends: Time,
     has_started: bool,
     /// A hash of its findings and endings at the last derivation.
     verdicts: u64,
@@ -67,6 +73,8 @@ impl LivePod {
             needs_indexing: true,
             is_history: false,
             was_indexed: false,
+            is_at_rest: false,
+            round_ends: now,
             has_started: false,
             verdicts: 0,
             is_stopping: false,
@@ -102,7 +110,7 @@ impl LivePod {
             return;
         }
         if let (Fact::Totals(totals), Some(container)) = (&observation.fact, observation.container) {
-            self.due = self.due.min(next_multiple(now, GROWN));
+            self.due = self.due.min(if now >= self.round_ends { now } else { now + GROWN });
             let sums = self.sums.entry(container).or_insert_with(|| Sums { saved: totals.since, ..Sums::default() });
             let samples = sums.sampler.observe(&observation, self.history.spec());
             let has_changed = !samples.is_empty();
@@ -150,6 +158,7 @@ impl LivePod {
             IDLE
         };
         self.due = next_multiple(timeline.as_of, period);
+        (self.is_at_rest, self.round_ends) = (period == IDLE, next_multiple(timeline.as_of, ROUND));
     }
 
     pub(super) fn save_sums(&mut self, writes: &mut Vec<Observation>) {

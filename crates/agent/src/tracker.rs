@@ -19,6 +19,8 @@ use podvitals_telemetry::metrics::{INTERNAL_ERROR, Metric};
 
 /// After a crash, the gap starts up to this long before it.
 const HEARTBEAT: Span = Span::secs(5);
+/// The same while nothing is stored and every pod is at rest, so that the gap's start covers no event.
+const RESTING_HEARTBEAT: Span = Span::secs(30);
 const MAINTENANCE: Span = Span::secs(60);
 /// How long a pod is remembered after its API object has gone, if nothing more is heard of it.
 const KEEP_REMOVED: Span = Span::secs(900);
@@ -58,7 +60,10 @@ pub(super) struct Tracker {
     outage: Option<Gap>,
     has_listed: bool,
     started: Time,
+    advanced: Time,
     heartbeat: Time,
+    /// Whether anything has been stored since the heartbeat.
+    has_written: bool,
     maintained: Time,
 }
 
@@ -95,7 +100,9 @@ impl Tracker {
             outage: None,
             has_listed: false,
             started: now,
+            advanced: now,
             heartbeat: Time::default(),
+            has_written: false,
             maintained: Time::default(),
         };
         for uid in logged(tracker.store.unfinished()).unwrap_or_default() {
@@ -158,14 +165,14 @@ impl Tracker {
     pub(super) fn advance(&mut self, now: Time) -> Time {
         self.write();
         // After the clock is stepped back, every due time is too far off.
-        let was_stepped = now < self.heartbeat;
+        let was_stepped = now < std::mem::replace(&mut self.advanced, now);
         let due = self.pods.iter().filter(|(_, pod)| was_stepped || pod.due <= now);
         let due: Vec<_> = due.map(|(uid, _)| uid.clone()).collect();
         let has_counted =
             due.iter().filter(|uid| self.contained(uid, now, |tracker| tracker.derive(uid, now))).count() > 0;
         self.write();
         // The next process takes everything that had settled by the heartbeat as counted.
-        if has_counted || (now - self.heartbeat).abs() >= HEARTBEAT || was_stepped {
+        if has_counted || now >= self.next_heartbeat() || was_stepped {
             self.beat(now);
         }
         let has_room = self.pods.len() < MAX_PODS && self.is_watching();
@@ -176,7 +183,7 @@ impl Tracker {
         if (now - self.maintained).abs() >= MAINTENANCE {
             self.maintain(now);
         }
-        self.pods.values().map(|pod| pod.due).fold(self.heartbeat + HEARTBEAT, Time::min)
+        self.pods.values().map(|pod| pod.due).fold(self.next_heartbeat(), Time::min)
     }
 
     /// Leaves nothing in memory alone.
@@ -391,11 +398,17 @@ impl Tracker {
     }
 
     fn write(&mut self) {
+        self.has_written |= !self.writes.is_empty();
         self.must_save_all |= logged(self.store.append(&std::mem::take(&mut self.writes))).is_none();
     }
 
+    fn next_heartbeat(&self) -> Time {
+        let is_at_rest = !self.has_written && self.pods.values().all(|pod| pod.is_at_rest);
+        self.heartbeat + if is_at_rest { RESTING_HEARTBEAT } else { HEARTBEAT }
+    }
+
     fn beat(&mut self, now: Time) {
-        self.heartbeat = now;
+        (self.heartbeat, self.has_written) = (now, false);
         logged(self.store.heartbeat(now));
         let health = self.reporter.metrics.maintain(&self.store);
         let condition = (health.durable, health.faults);

@@ -87,6 +87,22 @@ fn a_restart_shows_as_a_gap_and_notices_the_pods_that_went_meanwhile() {
 }
 
 #[test]
+fn the_heartbeat_slows_only_while_every_pod_is_at_rest() {
+    let oldest_in_a_minute = |agent: &mut TestAgent| {
+        let age = |_| {
+            agent.wait(1);
+            agent.now - agent.store.last_heartbeat().unwrap().unwrap()
+        };
+        (0..60).map(age).max().unwrap()
+    };
+    let mut agent = TestAgent::new(&[]);
+    agent.play(PodScript::new(1, EPOCH).start().serve(60));
+    assert!((Span::secs(25)..=Span::secs(30)).contains(&oldest_in_a_minute(&mut agent)));
+    agent.play(PodScript::new(2, agent.now));
+    assert!(oldest_in_a_minute(&mut agent) <= Span::secs(5));
+}
+
+#[test]
 fn what_ended_in_a_long_absence_is_counted_once() {
     let mut first = TestAgent::new(&[]);
     let earlier = first.play(PodScript::new(1, EPOCH).start().run_out_of_memory());
