@@ -2,7 +2,7 @@
 
 use std::process::Stdio;
 use std::thread::{self, sleep};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use podvitals_lab::cluster::Lab;
@@ -18,11 +18,10 @@ const PODS: usize = 20;
 /// With many more, an emulated node's runtime times out and loses sandboxes.
 const STARTING_AT_ONCE: usize = 5;
 const DEATHS: usize = 10;
-const IDLE: Duration = Duration::from_secs(60);
-/// A young container is sampled and saved more often, and has its calls watched.
+const MINUTE: Duration = Duration::from_secs(60);
+/// A young container is sampled and saved more often, and has its calls watched and its threads looked at.
 const YOUNG: Duration = Duration::from_secs(200);
-/// The lab's, the chart's, and one that leaves only what the agent does unasked.
-const SCRAPE_INTERVALS: [&str; 3] = [SCRAPE_INTERVAL, "30s", "1y"];
+const CHARTS_SCRAPE_INTERVAL: &str = "30s";
 
 /// Prints the figures. It leaves no pod behind, and Prometheus at the lab's interval.
 pub fn run(lab: &Lab) -> Result<()> {
@@ -41,8 +40,14 @@ pub fn run(lab: &Lab) -> Result<()> {
         }
     }
     pods.iter().try_for_each(TestPod::wait_until_ready)?;
-    sleep(YOUNG);
-    idle_beside_kubelet(lab)?;
+    let (agent, ready) = (Agent::find(lab)?.pid, Instant::now());
+    lab.scraped_every(CHARTS_SCRAPE_INTERVAL, || {
+        idle_beside_kubelet(lab, &agent, "young", CHARTS_SCRAPE_INTERVAL, MINUTE)?;
+        sleep(YOUNG.saturating_sub(ready.elapsed()));
+        idle_beside_kubelet(lab, &agent, "settled", CHARTS_SCRAPE_INTERVAL, 2 * MINUTE)
+    })?;
+    idle_beside_kubelet(lab, &agent, "settled", SCRAPE_INTERVAL, MINUTE)?;
+    print_memory(lab, &agent)?;
 
     let mut delays = (0..DEATHS).map(|n| exit_to_verdict(lab, &pods[n], n)).collect::<Result<Vec<_>>>()?;
     delays.sort_by(f64::total_cmp);
@@ -56,24 +61,33 @@ fn server(n: usize) -> String {
     format!("/bin/httpd -f -r bench{n}")
 }
 
-fn idle_beside_kubelet(lab: &Lab) -> Result<()> {
-    let agent = Agent::find(lab)?.pid;
-    let number = |script: String| lab.node(&script)?.trim().parse::<f64>().context(script);
-    let seconds = |pid| number(format!("awk '{{ sum += $1 }} END {{ print sum / 1e9 }}' /proc/{pid}/task/*/schedstat"));
-    let both = || Ok::<_, anyhow::Error>([seconds(agent.as_str())?, seconds("$(pidof kubelet)")?]);
-    for interval in SCRAPE_INTERVALS {
-        let share = lab.scraped_every(interval, || {
-            let before = both()?;
-            sleep(IDLE);
-            let after = both()?;
-            Ok(100.0 * (after[0] - before[0]) / (after[1] - before[1]))
-        })?;
-        println!("{PODS} probed pods, scraped every {interval}: idle CPU {share:.1}% of kubelet's");
-    }
+fn number(lab: &Lab, script: String) -> Result<f64> {
+    lab.node(&script)?.trim().parse().context(script)
+}
 
-    for (name, pid) in [("agent", agent.as_str()), ("hub", "$(pgrep -nf '^/podvitals hub')")] {
-        let status = |field| number(format!("awk '/{field}/ {{ print $2 / 1024 }}' /proc/{pid}/status"));
-        let charged = number(format!("cat /sys/fs/cgroup$(cut -d: -f3 /proc/{pid}/cgroup)/memory.peak"))?;
+fn idle_beside_kubelet(lab: &Lab, agent: &str, age: &str, scrape_interval: &str, length: Duration) -> Result<()> {
+    let millis =
+        |pid| number(lab, format!("awk '{{ sum += $1 }} END {{ print sum / 1e6 }}' /proc/{pid}/task/*/schedstat"));
+    let both = || Ok::<_, anyhow::Error>([millis(agent)?, millis("$(pidof kubelet)")?]);
+    // A probe that times out on a busy host has its pod watched again, and then the node has not settled.
+    let is_watching = || number(lab, format!("cat /proc/{agent}/fdinfo/* 2>/dev/null | grep -c sys_exit || true"));
+    let (watched_before, before) = (is_watching()?, both()?);
+    sleep(length);
+    let after = both()?;
+    let recorder = if watched_before + is_watching()? > 0.0 { "watching" } else { "at rest" };
+    let [own, kubelet] = [0, 1].map(|index| (after[index] - before[index]) / length.as_secs_f64());
+    println!(
+        "{PODS} {age} probed pods, scraped every {scrape_interval}, the flight recorder {recorder}: \
+         idle CPU {:.1}% of kubelet's ({own:.1} and {kubelet:.0} millicores)",
+        100.0 * own / kubelet
+    );
+    Ok(())
+}
+
+fn print_memory(lab: &Lab, agent: &str) -> Result<()> {
+    for (name, pid) in [("agent", agent), ("hub", "$(pgrep -nf '^/podvitals hub')")] {
+        let status = |field| number(lab, format!("awk '/{field}/ {{ print $2 / 1024 }}' /proc/{pid}/status"));
+        let charged = number(lab, format!("cat /sys/fs/cgroup$(cut -d: -f3 /proc/{pid}/cgroup)/memory.peak"))?;
         let (anonymous, peak, charged) = (status("RssAnon")?, status("VmHWM")?, charged / f64::from(1 << 20));
         println!("{name}: RssAnon {anonymous:.1} MiB, peak RSS {peak:.1} MiB, its cgroup's peak {charged:.1} MiB");
     }
