@@ -28,6 +28,8 @@ fn main() -> ExitCode {
         [SELF, "test"] => return cases::run(),
         [SELF, "probe"] => bench::run(),
         [SELF, "recorder"] => bench::recorder::run(),
+        [SELF, "life"] => bench::life::run(),
+        [SELF, "api-server"] => bench::life::serve_api(),
         [SELF, "observe", ref store @ ..] => bench::observe(store.first().copied()),
         [SELF, ..] if process::id() == 1 => {
             node::prepare();

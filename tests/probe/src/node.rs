@@ -42,6 +42,12 @@ pub(crate) fn counter(path: impl AsRef<std::path::Path>, key: &str) -> u64 {
     text.split_whitespace().skip_while(|word| *word != key).nth(1).unwrap().parse().unwrap()
 }
 
+/// The nanoseconds for which the first CPU has run any task.
+pub(crate) fn cpu_time() -> u64 {
+    let text = fs::read_to_string("/proc/schedstat").unwrap();
+    text.split_whitespace().skip_while(|word| *word != "cpu0").nth(7).unwrap().parse().unwrap()
+}
+
 /// The sum of a counter over a process's eBPF maps or programs, which the key `id` tells apart.
 pub(crate) fn bpf_total(pid: u32, id: &str, key: &str) -> u64 {
     let descriptors = fs::read_dir(format!("/proc/{pid}/fdinfo")).unwrap().flatten().map(|entry| entry.path());

@@ -35,6 +35,16 @@ impl Cgroup {
         Path::new(CGROUPS).join(if is_v1() { controller } else { "" }).join(&self.0).join(name)
     }
 
+    /// As a runtime's configuration names it.
+    pub(crate) fn path(&self) -> PathBuf {
+        Path::new("/").join(&self.0)
+    }
+
+    /// The nanoseconds that it has run for. It takes version 2.
+    pub(crate) fn cpu_time(&self) -> u64 {
+        node::counter(self.file("cpu", "cpu.stat"), "usage_usec") * 1000
+    }
+
     pub(crate) fn limit_memory(&self, mib: u64) {
         let name = if is_v1() { "memory.limit_in_bytes" } else { "memory.max" };
         fs::write(self.file("memory", name), (mib << 20).to_string()).unwrap();
@@ -122,8 +132,10 @@ impl Container {
     }
 
     /// Makes the link that kubelet makes.
-    pub(crate) fn link(&self, name: &str) {
-        symlink("/nowhere", format!("{LOGS}/web-0_shop_{name}-{:0<64}.log", self.id.to_string())).unwrap();
+    pub(crate) fn link(&self, name: &str) -> PathBuf {
+        let link = format!("{LOGS}/web-0_shop_{name}-{:0<64}.log", self.id.to_string());
+        symlink("/nowhere", &link).unwrap();
+        link.into()
     }
 
     /// Puts a process in: the first is its init, and the others are exec sessions.
@@ -186,8 +198,12 @@ impl Process {
 
     /// Gives it a line to read.
     pub(crate) fn proceed(mut self) -> Self {
-        self.0.stdin.as_mut().unwrap().write_all(b"\n").unwrap();
+        self.tell("");
         self
+    }
+
+    pub(crate) fn tell(&mut self, line: &str) {
+        self.0.stdin.as_mut().unwrap().write_all(format!("{line}\n").as_bytes()).unwrap();
     }
 
     pub(crate) fn kill(self, signal: i32) -> Self {

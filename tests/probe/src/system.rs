@@ -5,8 +5,8 @@
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::AsRawFd;
-use std::os::unix::process::CommandExt;
-use std::process::Command;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, ExitStatus};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
 use std::{ptr, thread};
@@ -69,6 +69,13 @@ impl Drop for Paused {
 
 pub(crate) fn adopt_orphans() {
     call!(prctl(libc::PR_SET_CHILD_SUBREAPER, 1));
+}
+
+/// Waits for an orphan that this process has adopted.
+pub(crate) fn reap(pid: u32) -> ExitStatus {
+    let mut status = 0;
+    call!(waitpid(pid as i32, &raw mut status, 0));
+    ExitStatus::from_raw(status)
 }
 
 /// The calling thread's next child starts a PID namespace.

@@ -22,6 +22,8 @@ enum Part {
     Probe,
     /// What the flight recorder adds to healthy and failing calls, in the same guest
     Recorder,
+    /// All that the agent spends on a pod's life beside libbpf-tools, in the same guest
+    Life,
     /// The analysis and the agent's loop, natively
     Userspace,
     /// The hub with 5,000 simulated agents, natively
@@ -41,6 +43,9 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     }
     if wants(Part::Recorder) {
         probe::run("recorder")?;
+    }
+    if wants(Part::Life) {
+        probe::run_with_server("life")?;
     }
     if wants(Part::Userspace) {
         userspace::run()?;

@@ -7,11 +7,11 @@ use anyhow::Result;
 use podvitals_lab::debian::{self, LIBRARIES, LOADER};
 use podvitals_lab::guest::{Architecture, Initramfs};
 use podvitals_lab::shell::{Run, command};
-use podvitals_lab::{progress, qemu};
+use podvitals_lab::{image, progress, qemu};
 
-use crate::probe;
+use crate::{build, probe};
 
-const PEERS: [&str; 10] = [
+const PEERS: [&str; 11] = [
     "usr/sbin/execsnoop-libbpf",
     "usr/sbin/exitsnoop-libbpf",
     "usr/sbin/sigsnoop-libbpf",
@@ -22,13 +22,28 @@ const PEERS: [&str; 10] = [
     "usr/sbin/capable-libbpf",
     "usr/bin/bpftrace",
     "usr/sbin/nginx",
+    "usr/sbin/runc",
 ];
 /// Each instruction takes a nanosecond of the guest's time, whatever it costs to emulate and whatever else the host does.
 const COUNTED_CLOCK: [&str; 2] = ["-icount", "shift=0,sleep=off"];
 
 pub(super) fn run(part: &str) -> Result<()> {
     probe::object::build()?;
-    let initramfs = Initramfs::new(Architecture::Amd64, &probe::init::build(Architecture::Amd64)?, add_peers)?;
+    boot(part, add_peers)
+}
+
+/// The same, with the image's binary in the guest.
+pub(super) fn run_with_server(part: &str) -> Result<()> {
+    probe::object::build()?;
+    let server = build::binary()?.with_file_name(image::SERVER);
+    boot(part, |tree| {
+        fs::copy(server, tree.join("bin/podvitals"))?;
+        add_peers(tree)
+    })
+}
+
+fn boot(part: &str, add: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+    let initramfs = Initramfs::new(Architecture::Amd64, &probe::init::build(Architecture::Amd64)?, add)?;
     let mut hardware = vec!["-smp", "1", "-m", "2048"];
     if !qemu::has_kvm()? {
         println!("The guest is emulated, so its nanoseconds are instructions.");
@@ -41,7 +56,7 @@ pub(super) fn run(part: &str) -> Result<()> {
 
 /// Copies each program with the libraries that it loads.
 fn add_peers(tree: &Path) -> Result<()> {
-    let root = debian::unpack_with_dependencies("probe-peers", &["libbpf-tools", "bpftrace", "nginx"])?;
+    let root = debian::unpack_with_dependencies("probe-peers", &["libbpf-tools", "bpftrace", "nginx", "runc"])?;
     let (libraries, [loader, options @ ..]) = (root.join(LIBRARIES), debian::loader(&root));
     fs::create_dir_all(tree.join(LIBRARIES))?;
     fs::create_dir_all(tree.join("lib64"))?;

@@ -1,5 +1,6 @@
 //! The same loads under each observer in turn, with the kernel's own account of the time that their programs take.
 
+pub(crate) mod life;
 mod loads;
 mod observers;
 pub(crate) mod recorder;
@@ -34,6 +35,14 @@ fn prepare() {
     system::adopt_orphans();
     print!("Linux {}", node::shell("uname -rm"));
     node::shell("mount -t tracefs none /sys/kernel/tracing");
+}
+
+/// What nginx needs to serve a page on port 8080.
+fn prepare_nginx() {
+    std::fs::write("/tmp/nginx.conf", include_str!("nginx.conf")).unwrap();
+    node::shell(
+        "echo nobody:x:65534:65534::/: >/etc/passwd; echo nogroup:x:65534: >/etc/group; seq 200 >/tmp/index.html",
+    );
 }
 
 pub(crate) fn run() {

@@ -11,6 +11,7 @@ use podvitals_store::{Limits, Store};
 
 use crate::agent::config;
 use crate::node::{self, SELF};
+use crate::runtime::Cgroup;
 
 #[derive(Clone, Copy)]
 pub(super) enum Observer {
@@ -22,7 +23,15 @@ pub(super) enum Observer {
     PodvitalsWithStore,
     /// Those of libbpf-tools that see what the recorder does.
     FailureTools,
+    /// The released agent, with a store, a watch and a hub.
+    Agent,
+    /// Those of libbpf-tools that see processes, and those that see what the recorder does.
+    AllLibbpfTools,
 }
+
+const AGENT: &str = "env KUBECONFIG=/tmp/kubeconfig podvitals agent --node-name=node1 --probe=required \
+    --cgroup-root=/sys/fs/cgroup --container-logs=/var/log/containers --state-dir=/tmp/agent \
+    --hub-url=https://127.0.0.1:9443 --hub-ca=/tmp/tls.crt --hub-token-file=/tmp/token";
 
 /// An observer's processes, and whether it is podvitals.
 pub(super) struct Running(Vec<Child>, bool);
@@ -40,14 +49,27 @@ impl Observer {
     pub(super) fn name(self) -> &'static str {
         match self {
             Self::Nobody => "no agent",
-            Self::Podvitals | Self::PodvitalsWithStore => "podvitals",
+            Self::Podvitals | Self::PodvitalsWithStore | Self::Agent => "podvitals",
+            Self::AllLibbpfTools => "libbpf-tools, with those for failed calls",
             Self::LibbpfTools | Self::FailureTools => "libbpf-tools",
             Self::Bpftrace => "bpftrace",
         }
     }
 
     pub(super) fn start(self) -> Running {
+        let agent: Vec<_> = AGENT.split(' ').collect();
         let commands: &[&[&str]] = match self {
+            Self::Agent => &[&agent],
+            Self::AllLibbpfTools => &[
+                &["execsnoop-libbpf"],
+                &["exitsnoop-libbpf"],
+                &["sigsnoop-libbpf"],
+                &["oomkill-libbpf"],
+                &["opensnoop-libbpf", "--failed"],
+                &["tcpconnect-libbpf"],
+                &["bindsnoop-libbpf"],
+                &["capable-libbpf"],
+            ],
             Self::Nobody => &[],
             Self::Podvitals => &[&[SELF, "observe"]],
             Self::LibbpfTools => {
@@ -61,7 +83,7 @@ impl Observer {
         };
         let start = |words: &&[&str]| {
             // Without a zone, opensnoop looks for /etc/localtime at each event, and then reports that open.
-            let zone = matches!(self, Self::FailureTools).then_some(("TZ", "UTC0"));
+            let zone = matches!(self, Self::FailureTools | Self::AllLibbpfTools).then_some(("TZ", "UTC0"));
             let child = Command::new(words[0]).args(&words[1..]).envs(zone).stdout(Stdio::null()).spawn().unwrap();
             let waits_in = File::open(format!("/proc/{}/wchan", child.id())).unwrap();
             node::poll(|| first_bytes(&waits_in).contains("poll").then_some(())).expect("the observer starts");
@@ -74,6 +96,15 @@ impl Observer {
 impl Running {
     pub(super) fn is_nobody(&self) -> bool {
         self.0.is_empty()
+    }
+
+    pub(super) fn move_to(&self, cgroup: &Cgroup) {
+        self.0.iter().for_each(|child| fs::write(cgroup.file("", "cgroup.procs"), child.id().to_string()).unwrap());
+    }
+
+    /// One that died on the way would seem cheap.
+    pub(super) fn expect_alive(mut self) {
+        assert!(self.0.iter_mut().all(|child| child.try_wait().unwrap().is_none()), "an observer has died");
     }
 
     pub(super) fn is_armed(&self) -> bool {

@@ -1,6 +1,5 @@
 //! What the flight recorder adds to a load, from start to end, at rest and while it watches every call.
 
-use std::fs;
 use std::time::Instant;
 
 use super::observers::{Observer, Running};
@@ -20,10 +19,7 @@ const HEALTHY: [(&str, &str, bool); 3] = [
 pub(crate) fn run() {
     super::prepare();
     node::shell("echo 0 >/proc/sys/net/ipv4/tcp_max_tw_buckets");
-    fs::write("/tmp/nginx.conf", include_str!("nginx.conf")).unwrap();
-    node::shell(
-        "echo nobody:x:65534:65534::/: >/etc/passwd; echo nogroup:x:65534: >/etc/group; seq 200 >/tmp/index.html",
-    );
+    super::prepare_nginx();
     let server = Container::new();
     let nginx = server.start(Pids::Own, &["nginx", "-e", "/dev/null", "-c", "/tmp/nginx.conf"]);
 
