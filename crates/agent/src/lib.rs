@@ -27,7 +27,7 @@ use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
 use podvitals_cluster::now;
 use podvitals_cluster::watch_pods;
-use podvitals_kernel::{Alarm, Health, ProbeMode, Source};
+use podvitals_kernel::{Alarm, Clock, Health, ProbeMode, Source};
 use podvitals_model::Span;
 use podvitals_store::{Limits, Store};
 use tokio::signal::unix::{SignalKind, signal};
@@ -130,7 +130,7 @@ async fn serve(args: Args) -> Result<()> {
         capture_args: args.capture_args,
         probe: args.probe,
     })?;
-    let (health, ready) = (source.health(), Arc::new(AtomicBool::new(false)));
+    let (health, clock, ready) = (source.health(), source.clock(), Arc::new(AtomicBool::new(false)));
     if let Some(error) = health.probe_error() {
         tracing::warn!(
             "without the eBPF probe, signals, execs and exits are not recorded, and some failures go unexplained: \
@@ -158,9 +158,10 @@ async fn serve(args: Args) -> Result<()> {
         exporter.run().map(Ok).boxed_local(),
         listeners.map(Ok).boxed_local(),
         shipper.run().map(Ok).boxed_local(),
-        follow(&mut tracker, &mut inputs, &ready).boxed_local(),
+        follow(&mut tracker, &mut inputs, &clock, &ready).boxed_local(),
     ]);
     let outcome = jobs.into_future().await.0.unwrap_or(Ok(()));
+    clock.take_step_back().into_iter().for_each(|step| tracker.step_back(step));
     while let Ok(input) = inputs.try_recv() {
         tracker.receive(input, now());
     }
@@ -171,7 +172,12 @@ async fn serve(args: Args) -> Result<()> {
 }
 
 /// The loop.
-async fn follow(tracker: &mut Tracker, inputs: &mut mpsc::Receiver<Input>, ready: &AtomicBool) -> Result<()> {
+async fn follow(
+    tracker: &mut Tracker,
+    inputs: &mut mpsc::Receiver<Input>,
+    clock: &Clock,
+    ready: &AtomicBool,
+) -> Result<()> {
     let (mut batch, mut alarm, mut trimmed) = (Vec::new(), Alarm::new()?, Instant::now());
     loop {
         let due = tracker.advance(now());
@@ -191,6 +197,7 @@ async fn follow(tracker: &mut Tracker, inputs: &mut mpsc::Receiver<Input>, ready
             count = inputs.recv_many(&mut batch, QUEUE) => ensure!(count > 0, "the sources stopped unexpectedly"),
             rung = alarm.sleep_until(Instant::now() + pause) => rung?,
         }
+        clock.take_step_back().into_iter().for_each(|step| tracker.step_back(step));
         batch.drain(..).for_each(|input| tracker.receive(input, now()));
     }
 }

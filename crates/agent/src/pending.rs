@@ -2,7 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use podvitals_model::{Observation, PodHistory, PodUid, Span, Time};
+use podvitals_model::observation::Gap;
+use podvitals_model::{Fact, Observation, PodHistory, PodUid, Span, Time};
 
 /// How long a pod's spec may take while the watch works. A pod that never gets one belongs to another kubelet.
 const SPEC_TIMEOUT: Span = Span::secs(120);
@@ -44,6 +45,13 @@ impl PendingPods {
         pending.history.insert(observation);
         self.observations = self.observations - before + pending.history.observations().len();
         true
+    }
+
+    /// Gives each pod the gap.
+    pub(super) fn add_to_all(&mut self, gap: Gap, now: Time) {
+        for uid in self.pods.keys().cloned().collect::<Vec<_>>() {
+            self.add(Observation::of_pod(gap.start, uid, Fact::Gap(gap)), now);
+        }
     }
 
     pub(super) fn take(&mut self, pod: &PodUid) -> Option<PendingPod> {

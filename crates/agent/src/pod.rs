@@ -5,9 +5,9 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use podvitals_analysis::Analyze;
 use podvitals_analysis::Ledger;
-use podvitals_analysis::Sampler;
+use podvitals_analysis::{Sampler, shift};
 use podvitals_model::observation::{ContainerState, Gap, Totals};
-use podvitals_model::{ContainerId, Fact, Observation, PodHistory, Span, Stage, Time, Timeline};
+use podvitals_model::{ContainerId, Eras, Fact, Observation, PodHistory, Span, Stage, Time, Timeline};
 
 use podvitals_telemetry::otlp;
 
@@ -45,6 +45,8 @@ pub(super) struct LivePod {
     pub(super) is_at_rest: bool,
     /// When the round of the last derivation ends.
     round_ends: Time,
+    /// How far its stored times are ahead of the clock. Its methods take and give times on the clock as it stands.
+    ahead: Span,
     has_started: bool,
     /// A hash of its findings and endings at the last derivation.
     verdicts: u64,
@@ -65,6 +67,7 @@ impl LivePod {
     pub(super) fn new(history: PodHistory, horizon: Time, now: Time) -> Self {
         let (ledger, sums) = (Ledger::default(), BTreeMap::new());
         Self {
+            ahead: history.eras().ahead(),
             history,
             ledger,
             held: Held::default(),
@@ -97,7 +100,8 @@ impl LivePod {
     }
 
     /// Adds an observation, and to `writes` what the store should now be given.
-    pub(super) fn observe(&mut self, observation: Observation, now: Time, writes: &mut Vec<Observation>) {
+    pub(super) fn observe(&mut self, mut observation: Observation, now: Time, writes: &mut Vec<Observation>) {
+        shift(&mut observation, self.ahead);
         if observation.fact.policy().is_only_for_trouble {
             if self.held.add(observation) {
                 self.due = self.due.min(next_multiple(now, SETTLING));
@@ -129,6 +133,14 @@ impl LivePod {
         }
         (self.due, self.needs_indexing) = (self.due.min(next_multiple(now, PROMPTLY)), true);
         writes.push(observation);
+    }
+
+    /// Keeps its times going on across a step back of the clock.
+    pub(super) fn step_back(&mut self, mut step: Gap, writes: &mut Vec<Observation>) {
+        let Some(end) = step.end else { return };
+        step.back = usize::from(self.history.eras().last()) < Eras::MAX_STEPS;
+        self.observe(Observation::of_pod(end, self.history.uid().clone(), Fact::Gap(step)), step.start, writes);
+        (self.ahead, self.horizon) = (self.history.eras().ahead(), self.horizon - (end - step.start));
     }
 
     /// Stores what was held back until a finding wanted it, and says whether any of that was new.
@@ -194,8 +206,7 @@ impl LivePod {
     }
 
     pub(super) fn open_gaps(&self) -> impl Iterator<Item = Gap> {
-        let facts = self.history.observations().iter().map(|observation| &observation.fact);
-        facts.filter_map(|fact| if let Fact::Gap(gap) = fact { gap.end.is_none().then_some(*gap) } else { None })
+        self.history.gaps().filter(|gap| gap.end.is_none()).map(|gap| Gap { start: gap.start - self.ahead, ..*gap })
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use podvitals_analysis::Analyze;
+use podvitals_analysis::{Analyze, shift};
 use podvitals_cluster::{PodUpdate, Redelivery};
 use podvitals_model::observation::{Delivery, Gap, GapReason};
 use podvitals_model::{Fact, Observation, PodHistory, PodUid, Span, Time};
@@ -58,6 +58,9 @@ pub(super) struct Tracker {
     /// From the last heartbeat of the previous process to the start of this one.
     downtime: Option<Gap>,
     outage: Option<Gap>,
+    /// How far the clock has been stepped back since the kernel source began, and the latest such step.
+    behind: Span,
+    last_step: Option<Gap>,
     has_listed: bool,
     started: Time,
     advanced: Time,
@@ -98,6 +101,8 @@ impl Tracker {
             store_condition: (health.durable, health.faults),
             downtime: last_heartbeat.map(|at| Gap::new(at.min(now), Some(now), GapReason::AgentDown)),
             outage: None,
+            behind: Span::ZERO,
+            last_step: None,
             has_listed: false,
             started: now,
             advanced: now,
@@ -130,7 +135,8 @@ impl Tracker {
 
     pub(super) fn receive(&mut self, input: Input, now: Time) {
         match input {
-            Input::Kernel(observation) => {
+            Input::Kernel(mut observation) => {
+                shift(&mut observation, Span::ZERO - self.behind);
                 self.reporter.metrics.add(Metric::Observations, &["kernel"], 1);
                 self.observe_kernel(observation, now);
             }
@@ -138,9 +144,26 @@ impl Tracker {
         }
     }
 
+    /// Takes the readings that the clock has just gone back over, before any input that came since.
+    pub(super) fn step_back(&mut self, step: Gap) {
+        let by = step.end.map_or(Span::ZERO, |end| end - step.start);
+        self.pods.values_mut().for_each(|pod| pod.step_back(step, &mut self.writes));
+        self.pending.add_to_all(Gap { back: false, ..step }, step.start);
+        let gaps = self.downtime.iter_mut().chain(&mut self.outage);
+        let times = gaps.flat_map(|gap| gap.end.iter_mut().chain([&mut gap.start])).chain(self.missed.values_mut());
+        times.chain([&mut self.started, &mut self.recorder.started]).for_each(|time| *time = *time - by);
+        (self.behind, self.last_step) = (self.behind + by, Some(step));
+        self.write();
+        self.beat(self.heartbeat - by);
+    }
+
     fn receive_from_watch(&mut self, update: PodUpdate, now: Time) {
         match update {
-            PodUpdate::Observed(observations) => {
+            PodUpdate::Observed(mut observations) => {
+                // A step back can come between the stamp and this.
+                if self.last_step.is_some() {
+                    observations.iter_mut().for_each(|observation| observation.time = observation.time.min(now));
+                }
                 self.reporter.metrics.add(Metric::Observations, &["api"], observations.len());
                 self.observe_object(observations, now);
             }
@@ -148,7 +171,11 @@ impl Tracker {
                 self.has_listed = true;
                 self.remove_all_but(&listed, now);
             }
-            PodUpdate::Outage(gap) => {
+            PodUpdate::Outage(mut gap) => {
+                // The watch gives the start as the clock read it then.
+                if self.last_step.is_some() {
+                    gap.start = self.outage.map_or(gap.start.min(now), |open| open.start);
+                }
                 let is_affected = |pod: &LivePod| !pod.is_removed() && !pod.is_history;
                 self.outage = gap.end.is_none().then_some(gap);
                 for (uid, pod) in
@@ -230,7 +257,10 @@ impl Tracker {
         }
         let mut pod = LivePod::resume(history, counted_until, now);
         let left_open = pod.open_gaps().map(|gap| Gap { end: Some(counted_until.max(gap.start)), ..gap });
-        for gap in left_open.chain(self.downtime).collect::<Vec<_>>() {
+        // The clock was stepped back while no agent ran, and nothing says how far.
+        let step =
+            (counted_until - now >= Span::secs(1)).then(|| Gap::new(now, Some(counted_until), GapReason::ClockStepped));
+        for gap in left_open.chain(self.downtime).chain(step).collect::<Vec<_>>() {
             pod.observe(Observation::of_pod(gap.start, uid.clone(), Fact::Gap(gap)), now, &mut self.writes);
         }
         self.pods.insert(uid, pod);
@@ -306,7 +336,11 @@ impl Tracker {
             history.uid() == uid && history.spec().is_some_and(|spec| !self.is_excluded(&spec.namespace))
         };
         let Some(history) = stored.filter(is_ours) else { return Some(observation) };
-        let pod = self.pods.entry(uid.clone()).or_insert(LivePod::resume(history, now, now));
+        // A pod that was last heard of in the future had left memory before the step.
+        let step = self.last_step.filter(|_| history.last_heard() > Some(now + Span::secs(1)));
+        let counted_until = step.and_then(|step| step.end).unwrap_or(now);
+        let pod = self.pods.entry(uid.clone()).or_insert(LivePod::resume(history, counted_until, now));
+        step.into_iter().for_each(|step| pod.step_back(step, &mut self.writes));
         pod.observe(observation, now, &mut self.writes);
         None
     }
@@ -375,7 +409,7 @@ impl Tracker {
         let is_owed_an_end = is_cut_off && pod.open_gaps().next().is_some() && !pod.is_history;
         let is_counted = (pod.ledger.is_up_to_date() || pod.is_history) && !is_owed_an_end;
         let is_final = timeline.is_final() && is_counted;
-        let last_heard = pod.history.observations().last().map_or(now, |last| last.time);
+        let last_heard = pod.history.last_heard().unwrap_or(now);
         // Until the API has told of the end too, the watch may have died in silence, and then the pod is owed a gap.
         let is_confirmed = timeline.pod.removed.is_some() || timeline.pod.phase.is_final();
         let is_over = (is_final && is_confirmed) || (now - last_heard > KEEP_REMOVED && (is_final || pod.is_removed()));

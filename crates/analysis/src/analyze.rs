@@ -4,7 +4,7 @@ use podvitals_model::observation::Inquiry;
 use podvitals_model::{PodHistory, Time, Timeline};
 
 use crate::lifecycle::Pod;
-use crate::{compact, derive, reduce, render};
+use crate::{clock, compact, derive, reduce, render};
 
 /// What can be asked of one pod's history.
 pub trait Analyze {
@@ -26,6 +26,9 @@ pub trait Analyze {
 
     /// Of a pod that has ended with no finding, keeps only what rollouts, advice and reports need.
     fn reduce(&mut self, now: Time);
+
+    /// Notes the era of each new fact of the hub's, which can only be told while it is new. Says whether there was one.
+    fn note_eras(&mut self, now: Time) -> bool;
 }
 
 impl Analyze for PodHistory {
@@ -58,5 +61,9 @@ impl Analyze for PodHistory {
 
     fn reduce(&mut self, now: Time) {
         reduce::reduce(self, now);
+    }
+
+    fn note_eras(&mut self, now: Time) -> bool {
+        clock::note_eras(self, now)
     }
 }

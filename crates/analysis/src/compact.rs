@@ -56,7 +56,7 @@ fn plan(history: &PodHistory) -> Option<(Vec<bool>, Vec<Observation>)> {
     let mut keep = vec![true; observations.len()];
     thin(observations, &mut keep);
     let is_large = observations.len() > SMALL;
-    let latest = observations.last().filter(|_| is_large || keep.contains(&false))?.time;
+    let latest = (is_large || keep.contains(&false)).then(|| history.last_heard())??;
     Pod::read(history, latest, |pod| summarize(history, pod, latest, keep))
 }
 
@@ -67,7 +67,7 @@ fn summarize<'a>(
     latest: Time,
     mut keep: Vec<bool>,
 ) -> Option<(Vec<bool>, Vec<Observation>)> {
-    let observations = &*pod.facts.steps.moved(history);
+    let observations = &*pod.facts.steps.moved(history, latest);
     let summary = |time, fact| pod.facts.steps.to_store(Observation::of_pod(time, history.uid().clone(), fact));
 
     let (mut summaries, mut elisions) = (Vec::new(), Vec::new());

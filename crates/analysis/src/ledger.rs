@@ -98,7 +98,7 @@ struct Pass<'l, 'a> {
     ledger: &'l mut Ledger,
     settled: Vec<Settled<'a>>,
     timeline: &'a Timeline,
-    /// A step moves the timeline's times, so a key holds a time as the clock read it.
+    /// A step moves the timeline's times, so a key holds a time as it is stored.
     steps: Steps,
 }
 
@@ -138,7 +138,7 @@ impl<'a> Pass<'_, 'a> {
             let due = span.end.is_some_and(|end| self.is_due(end));
             // Only these repeat within a run. The edges of the others can move as facts arrive.
             let repeats = matches!(span.stage, Stage::Ready | Stage::NotReady | Stage::ImagePull);
-            let key = (span.stage, &span.container, span.attempt, repeats.then(|| self.steps.as_read(span.start)));
+            let key = (span.stage, &span.container, span.attempt, repeats.then(|| self.steps.as_stored(span.start)));
             self.once(key, due, Settled::Stage(span));
         }
     }
@@ -148,7 +148,7 @@ impl<'a> Pass<'_, 'a> {
             let (Some(container), Some(stage)) = (&event.container, event.stage) else { continue };
             let due = self.is_due(event.time);
             if event.signal.is_some() || event.scope.is_some() {
-                self.once((self.steps.as_read(event.time), event.kind, container), due, Settled::Event(event));
+                self.once((self.steps.as_stored(event.time), event.kind, container), due, Settled::Event(event));
             } else if event.exec == Some(ExecKind::Main) {
                 let kind = ExecKind::Main;
                 let exec = Settled::Execs { container, stage, kind, count: 1 };

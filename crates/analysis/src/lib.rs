@@ -25,5 +25,6 @@ mod sampler;
 pub mod workload;
 
 pub use analyze::Analyze;
+pub use clock::shift;
 pub use ledger::{Ledger, Settled};
 pub use sampler::Sampler;

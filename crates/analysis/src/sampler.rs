@@ -47,6 +47,7 @@ impl Sampler {
             fact: Fact::Sample(Box::new(totals)),
             pod: observation.pod.clone(),
             container: observation.container,
+            era: None,
         };
         self.pick(observation.time, totals, has_zombies).into_iter().map(sample).collect()
     }

@@ -11,16 +11,13 @@ use crate::agents::{Contact, NOTICEABLE_OFFSET, OFFSET_STEP};
 
 /// Brings the history up to date, and says whether that changed it. `timeline` is that of the history as it was.
 pub(super) fn add(history: &mut PodHistory, timeline: &Timeline, cluster: &Cluster, contact: Option<Contact>) -> bool {
-    let seen = [
-        serves(history, timeline, cluster),
-        node_change(history, timeline, cluster),
-        clock_offset(history, timeline, contact),
-    ];
+    let seen = [serves(history, timeline, cluster), node_change(history, timeline, cluster)].into_iter().flatten();
+    let seen = seen.map(|(time, fact)| Observation::of_pod(time, history.uid().clone(), fact));
     let mut changed = false;
-    for (time, fact) in seen.into_iter().flatten() {
-        changed |= history.insert(Observation::of_pod(time, history.uid().clone(), fact));
+    for observation in seen.chain(clock_offset(history, timeline, contact)).collect::<Vec<_>>() {
+        changed |= history.insert(observation);
     }
-    changed | history.compact()
+    changed | history.note_eras(timeline.as_of - offset_of(timeline)) | history.compact()
 }
 
 fn latest<'a, T>(history: &'a PodHistory, pick: impl Fn(&'a Fact) -> Option<T>) -> Option<(Time, T)> {
@@ -56,16 +53,17 @@ fn node_change(history: &PodHistory, timeline: &Timeline, cluster: &Cluster) -> 
     Some((time, Fact::Node(change)))
 }
 
-fn clock_offset(history: &PodHistory, timeline: &Timeline, contact: Option<Contact>) -> Option<(Time, Fact)> {
+fn clock_offset(history: &PodHistory, timeline: &Timeline, contact: Option<Contact>) -> Option<Observation> {
     let Some(Contact::Calling(Some(offset))) = contact else { return None };
     let now = timeline.as_of - offset_of(timeline) + offset;
-    let time = match latest(history, |fact| if let Fact::ClockOffset(known) = fact { Some(*known) } else { None }) {
-        // The later one stands, even if the clock was stepped back.
-        Some((before, known)) if (offset - known).abs() > OFFSET_STEP => now.max(before + Span::nanos(1)),
-        None if offset.abs() > NOTICEABLE_OFFSET => now,
-        _ => return None,
+    let new = Observation::of_pod(now, history.uid().clone(), Fact::ClockOffset(offset));
+    let Some(old) = history.observations().iter().rfind(|seen| matches!(seen.fact, Fact::ClockOffset(_))) else {
+        return (offset.abs() > NOTICEABLE_OFFSET).then_some(new);
     };
-    Some((time, Fact::ClockOffset(offset)))
+    // The later one stands, even if the clock was stepped back. The agent may have yet to tell of that step.
+    let era = (now <= old.time).then(|| history.eras().last().max(old.era.unwrap_or(0).saturating_add(1)));
+    let has_moved = matches!(old.fact, Fact::ClockOffset(known) if (offset - known).abs() > OFFSET_STEP);
+    has_moved.then(|| Observation { time: now.max(old.time + Span::nanos(1)), era, ..new })
 }
 
 /// What turns a time of the hub's into one of the timeline's.

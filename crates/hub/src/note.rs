@@ -33,7 +33,8 @@ impl Note {
 
     /// What it adds to the history.
     pub(crate) fn observations(&self, history: &PodHistory) -> Vec<Observation> {
-        let silence = self.silent_since.map(|start| (start, Fact::Gap(Gap::new(start, None, GapReason::AgentDown))));
+        let silent_since = self.silent_since.map(|start| start + history.eras().ahead());
+        let silence = silent_since.map(|start| (start, Fact::Gap(Gap::new(start, None, GapReason::AgentDown))));
         let usual = history.observations().first().zip(self.usual_start);
         let facts = silence.into_iter().chain(usual.map(|(first, usual)| (first.time, Fact::UsualStart(usual))));
         facts.map(|(time, fact)| Observation::of_pod(time, history.uid().clone(), fact)).collect()

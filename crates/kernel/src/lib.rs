@@ -35,6 +35,7 @@ mod tracker;
 pub use alarm::Alarm;
 pub use attention::{Attention, Interest};
 pub use checks::{Check, Outcome, check_node};
+pub use clock::Clock;
 pub use config::{Config, ProbeMode};
 pub use error::{Error, ProbeError};
 pub use health::{DropReason, Health, HookStatus, Method};

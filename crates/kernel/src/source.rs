@@ -61,6 +61,11 @@ impl Source {
         self.tracker.arming.attention.clone()
     }
 
+    /// A handle for the steps back of the wall clock, which the times of its observations do not follow.
+    pub fn clock(&self) -> Clock {
+        self.tracker.context.clock.clone()
+    }
+
     /// Sends observations until the receiver is dropped. Dropping the future, which is `Send`, unloads the programs.
     ///
     /// The work is done on a thread of its own, which goes on while the caller's is held up. What the channel has no

@@ -46,7 +46,7 @@ pub(crate) struct Tracker {
 
 impl Tracker {
     /// Adopts the containers that there are.
-    pub(crate) fn new(tree: Tree, mut context: Context) -> Self {
+    pub(crate) fn new(tree: Tree, context: Context) -> Self {
         let now = context.clock.now();
         let mut tracker = Self {
             arming: Arming::default(),

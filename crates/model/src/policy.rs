@@ -144,7 +144,8 @@ impl Fact {
                 let key = ReplacementKey::Gap { start: gap.start, reason: gap.reason, collector: gap.collector };
                 let producer = if gap.reason == GapReason::HubDown { Hub } else { Either };
                 let policy = policy(producer, Prompt, Plain).replaces(key);
-                if gap.reason == GapReason::Trimmed { policy.kept(Retention::Summary) } else { policy }
+                // Every later time rests on a step back.
+                if gap.reason == GapReason::Trimmed || gap.back { policy.kept(Retention::Summary) } else { policy }
             }
             Self::Elided(elided) => policy(Either, Prompt, Plain)
                 .replaces(ReplacementKey::Elided { container: &elided.container })

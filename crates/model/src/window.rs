@@ -24,14 +24,18 @@ impl PodHistory {
             .observations()
             .iter()
             .find_map(|observation| if let Fact::ClockOffset(offset) = observation.fact { Some(offset) } else { None });
-        let until = until + offset.unwrap_or(Span::ZERO);
+        let eras = self.eras();
+        let until = until + offset.unwrap_or(Span::ZERO) + eras.ahead();
+        // The past is told on the clock as it stands, like the present.
+        let sets_clock = |fact: &Fact| matches!(fact, Fact::ClockOffset(_) | Fact::Gap(Gap { back: true, .. }));
+        let is_known = |seen: &&Observation| eras.stored(seen) <= until || (eras.last() > 0 && sets_clock(&seen.fact));
         let mut past = Self::new(self.uid().clone());
-        past.extend(self.observations().iter().filter(|observation| observation.time <= until).cloned());
+        past.extend(self.observations().iter().filter(is_known).cloned());
         let is_of_controller = |observation: &Observation| observation.fact.of_controller().is_some();
         if past.spec().is_none() && !past.observations().iter().any(is_of_controller) {
             return None;
         }
-        let later = self.observations().iter().filter(|observation| observation.time > until);
+        let later = self.observations().iter().filter(|observation| !is_known(observation));
         let facts = later.flat_map(|observation| so_far(&observation.fact, until));
         past.extend(facts.map(|fact| Observation::of_pod(until, self.uid().clone(), fact)));
         Some(past)

@@ -9,7 +9,7 @@ pub(super) use held::Held;
 use podvitals_kernel::Attention;
 use podvitals_model::observation::{FailedCalls, PodSpec};
 use podvitals_model::timeline::Run;
-use podvitals_model::{ContainerId, Errno, Fact, Observation, PodHistory, Span, Time, Timeline};
+use podvitals_model::{ContainerId, Eras, Errno, Fact, Observation, PodHistory, Span, Time, Timeline};
 use usual::Usual;
 
 use crate::last_words::Logs;
@@ -24,7 +24,7 @@ pub(super) struct Recorder {
     attention: Attention,
     logs: Logs,
     usual: Usual,
-    started: Time,
+    pub(super) started: Time,
 }
 
 impl Recorder {
@@ -36,23 +36,24 @@ impl Recorder {
     pub(super) fn review(&mut self, history: &PodHistory, timeline: &Timeline, held: &mut Held) -> Vec<Observation> {
         let (now, mut kept) = (timeline.as_of, Vec::new());
         let Some(spec) = history.spec() else { return kept };
+        let stored_now = now + Eras::among(&timeline.gaps).ahead();
         let recent = timeline.runs.iter().filter(|run| run.end.is_none_or(|end| now - end < RECENT));
         for (run, id) in recent.clone().filter_map(|run| Some((run, run.id?))) {
             if let Some(interest) = interest::of(run, timeline, spec, self.started) {
                 self.attention.want(id, interest);
             }
             if let Some(state) = trouble::state(run, timeline) {
-                let Some(due) = held.take_if_due(id, state, run.end.is_some(), now) else { continue };
+                let Some(due) = held.take_if_due(id, state, run.end.is_some(), stored_now) else { continue };
                 kept.extend(due.into_iter().filter_map(|observation| self.prepare(observation, run, id, spec)));
-                kept.extend(self.last_words(history, run, id, spec, now));
+                kept.extend(self.last_words(history, run, id, spec, stored_now));
             } else if run.settled || now - run.start >= interest::YOUNG {
-                let calls = held.clear(id, run.settled, now);
+                let calls = held.clear(id, run.settled, stored_now);
                 if let Some(calls) = calls.filter(|_| trouble::is_proven(run, timeline)) {
                     self.usual.learn(spec, run, id, &calls);
                 }
             }
         }
-        held.expire(now, |id| recent.clone().any(|run| run.id == Some(id)));
+        held.expire(stored_now, |id| recent.clone().any(|run| run.id == Some(id)));
         kept
     }
 

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use axum::http::Uri;
 use backon::{BackoffBuilder, ExponentialBuilder};
 use podvitals_cluster::now;
-use podvitals_model::{Observation, Span};
+use podvitals_model::{Observation, Span, Time};
 use podvitals_store::{Position, Store};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
@@ -61,6 +61,8 @@ struct Shipping {
     /// How far the hub has the store, once it has said so.
     acknowledged: Option<Position>,
     clock_offset: Option<Span>,
+    /// When the last call began, on both clocks.
+    called: (Time, Instant),
 }
 
 impl Shipper {
@@ -70,7 +72,14 @@ impl Shipper {
             return Self(None);
         };
         metrics.set(Metric::HubConnected, &[], 0.0);
-        Self(Some(Shipping { store, metrics, link: Link::new(url, ca, token), acknowledged: None, clock_offset: None }))
+        Self(Some(Shipping {
+            store,
+            metrics,
+            link: Link::new(url, ca, token),
+            acknowledged: None,
+            clock_offset: None,
+            called: (now(), Instant::now()),
+        }))
     }
 
     /// Ships through any outage, until it is dropped.
@@ -115,6 +124,11 @@ impl Shipping {
         let mut connection = timeout(EXCHANGE_TIMEOUT, self.link.connect()).await.context("connecting")??;
         let mut has_called = false;
         loop {
+            // After a step of the clock an empty call goes first, so that no batch goes with the old offset.
+            let (time, instant) = std::mem::replace(&mut self.called, (now(), Instant::now()));
+            if (self.called.0 - time - Span::from(instant.elapsed().as_secs_f64())).abs() >= Span::secs(1) {
+                self.acknowledged = None;
+            }
             let (start, mut lines, mut end) =
                 self.store.read_after(self.acknowledged.unwrap_or_default(), BATCH_BYTES)?;
             if self.acknowledged.is_none() {

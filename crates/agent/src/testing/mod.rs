@@ -13,6 +13,7 @@ use clap::{Args, FromArgMatches};
 use podvitals_analysis::Analyze;
 use podvitals_cluster::PodUpdate;
 use podvitals_kernel::Attention;
+use podvitals_model::observation::{Gap, GapReason};
 use podvitals_model::{PodUid, Span, Time, Timeline};
 use podvitals_store::Store;
 use serde_json::Value;
@@ -103,6 +104,13 @@ impl TestAgent {
     pub fn wait(&mut self, seconds: i64) {
         self.due = self.tracker.advance(self.now);
         self.run_until(self.now + Span::secs(seconds));
+    }
+
+    /// Steps its clock back.
+    pub fn step_back(&mut self, by: Span) {
+        self.tracker.step_back(Gap { back: true, ..Gap::new(self.now - by, Some(self.now), GapReason::ClockStepped) });
+        self.now = self.now - by;
+        self.wait(0);
     }
 
     /// Wakes the tracker only when it asked to be, as the loop does.

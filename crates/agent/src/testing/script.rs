@@ -18,6 +18,10 @@ pub struct PodScript {
     changes: PodChanges,
     container: ContainerId,
     since: Time,
+    /// How far the kernel source's times are ahead of `time`.
+    ahead: Span,
+    /// How much earlier it dates the container's start than kubelet did.
+    rebased: Span,
     message: Option<String>,
 }
 
@@ -43,7 +47,18 @@ impl PodScript {
         });
         pod["metadata"].as_object_mut().unwrap().extend(metadata.as_object().unwrap().clone());
         let (changes, container) = (PodChanges::new(KEY).with_last_words(), ContainerId::from(n as u64 + 1));
-        Self { time, inputs: Vec::new(), pod, changes, container, since: time, message: None }.publish()
+        Self {
+            time,
+            inputs: Vec::new(),
+            pod,
+            changes,
+            container,
+            since: time,
+            ahead: Span::ZERO,
+            rebased: Span::ZERO,
+            message: None,
+        }
+        .publish()
     }
 
     /// Its UID.
@@ -164,6 +179,17 @@ impl PodScript {
         self
     }
 
+    /// Has the clock stepped back, which the kernel source's times do not follow. It must have started.
+    pub fn step_back(mut self, by: Span) -> Self {
+        (self.time, self.ahead) = (self.time - by, self.ahead + by);
+        self
+    }
+
+    /// Has a kernel source that began after the steps back, and so dates everything by the clock as it stands.
+    pub fn seen_by_a_new_source(self) -> Self {
+        Self { rebased: self.rebased + self.ahead, ahead: Span::ZERO, ..self }
+    }
+
     /// Forgets what has happened, as a new agent would, and delivers the pod as it is at `time` by a list.
     pub fn listed_at(mut self, time: Time) -> Self {
         let pod = serde_json::from_value(self.pod.clone()).unwrap();
@@ -214,7 +240,7 @@ impl PodScript {
     }
 
     fn sums_with(self, slow_runs: u32) -> Self {
-        let age = self.time - self.since;
+        let age = self.time + self.ahead - self.since + self.rebased;
         let runs = (age.as_secs() / 10.0) as u32 + 1;
         let probe = CommandTotals {
             digest: KEY.of_command(&["check"]),
@@ -225,9 +251,9 @@ impl PodScript {
             took: Span::millis(20 * i64::from(runs - slow_runs) + 3000 * i64::from(slow_runs)),
             slowest: Span::millis(if slow_runs > 0 { 3000 } else { 20 }),
             buckets: vec![0, runs - slow_runs, 0, 0, 0, 0, 0, slow_runs],
-            latest: self.time,
+            latest: self.time + self.ahead,
         };
-        let (since, periods, throttled) = (self.since, 100 * u64::from(runs), Span::millis(runs.into()));
+        let (since, periods, throttled) = (self.since - self.rebased, 100 * u64::from(runs), Span::millis(runs.into()));
         let (cpu, child_execs, commands) = (age * 0.1, runs.into(), vec![probe]);
         self.kernel(Fact::Totals(
             Totals { since, cpu, periods, throttled, child_execs, commands, ..Totals::default() }.into(),
@@ -235,12 +261,13 @@ impl PodScript {
     }
 
     fn init(&self) -> Process {
-        Process { pid: 100, inner_pid: 1, name: "web".into(), role: Role::Init, started: self.since }
+        Process { pid: 100, inner_pid: 1, name: "web".into(), role: Role::Init, started: self.since - self.rebased }
     }
 
     fn kernel(mut self, fact: Fact) -> Self {
         let uid = PodUid::new(self.pod["metadata"]["uid"].as_str().unwrap());
-        self.inputs.push((self.time, Input::Kernel(Observation::of_container(self.time, uid, self.container, fact))));
+        let observation = Observation::of_container(self.time + self.ahead, uid, self.container, fact);
+        self.inputs.push((self.time, Input::Kernel(observation)));
         self
     }
 

@@ -1,3 +1,4 @@
+mod clock;
 mod metrics;
 mod otlp;
 mod recorder;

@@ -30,7 +30,7 @@ pub(crate) fn for_pods<'a>(
     now: Time,
 ) -> Vec<Advice> {
     let moved: Vec<_> =
-        pods.map(|(history, timeline)| (Steps::among(&timeline.gaps).apply(history), timeline)).collect();
+        pods.map(|(history, timeline)| (Steps::among(&timeline.gaps).apply(history, now), timeline)).collect();
     let pods: Vec<_> = moved.iter().map(|(history, timeline)| (&**history, *timeline)).collect();
     let mut current = pods.iter().rev().filter(|(_, timeline)| timeline.pod.revision.as_ref() == revision);
     let Some(spec) = current.find_map(|(history, _)| history.spec()) else { return Vec::new() };

@@ -17,7 +17,7 @@ pub(super) fn changed(worked: &[(&PodHistory, Time)], failing: &[&PodHistory]) -
 fn change(container: &ContainerSpec, worked: &[(&PodHistory, Time)], failing: &[&PodHistory]) -> Option<ImageChange> {
     let name = &container.name;
     let good = worked.iter().filter_map(|(history, start)| {
-        let start = Steps::of(history).as_read(*start);
+        let start = Steps::of(history).as_stored(*start);
         let since_start = digests(history, name).find(|(time, _)| *time >= start);
         let (_, digest) = since_start.or_else(|| digests(history, name).next_back())?;
         // A pod's image can be edited, so a later spec may not be the one that worked.

@@ -3,18 +3,24 @@
 use podvitals_model::observation::{
     ContainerState, GapReason, KubeEventKind, PastFinding, PodStatus, Question, Terminated,
 };
-use podvitals_model::{Fact, Observation, Time};
+use podvitals_model::{ContainerId, Fact, Name, Observation, Time};
 
 /// How a time was arrived at.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(super) enum Stamp {
-    /// Read from the node's clock at that moment, by the agent, kubelet or the runtime.
+    /// By the agent, at that moment.
     Node,
+    /// Read from a clock by kubelet, the runtime or the API server, and told later.
+    Reported(Subject),
+    /// The time of one of the hub's observations, on the node's clock.
+    Relayed,
+    /// An end of a step of the clock.
+    Step,
     /// The observation's own time and a duration.
     AsSeen,
     /// The start of a process. An agent that came later gives it by the clock that it found.
     Fork,
-    /// By the hub or the API server. The analysis adds the clock offset.
+    /// By the hub. The analysis adds the clock offset.
     Hub,
     /// By the hub, which has added the clock offset.
     HubWithOffset,
@@ -26,10 +32,24 @@ pub(super) enum Stamp {
     Asked,
 }
 
-pub(super) fn visit(Observation { time, fact, .. }: &mut Observation, mut each: impl FnMut(Stamp, &mut Time)) {
-    use Stamp::{AsSeen, Asked, Binding, Fork, Hub, HubWithOffset, Node, Unbound};
+/// What a reported time is the time of.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Subject {
+    Start(Option<ContainerId>),
+    End(Option<ContainerId>),
+    Condition(Name, bool),
+    /// The request, on the API server's clock.
+    Deletion,
+    /// The first of a series.
+    Event(KubeEventKind),
+    /// The last line.
+    Log,
+}
 
-    let mut own = Node;
+pub(super) fn visit(Observation { time, fact, .. }: &mut Observation, mut each: impl FnMut(Stamp, &mut Time)) {
+    use Stamp::{AsSeen, Asked, Binding, Fork, Hub, HubWithOffset, Node, Relayed, Reported, Step, Unbound};
+
+    let mut own = if fact.needs_era() { Relayed } else { Node };
     match fact {
         Fact::Spec(spec) => {
             own = if spec.node.is_some() { Node } else { Unbound };
@@ -39,7 +59,7 @@ pub(super) fn visit(Observation { time, fact, .. }: &mut Observation, mut each: 
         Fact::Container(status) => {
             match &mut status.state {
                 ContainerState::Waiting(_) => {}
-                ContainerState::Running(since) => each(Node, since),
+                ContainerState::Running(since) => each(Reported(Subject::Start(status.id)), since),
                 ContainerState::Terminated(end) => of_end(end, &mut each),
             }
             status.last.iter_mut().for_each(|end| of_end(end, &mut each));
@@ -61,11 +81,11 @@ pub(super) fn visit(Observation { time, fact, .. }: &mut Observation, mut each: 
             let calls = report.calls.iter_mut().flat_map(|call| [&mut call.first, &mut call.last]);
             calls.chain(&mut report.since).for_each(|time| each(Node, time));
         }
-        Fact::LastWords(words) => words.written.iter_mut().for_each(|time| each(Node, time)),
+        Fact::LastWords(words) => words.written.iter_mut().for_each(|time| each(Reported(Subject::Log), time)),
         Fact::Event(event) => {
             let is_unbound = matches!(event.kind, KubeEventKind::Unschedulable | KubeEventKind::NodeRequested);
-            own = if is_unbound { Unbound } else { Node };
-            each(own, &mut event.first);
+            own = if is_unbound { Unbound } else { Relayed };
+            each(if is_unbound { Unbound } else { Reported(Subject::Event(event.kind)) }, &mut event.first);
         }
         Fact::Node(_) => own = Hub,
         Fact::Lookup(lookup) => {
@@ -74,10 +94,10 @@ pub(super) fn visit(Observation { time, fact, .. }: &mut Observation, mut each: 
                 each(Asked, time);
             }
         }
-        Fact::Gap(gap) if gap.reason == GapReason::ClockStepped => {}
         Fact::Gap(gap) => {
             own = if gap.reason == GapReason::HubDown { HubWithOffset } else { Node };
-            gap.end.iter_mut().chain([&mut gap.start]).for_each(|time| each(own, time));
+            let stamp = if gap.reason == GapReason::ClockStepped { Step } else { own.clone() };
+            gap.end.iter_mut().chain([&mut gap.start]).for_each(|time| each(stamp.clone(), time));
         }
         Fact::Elided(elided) => {
             times_of(&mut elided.findings)
@@ -107,17 +127,23 @@ pub(super) fn visit(Observation { time, fact, .. }: &mut Observation, mut each: 
 /// Returns the stamp of its observation.
 fn of_status(status: &mut PodStatus, each: &mut impl FnMut(Stamp, &mut Time)) -> Stamp {
     let is_unbound = status.condition("PodScheduled").is_some_and(|scheduled| !scheduled.holds);
-    let own = if is_unbound { Stamp::Unbound } else { Stamp::Node };
     for condition in &mut status.conditions {
-        let stamp = if condition.kind == "PodScheduled" && condition.holds { Stamp::Binding } else { own };
-        condition.since.iter_mut().for_each(|time| each(stamp, time));
+        let stamp = if condition.kind == "PodScheduled" && condition.holds {
+            Stamp::Binding
+        } else if is_unbound {
+            Stamp::Unbound
+        } else {
+            Stamp::Reported(Subject::Condition(condition.kind.clone(), condition.holds))
+        };
+        condition.since.iter_mut().for_each(|time| each(stamp.clone(), time));
     }
-    status.deletion.iter_mut().for_each(|deletion| each(Stamp::Hub, &mut deletion.requested));
-    own
+    status.deletion.iter_mut().for_each(|deletion| each(Stamp::Reported(Subject::Deletion), &mut deletion.requested));
+    if is_unbound { Stamp::Unbound } else { Stamp::Node }
 }
 
 fn of_end(end: &mut Terminated, each: &mut impl FnMut(Stamp, &mut Time)) {
-    end.started.iter_mut().chain(&mut end.finished).for_each(|time| each(Stamp::Node, time));
+    end.started.iter_mut().for_each(|time| each(Stamp::Reported(Subject::Start(end.id)), time));
+    end.finished.iter_mut().for_each(|time| each(Stamp::Reported(Subject::End(end.id)), time));
 }
 
 fn times_of(findings: &mut [PastFinding]) -> impl Iterator<Item = &mut Time> {

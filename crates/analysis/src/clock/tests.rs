@@ -16,7 +16,7 @@ fn moved((time, fact): (i64, Fact), others: &[(i64, Fact)]) -> (Time, Fact) {
     let observe = |(time, fact)| Observation::of_pod(at(time), PodUid::default(), fact);
     let mut history = PodHistory::new(PodUid::default());
     history.extend(others.iter().cloned().chain([(1090, gap(1000, 1090, GapReason::ClockStepped))]).map(observe));
-    let moved = Mover::new(&Steps::of(&history), &history).moved(&observe((time, fact)));
+    let moved = Mover::new(&Steps::of(&history), &history, Time::MAX).moved(&observe((time, fact)));
     (moved.time, moved.fact)
 }
 

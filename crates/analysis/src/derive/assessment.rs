@@ -48,7 +48,7 @@ fn began_to_end(Timeline { pod, stages, runs, .. }: &Timeline) -> Option<Time> {
 fn gaps(Timeline { pod, stages, runs, gaps, as_of, .. }: &Timeline) -> Vec<Gap> {
     let last_stage = stages.iter().map(|span| span.end.unwrap_or(*as_of)).max();
     let until = last_stage.filter(|_| pod.stage.is_none()).unwrap_or(*as_of);
-    let is_on_one_clock = !Steps::among(gaps).is_empty();
+    let steps = Steps::among(gaps);
     let could_hide_trouble = |gap: &Gap| match gap.reason {
         GapReason::AgentDown | GapReason::WatchDown | GapReason::HubDown => {
             gap.end.unwrap_or(*as_of) - gap.start >= ROUTINE_OUTAGE
@@ -56,7 +56,7 @@ fn gaps(Timeline { pod, stages, runs, gaps, as_of, .. }: &Timeline) -> Vec<Gap> 
         }
         _ if gap.collector.is_some_and(Collector::is_for_causes) => false,
         GapReason::RecordsLost | GapReason::NoProbe => true,
-        GapReason::ClockStepped => !is_on_one_clock,
+        GapReason::ClockStepped => !steps.has(gap),
         GapReason::Trimmed => false,
     };
     let mut gaps: Vec<_> = gaps.iter().copied().filter(|gap| gap.overlaps(pod.created, until)).collect();

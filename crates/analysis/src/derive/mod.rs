@@ -67,7 +67,7 @@ pub(crate) fn outline<'a>(history: &PodHistory, pod: &'a Pod<'a>) -> Outline<'a>
 
 fn gaps(pod: &Pod) -> Vec<Gap> {
     let blind = pod.facts.gaps.iter().map(|gap| Gap { end: gap.end.or(over(pod, gap)), ..*gap });
-    let mut gaps: Vec<_> = blind.chain(pod.facts.steps.gaps().iter().copied()).collect();
+    let mut gaps: Vec<_> = blind.chain(pod.facts.steps.gaps().copied()).collect();
     gaps.sort_by_key(|gap| gap.start);
     gaps
 }

@@ -159,9 +159,7 @@ impl PodFacts<'_> {
             .take_if(|removed| (is_static || **removed == Delivery::Listed) && last_status > Some(removed.time));
 
         self.steps = Steps::among(&self.gaps);
-        if !self.steps.is_empty() {
-            self.gaps.retain(|gap| gap.reason != GapReason::ClockStepped);
-        }
+        self.gaps.retain(|gap| !self.steps.has(gap));
 
         // An agent that died could not close its gaps.
         self.gaps.sort();

@@ -120,6 +120,8 @@ impl<'a> Pod<'a> {
     /// between the two times, or a tenth of its length.
     pub(crate) fn clock_misleads(&self, from: Time, to: Time) -> bool {
         let steps = self.facts.gaps.iter().filter(|gap| gap.reason == GapReason::ClockStepped);
+        // An Event that cannot be dated is left out, so it is only missing.
+        let steps = steps.filter(|gap| gap.collector != Some(Collector::Cluster));
         steps.filter_map(|gap| Some((gap.start, gap.end?))).any(|(start, end)| {
             let mixes_statuses = || self.facts.containers.iter().any(|status| (start..end).contains(&status.time));
             start <= to && end >= from && ((end - start) * 10.0 >= to - from || mixes_statuses())

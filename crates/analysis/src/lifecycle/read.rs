@@ -18,7 +18,7 @@ impl<'a> Pod<'a> {
         if facts.steps.is_empty() {
             return work(&Pod::of(facts, by_id, now));
         }
-        let moved = facts.steps.apply(history);
+        let moved = facts.steps.apply(history, now);
         let (facts, by_id) = facts::sort(&moved);
         work(&Pod::of(facts, by_id, now))
     }

@@ -41,6 +41,25 @@ fn compaction_before_and_after_steps_forward_changes_no_count_and_no_duration() 
 }
 
 #[test]
+fn steps_in_both_directions_add_up_and_compaction_keeps_them() {
+    let mut pod = Story::running(container("app"), "sh");
+    let start = pod.first_run("app").start;
+    step_forward(&mut pod, 100.0, 90.0);
+    let back = Gap { back: true, ..Gap::new(time(-400.0), Some(time(200.0)), GapReason::ClockStepped) };
+    pod.at(200.0).see(Fact::Gap(back));
+    assert_eq!((pod.first_run("app").start, pod.timeline().assessment.gaps), (start - Span::secs(510), vec![]));
+
+    // The step is among the gaps in the middle, which are dropped.
+    for second in (0..30).chain(300..600).map(f64::from) {
+        pod.at(second).gap(GapReason::WatchDown, second, Some(second));
+    }
+    assert!(pod.history.compact());
+    assert_eq!(pod.history.eras().ahead(), Span::secs(600));
+    let trimmed = pod.history.gaps().find(|gap| gap.reason == GapReason::Trimmed).unwrap();
+    assert!(trimmed.overlaps(time(20.0), time(20.0)) && trimmed.overlaps(time(500.0), time(500.0)), "{trimmed:?}");
+}
+
+#[test]
 fn a_step_forward_leaves_no_doubt_and_one_of_unknown_direction_does() {
     let mut pod = Story::running(container("app"), "sh");
     let start = pod.first_run("app").start;

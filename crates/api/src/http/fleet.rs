@@ -115,7 +115,7 @@ impl Answers {
     fn figures(&self, uid: &PodUid, now: Time) -> Result<Figures> {
         let Some(pod) = self.store.load_pod(uid)? else { return Ok(Figures::default()) };
         // One that was given up on is not made to last until now.
-        let last = pod.history.observations().last().map_or(now, |last| last.time);
+        let last = pod.history.last_heard().unwrap_or(now);
         let derive = || {
             let outline = pod.history.outline(now);
             let is_abandoned = pod.is_finished && !outline.is_final();

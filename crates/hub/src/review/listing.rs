@@ -27,7 +27,7 @@ pub(super) fn of(
 }
 
 pub(super) fn last_heard(history: &PodHistory) -> Time {
-    history.observations().last().map_or(Time::default(), |observation| observation.time)
+    history.last_heard().unwrap_or_default()
 }
 
 /// When it was bound to its node, if no agent has shipped it.

@@ -178,6 +178,26 @@ async fn a_wait_is_measured_on_the_clock_of_its_node_even_after_a_step() {
 }
 
 #[tokio::test]
+async fn a_step_back_that_puts_a_clock_right_leaves_a_wait_its_length() {
+    let cluster = TestCluster::new().await;
+    let ahead = Span::secs(3600);
+    let mut starting = pod("shop", "web", Some("a"));
+    starting["status"] = json!({"phase": "Pending"});
+    let early: Vec<_> = observed(&starting).into_iter().map(|it| Observation { time: it.time + ahead, ..it }).collect();
+    cluster.post_text("agent.a", "epoch=1&after=0&through=1&clockOffset=3600", &lines(&early)).await;
+    until("the offset is noted", || cluster.facts("web").contains(&Fact::ClockOffset(ahead))).await;
+
+    let at = now() + ahead;
+    let step = Gap { back: true, ..Gap::new(at - ahead, Some(at), GapReason::ClockStepped) };
+    let step = Observation { time: at, ..about("web", Fact::Gap(step)) };
+    cluster.post_text("agent.a", "epoch=1&after=1&through=2&clockOffset=0", &lines(&[step])).await;
+    let is_new_offset = |seen: &Observation| seen.fact == Fact::ClockOffset(Span::ZERO) && seen.era == Some(1);
+    until("the new offset has its era", || cluster.history("web").iter().any(is_new_offset)).await;
+    let timeline = cluster.timeline("web").await;
+    assert!((0.0..600.0).contains(&timeline["waiting"]["seconds"].as_f64().unwrap()), "{timeline}");
+}
+
+#[tokio::test]
 async fn pods_that_went_with_their_agents_store_do_not_run_for_ever() {
     let cluster = TestCluster::new().await;
     for (name, node) in [("gone", "a"), ("kept", "a"), ("elsewhere", "b")] {

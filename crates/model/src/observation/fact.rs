@@ -24,6 +24,9 @@ facts! {
         pub container: Option<ContainerId>,
         /// What was seen.
         pub fact: Fact,
+        /// For the hub's facts, once the node's clock has been stepped back: the [era](crate::Eras) of `time`.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub era: Option<u8>,
     }
 
     /// What an observation says.
@@ -107,12 +110,12 @@ impl Observation {
 
     /// A fact about the pod as a whole.
     pub fn of_pod(time: Time, pod: PodUid, fact: Fact) -> Self {
-        Self { time, pod, container: None, fact }
+        Self { time, pod, container: None, fact, era: None }
     }
 
     /// A fact that the node saw of one container.
     pub fn of_container(time: Time, pod: PodUid, container: ContainerId, fact: Fact) -> Self {
-        Self { time, pod, container: Some(container), fact }
+        Self { time, pod, container: Some(container), fact, era: None }
     }
 }
 

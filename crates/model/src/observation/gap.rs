@@ -19,6 +19,10 @@ facts! {
         /// other times are on the clock as it stands after the last.
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         pub forward: bool,
+        /// Set if the clock is known to have jumped back from `end` to `start`, both as it would have read without
+        /// earlier steps back. The timeline's other times are on the clock as it stands after the last.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pub back: bool,
     }
 
     /// What a [`Gap`] hides.
@@ -99,7 +103,7 @@ impl Collector {
 impl Gap {
     /// A gap in all that its reason stands for.
     pub fn new(start: Time, end: Option<Time>, reason: GapReason) -> Self {
-        Self { start, end, reason, collector: None, forward: false }
+        Self { start, end, reason, collector: None, forward: false, back: false }
     }
 
     /// Whether any of it lies between the two times.

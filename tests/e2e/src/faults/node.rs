@@ -1,10 +1,12 @@
 //! The node around the agent is in trouble.
 
+use std::time::Instant;
+
 use anyhow::{Context, Result, ensure};
 use podvitals_lab::cluster::Lab;
 use podvitals_lab::http;
 use podvitals_lab::progress::wait_for;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::agent::{Agent, metric};
 use crate::fixture::Fixture;
@@ -61,17 +63,30 @@ pub fn full_disk(Fixture { lab, .. }: &Fixture) -> Result<()> {
 pub fn stepped_clock(Fixture { lab, .. }: &Fixture) -> Result<()> {
     let step = |lab: &Lab, by| lab.node(&format!("date --set='{by} seconds'")).map(drop);
     let verdict = || TestPod::ignoring_sigterm(lab)?.expect_verdict().map(drop);
-    let verdict_across = |pod: &TestPod, is_forward: bool| {
-        let timeline = pod.expect_verdict()?;
-        let steps: Vec<_> = gaps(&timeline, "clock_stepped").iter().map(|gap| gap["forward"] == true).collect();
-        ensure!(steps == [is_forward], "a step left the gaps {}", timeline["gaps"]);
-        Ok(())
-    };
-    let through_forward = TestPod::ignoring_sigterm(lab)?;
+    let start_pod = || anyhow::Ok((Instant::now(), TestPod::ignoring_sigterm(lab)?));
+    let through_forward = start_pod()?;
     step(lab, "+90")?;
-    let ahead = verdict_across(&through_forward, true).and_then(|()| verdict()).context("with the clock ahead");
-    let through_back = TestPod::ignoring_sigterm(lab);
+    let ahead = verdict_across(through_forward, "forward").and_then(|()| verdict()).context("with the clock ahead");
+    let through_back = start_pod();
     step(lab, "-90").and(ahead)?;
-    verdict_across(&through_back?, false).context("of a pod that lived through a step back")?;
+    verdict_across(through_back?, "back").context("of a pod that lived through a step back")?;
     verdict().context("after a step back")
+}
+
+/// Expects the right verdict and the true age of a pod that has lived through one step, and no doubt about either.
+fn verdict_across((created, pod): (Instant, TestPod), direction: &str) -> Result<()> {
+    pod.expect_verdict()?;
+    let timeline = pod.wait("its timeline", |_| true)?;
+    let steps: Vec<_> = gaps(&timeline, "clock_stepped").iter().map(|gap| gap[direction] == true).collect();
+    ensure!(steps == [true], "a step left the gaps {}", timeline["gaps"]);
+    ensure!(gaps(&timeline["assessment"], "clock_stepped").is_empty(), "a step left {}", timeline["assessment"]);
+
+    let time = |time: &Value| anyhow::Ok(time.as_str().context("a time is missing")?.parse::<jiff::Timestamp>()?);
+    let (run, now) = (&timeline["runs"][0], time(&timeline["asOf"])?);
+    let moments = [&timeline["pod"]["created"], &run["start"], &run["end"], &timeline["pod"]["removed"]];
+    let moments = moments.into_iter().map(time).collect::<Result<Vec<_>>>()?;
+    ensure!(moments.is_sorted(), "its creation, start, end and removal are at {moments:?}");
+    let (age, true_age) = (now.duration_since(moments[0]).as_secs_f64(), created.elapsed().as_secs_f64());
+    ensure!((age - true_age).abs() < 20.0, "it is {true_age:.0} s old, and its timeline says {age:.0} s");
+    Ok(())
 }

@@ -9,7 +9,7 @@ use crate::{Case, check_each};
 
 /// What the control plane's clock does at a step.
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum ControlPlane {
+pub(crate) enum ControlPlane {
     StepsToo,
     /// As the agent sees it, with no offset.
     Stays,
@@ -17,14 +17,14 @@ enum ControlPlane {
     StaysAndIsMeasured,
 }
 
-fn history_of(case: &Case, observations: impl IntoIterator<Item = Observation>) -> PodHistory {
+pub(crate) fn history_of(case: &Case, observations: impl IntoIterator<Item = Observation>) -> PodHistory {
     let mut history = PodHistory::new(case.history.uid().clone());
     history.extend(observations);
     history
 }
 
 /// With every time from `at` on later by `by`.
-fn shifted(observation: &Observation, at: Time, by: Span) -> Observation {
+pub(crate) fn shifted(observation: &Observation, at: Time, by: Span) -> Observation {
     let mut json = serde_json::to_value(observation).expect("an observation has a JSON form");
     shift(&mut json, at, by);
     let mut shifted: Observation = serde_json::from_value(json).expect("only times have changed");
@@ -62,19 +62,19 @@ fn stepped(case: &Case, history: &PodHistory, at: Time, by: Span, control_plane:
 }
 
 /// The answer of a node whose clock was that far ahead all along, and the control plane's with it.
-fn never_stepped(case: &Case, by: Span) -> Timeline {
+pub(crate) fn never_stepped(case: &Case, by: Span) -> Timeline {
     let observations = case.history.observations().iter().map(|seen| shifted(seen, Time::default(), by));
     history_of(case, observations).timeline_with_last_words(case.as_of + by)
 }
 
 /// Only a pod that has a cgroup is told of a step.
-fn moments(case: &Case) -> Vec<Time> {
+pub(crate) fn moments(case: &Case) -> Vec<Time> {
     let on_node = case.history.observations().iter().skip_while(|seen| seen.container.is_none()).skip(1);
     on_node.step_by(case.history.observations().len().div_ceil(6)).map(|seen| seen.time).collect()
 }
 
-fn difference(mut got: Timeline, right: &Timeline) -> Option<String> {
-    got.gaps.retain(|gap| !gap.forward);
+pub(crate) fn difference(mut got: Timeline, right: &Timeline) -> Option<String> {
+    got.gaps.retain(|gap| !gap.forward && !gap.back);
     got.pod.clock_offset_seconds = None;
     let [got, right] = (got != *right).then(|| [&got, right].map(|timeline| format!("{timeline:#?}")))?;
     Some(format!("{:?}", got.lines().zip(right.lines()).find(|(got, right)| got != right)))

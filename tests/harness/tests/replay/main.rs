@@ -1,6 +1,7 @@
 //! What the kernel and Kubernetes really did in each scenario, through today's rules.
 
 mod answers;
+mod back_steps;
 mod counting;
 mod coverage;
 mod curves;

@@ -176,16 +176,18 @@ fn an_exec_session_that_finds_its_row_full_is_counted(agent: &Agent) {
 fn times_follow_a_stepped_clock(agent: &Agent) {
     let container = Container::new();
     let (init, mut sent) = (container.script(Pids::Own, IDLE).ready(), Vec::new());
-    for (step, earlier_steps) in [7200, -3600, -3600].into_iter().zip(0..) {
+    // The source's times follow a step forward, and go on as they were after a step back.
+    for (step, ahead) in [(7200, 0), (-3600, 3600), (-3600, 7200)] {
         system::step_clock(step);
         // Anything that wakes the source has it notice.
         agent.finish(&Container::new());
-        let before = Time::from(SystemTime::now());
+        let now = || Time::from(SystemTime::now()) + Span::secs(ahead);
+        let before = now();
         system::kill(init.pid(), SIGTERM);
-        sent.push(before - Span::millis(20)..Time::from(SystemTime::now()) + Span::millis(20));
+        sent.push(before - Span::millis(20)..now() + Span::millis(20));
         let steps = || agent.gaps(&container.pod).into_iter().filter(|gap| gap.reason == GapReason::ClockStepped);
-        let gap = node::poll(|| steps().nth(earlier_steps)).expect("a gap");
-        assert_eq!((gap.end.unwrap() - gap.start).as_secs().round() as i64, step.abs());
+        let gap = node::poll(|| steps().next()).expect("a gap");
+        assert_eq!(((gap.end.unwrap() - gap.start).as_secs().round() as i64, steps().count()), (7200, 1));
     }
     init.proceed().wait();
     let story = agent.finish(&container);
