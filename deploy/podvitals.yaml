@@ -450,8 +450,6 @@ spec:
             failureThreshold: 5
           readinessProbe:
             httpGet: {path: /readyz, port: metrics}
-            # Kubelet asks at once after the start, and an agent that is ready stays so.
-            periodSeconds: 30
             timeoutSeconds: 5
           args:
             - agent

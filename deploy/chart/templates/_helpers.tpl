@@ -77,10 +77,6 @@ livenessProbe:
   failureThreshold: 5
 readinessProbe:
   httpGet: {path: /readyz, port: metrics}
-  {{- if eq (last .) "agent" }}
-  # Kubelet asks at once after the start, and an agent that is ready stays so.
-  periodSeconds: 30
-  {{- end }}
   timeoutSeconds: 5
 {{- end }}
 

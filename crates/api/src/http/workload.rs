@@ -73,17 +73,22 @@ impl Answers {
         let read_one = |(uid, _): &(PodUid, PodState)| -> Result<_> {
             Ok(self.history(uid)?.map(|history| {
                 // As of an earlier time, its last change does not tell when those that are listed after it ended.
-                let last = history.observations().last().filter(|_| self.until.is_none());
-                (self.contained(uid, || derive(&history)), last.map_or(Time::MAX, |last| last.time))
+                let last = history.last_heard().filter(|_| self.until.is_none());
+                (self.contained(uid, || derive(&history)), last.unwrap_or(Time::MAX))
             }))
         };
+        // A Job's pod counts while it runs, ready or not.
+        let is_batch =
+            query.workload_kind.as_ref().is_some_and(|kind| matches!(&*kind.to_lowercase(), "job" | "cronjob"));
         parallel::map(&pods, budget.threads.min(pods.len() / PODS_PER_THREAD), read_one, |results| {
-            let (mut reading, mut room, mut last_served) = (Reading::default(), budget.bytes, Time::MAX);
+            let (mut reading, mut room) = (Reading::default(), budget.bytes);
+            let (mut last_served, mut last_never_ready) = (Time::MAX, Time::MAX);
             for (_, state) in &pods {
                 if room == 0 {
                     reading.leave_out(match state {
                         PodState::Live => Time::MAX,
                         PodState::Served => last_served,
+                        PodState::NeverReady if is_batch => last_never_ready,
                         PodState::NeverReady => Time::default(),
                     });
                     continue;
@@ -91,8 +96,10 @@ impl Answers {
                 let mut bytes = LEAST_BYTES;
                 match results.next().transpose()?.flatten() {
                     Some((Some(member), last_change)) => {
-                        if *state == PodState::Served {
-                            last_served = last_change;
+                        match state {
+                            PodState::Live => {}
+                            PodState::Served => last_served = last_change,
+                            PodState::NeverReady => last_never_ready = last_change,
                         }
                         bytes = bytes.max(member.bytes());
                         reading.members.push(member);

@@ -1,11 +1,13 @@
 //! Stores the batches of many agents in one transaction, since a commit costs far more than a small batch does.
 
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use axum::http::StatusCode;
 use podvitals_api::http::Problem;
 use podvitals_cluster::now;
+use podvitals_model::PodUid;
 use podvitals_telemetry::logging::logged;
 use podvitals_telemetry::metrics::Metric;
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore, oneshot};
@@ -13,7 +15,7 @@ use tokio::time::sleep;
 
 use super::batch::{Batch, Contents, Dispute};
 use super::{MALFORMED, NOT_ITS_OWN};
-use crate::ownership::{self, Receipt};
+use crate::ownership::{self, Line, Receipt};
 use crate::review::Delays;
 use crate::state::Hub;
 
@@ -42,7 +44,7 @@ struct Waiting {
 pub(super) enum Outcome {
     /// The node's store has been received up to `sequence`, and that is committed.
     Stored { sequence: i64, refused: usize },
-    /// Nothing was stored, because these need a verdict first.
+    /// Nothing was stored. It is to be handed in again, with a verdict on each of these.
     Disputed(Vec<Dispute>),
 }
 
@@ -94,8 +96,16 @@ fn store_together<'a>(hub: &Hub, batches: impl Iterator<Item = &'a Batch>) -> po
     let batches = batches.map(|batch| batch.read(hub)).collect::<Result<Vec<_>, _>>()?;
     let (delays, now) = (Delays::for_agents(hub.agents.len()), now());
     let receipts: Vec<_> = hub.store.transaction(|writes| {
+        let mut claims = HashMap::<PodUid, &str>::new();
+        // Where two nodes name one pod, the second is read again once the first is stored, and then disputes it.
+        let mut may_store = |Contents { shipment, disputes, .. }: &'_ Contents<'a>| {
+            let is_free = |line: &Line| claims.get(&line.pod).is_none_or(|node| *node == shipment.node);
+            let may_store = disputes.is_empty() && shipment.lines.iter().all(is_free);
+            claims.extend(shipment.lines.iter().filter(|_| may_store).map(|line| (line.pod.clone(), shipment.node)));
+            may_store
+        };
         let receive = |batch: &Contents| ownership::receive(writes, &batch.shipment, delays, now);
-        batches.iter().map(|batch| batch.disputes.is_empty().then(|| receive(batch)).transpose()).collect()
+        batches.iter().map(|batch| may_store(batch).then(|| receive(batch)).transpose()).collect()
     })?;
     let stored = receipts.iter().flatten().map(|receipt| receipt.stored).sum();
     hub.metrics.add(Metric::Observations, &["agent"], stored);

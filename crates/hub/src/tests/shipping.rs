@@ -99,6 +99,20 @@ async fn batches_that_are_stored_together_each_get_their_own_answer() {
 }
 
 #[tokio::test]
+async fn a_node_keeps_its_pod_although_another_names_it_at_the_same_moment() {
+    let cluster = TestCluster::new().await;
+    for round in 0..5 {
+        let name = format!("web-{round}");
+        let (real, forged) = (pod("shop", &name, Some("a")), pod("shop", &name, Some("b")));
+        cluster.api.set("pods", &name, Some(real.clone()));
+        let (real, forged) = (observed(&real), observed(&forged));
+        let (_, (_, answer)) = tokio::join!(cluster.post("agent.b", &forged), cluster.post("agent.a", &real));
+        let owner = cluster.hub().store.entry(&PodUid::new(&name)).unwrap().unwrap().owner;
+        assert_eq!((answer["refused"].as_u64(), owner.as_deref()), (Some(0), Some("a")));
+    }
+}
+
+#[tokio::test]
 async fn unknown_kinds_are_kept_and_bad_input_is_refused() {
     let cluster = TestCluster::new().await;
     let newer = r#"{"time":"2027-01-01T00:00:00Z","pod":"web","fact":{"teleported":{"to":"mars"}}}"#;
