@@ -19,9 +19,6 @@ pub enum Error {
     /// The file does not have the tables of its format.
     #[error("the store's tables are not those of its format")]
     Schema,
-    /// A pod's compressed history cannot be read.
-    #[error("a pod's history in the store is damaged")]
-    Pack,
     /// SQLite failed.
     #[error("the store failed: {0}")]
     Sqlite(#[from] rusqlite::Error),

@@ -2,12 +2,13 @@
 //!
 //! Pods of one workload differ in little but times and IDs, so each is compressed against an earlier one, its template.
 
-use podvitals_model::Observation;
+use podvitals_model::observation::{Gap, GapReason};
+use podvitals_model::{Fact, Observation, PodUid, Time};
 use rusqlite::{Connection, OptionalExtension};
 use zstd::bulk::{Compressor, Decompressor};
 use zstd::zstd_safe::get_frame_content_size;
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 /// Levels of compression. Those above the second take ten times as long, for a tenth less.
 pub(crate) const QUICK: i32 = 3;
@@ -45,17 +46,28 @@ pub(crate) fn observations(db: &Connection, pod: i64) -> Result<Vec<Observation>
     Ok(split(&read(db, pod)?).filter_map(|(_, body)| Observation::parse(body)).collect())
 }
 
-/// The inverse of [`text`].
+/// A damaged pack costs its own pod alone, which gets a gap in its place.
 fn read(db: &Connection, pod: i64) -> Result<String> {
-    let sql = "SELECT uid, templates.body, packs.body FROM pods JOIN packs ON packs.id = pack
+    let sql = "SELECT uid, updated, templates.body, packs.body FROM pods JOIN packs ON packs.id = pack
                JOIN templates ON templates.id = template WHERE pods.id = ?";
-    let stored: Option<(String, Vec<u8>, Vec<u8>)> =
+    let stored: Option<(String, i64, Vec<u8>, Vec<u8>)> =
         db.prepare_cached(sql)?.query_row([pod], |row| row.try_into()).optional()?;
-    let Some((uid, template, body)) = stored else { return Ok(String::new()) };
-    let text = String::from_utf8(decompress(&body, &decompress(&template, &[])?)?).or(Err(Error::Pack))?;
-    let (lines, values) = text.split_once(END).ok_or(Error::Pack)?;
+    let Some((uid, updated, template, body)) = stored else { return Ok(String::new()) };
+    if let Some(text) = decode(&uid, &template, &body) {
+        return Ok(text);
+    }
+    tracing::error!(uid, "a pod's history in the store is damaged, and is lost");
+    let end = Time::from_nanos(updated);
+    let gap = Fact::Gap(Gap::new(Time::default(), Some(end), GapReason::RecordsLost));
+    Ok(format!("-{}", serde_json::to_string(&Observation::of_pod(end, PodUid::new(&uid), gap))?))
+}
+
+/// The inverse of [`text`] and [`compress`].
+fn decode(uid: &str, template: &[u8], body: &[u8]) -> Option<String> {
+    let text = String::from_utf8(decompress(body, &decompress(template, &[])?)?).ok()?;
+    let (lines, values) = text.split_once(END)?;
     let whole: String = lines.split(VALUE).zip(values.split(' ')).flat_map(<[&str; 2]>::from).collect();
-    Ok(whole.replace(UID, &uid))
+    Some(whole.replace(UID, uid))
 }
 
 fn split(text: &str) -> impl Iterator<Item = (&str, &str)> {
@@ -93,7 +105,8 @@ pub(crate) fn compress(text: &str, dictionary: &[u8], level: i32) -> Result<Vec<
     Ok(compressor.compress(text.as_bytes())?)
 }
 
-pub(crate) fn decompress(frame: &[u8], dictionary: &[u8]) -> Result<Vec<u8>> {
-    let size = get_frame_content_size(frame).ok().flatten().filter(|size| *size <= MAX_BYTES as u64);
-    Decompressor::with_dictionary(dictionary)?.decompress(frame, size.ok_or(Error::Pack)? as usize).or(Err(Error::Pack))
+/// `None` if the frame is damaged.
+pub(crate) fn decompress(frame: &[u8], dictionary: &[u8]) -> Option<Vec<u8>> {
+    let size = get_frame_content_size(frame).ok()?.filter(|size| *size <= MAX_BYTES as u64)?;
+    Decompressor::with_dictionary(dictionary).ok()?.decompress(frame, size as usize).ok()
 }

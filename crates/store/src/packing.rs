@@ -121,7 +121,9 @@ fn make(db: &Connection, pod: i64, reduce: Option<Reduce>, templates: &mut Templ
     };
     // It will be packed again within the hour.
     let level = if is_reducible && !is_reduced { pack::QUICK } else { pack::THOROUGH };
-    let body = pack::compress(&text, &pack::decompress(stored, &[])?, level)?;
+    // With a damaged template it stays in rows, until the pods that use that have gone.
+    let Some(dictionary) = pack::decompress(stored, &[]) else { return Ok(None) };
+    let body = pack::compress(&text, &dictionary, level)?;
     Ok(Some(Pack { pod, version: Version::of(db, pod)?, template, body, is_reduced }))
 }
 
@@ -153,9 +155,14 @@ fn stored_template(db: &Connection, id: i64) -> Result<Option<Vec<u8>>> {
     Ok(db.prepare_cached("SELECT body FROM templates WHERE id = ?")?.query_row([id], |row| row.get(0)).optional()?)
 }
 
-/// A template outlives the pod that it is made of, so it has none of its last words or failed calls.
+/// A template outlives the pod that it is made of, so it has none of its last words, failed calls or arguments.
 fn new_template(uid: &str, lines: &[Line]) -> Result<Vec<u8>> {
-    let is_plain = |line: &&Line| line.observation.as_ref().is_some_and(|it| !it.fact.policy().is_only_for_trouble);
+    let is_plain = |line: &&Line| {
+        let fact = line.observation.as_ref().map(|observation| &observation.fact);
+        fact.is_some_and(|fact| {
+            !fact.policy().is_only_for_trouble && fact.clone().redacted(false).as_ref() == Some(fact)
+        })
+    };
     pack::compress(&pack::text(uid, lines.iter().filter(is_plain)), &[], pack::THOROUGH)
 }
 

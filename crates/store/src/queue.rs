@@ -36,6 +36,7 @@ pub struct Review {
     epoch: i64,
     id: i64,
     version: Version,
+    taken: Time,
     retry: Time,
 }
 
@@ -90,7 +91,17 @@ impl Store {
             let Some(id) = select.query_row([uid], |row| row.get(0)).optional()? else { return Ok(None) };
             let pod = StoredPod::load(db, id, PodUid::new(uid))?;
             let (epoch, version, is_amended) = (epoch(db)?, Version::of(db, id)?, pod.has_superseded);
-            Ok(Some(Review { pod, is_amended, listing: Listing::Live, next: None, epoch, id, version, retry }))
+            Ok(Some(Review {
+                pod,
+                is_amended,
+                listing: Listing::Live,
+                next: None,
+                epoch,
+                id,
+                version,
+                taken: now,
+                retry,
+            }))
         };
         self.read(|db| taken.iter().filter_map(|uid| load(db, uid).transpose()).collect())
     }
@@ -109,8 +120,10 @@ fn conclude(db: &Connection, review: &Review, timeline: &Timeline) -> Result<boo
     }
     let version = Version::of(db, id)?;
     let is_unchanged = version == review.version;
-    // A new pack may hold what the review did not see.
-    if review.is_amended && version.pack == review.version.pack {
+    // A new pack may hold what the review did not see, so then it is made again.
+    let is_repacked = version.pack != review.version.pack;
+    let next = if review.is_amended && is_repacked { Some(review.taken) } else { review.next };
+    if review.is_amended && !is_repacked {
         rows::rewrite(db, history, review.version.last_sequence)?;
     }
     if review.listing == Listing::Unlisted {
@@ -123,12 +136,6 @@ fn conclude(db: &Connection, review: &Review, timeline: &Timeline) -> Result<boo
     }
     // What came during the review keeps the pod due.
     let sql = "UPDATE pods SET due = iif(due = ?1 AND ?2, ?3, min(due, ifnull(?3, due))), counted = ?4 WHERE id = ?5";
-    db.prepare_cached(sql)?.execute((
-        review.retry.as_nanos(),
-        is_unchanged,
-        review.next.map(Time::as_nanos),
-        note,
-        id,
-    ))?;
+    db.prepare_cached(sql)?.execute((review.retry.as_nanos(), is_unchanged, next.map(Time::as_nanos), note, id))?;
     Ok(true)
 }

@@ -35,7 +35,7 @@ fn fault(error: &Error) -> Option<Fault> {
         Error::Sqlite(IntegralValueOutOfRange(..) | InvalidColumnType(..) | QueryReturnedNoRows | Utf8Error(..)) => {
             Some(Fault::Damaged)
         }
-        Error::Schema | Error::Pack => Some(Fault::Damaged),
+        Error::Schema => Some(Fault::Damaged),
         Error::Sqlite(error) => match error.sqlite_error_code()? {
             ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase => Some(Fault::Damaged),
             ErrorCode::DiskFull | ErrorCode::SystemIoFailure | ErrorCode::ReadOnly | ErrorCode::CannotOpen => {

@@ -143,11 +143,11 @@ fn what_is_packed_during_a_review_is_kept() {
     store.pack(LATER, only_specs).unwrap();
     review.is_amended = true;
     store.conclude([(&review, &review.pod.history.outline(START))].into_iter()).unwrap();
-    assert!(load(&store, "old").contains(&late) && store.next_review().unwrap().is_some());
+    assert!(load(&store, "old").contains(&late) && store.next_review().unwrap() == Some(START));
 }
 
 #[test]
-fn a_damaged_pack_is_noticed_and_the_other_running_pods_are_carried_over() {
+fn a_damaged_pack_becomes_a_gap_of_its_own_pod() {
     let directory = tempfile::tempdir().unwrap();
     let store = open(&directory);
     ["a", "b"].into_iter().for_each(|name| add_old(&store, name));
@@ -155,6 +155,6 @@ fn a_damaged_pack_is_noticed_and_the_other_running_pods_are_carried_over() {
     let sound = load(&store, "b");
     let sql = "UPDATE packs SET body = CAST(substr(body, 1, length(body) - 4) || 'oops' AS BLOB) WHERE id = 1";
     rusqlite::Connection::open(file(&directory)).unwrap().execute_batch(sql).unwrap();
-    assert_eq!(load(&store, "a").observations(), []);
-    assert_eq!((load(&store, "b"), store.health().faults), (sound, 1));
+    assert!(matches!(load(&store, "a").observations(), [Observation { fact: Fact::Gap(_), .. }]));
+    assert_eq!((load(&store, "b"), store.health().faults), (sound, 0));
 }
