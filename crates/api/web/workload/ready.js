@@ -72,7 +72,7 @@ export function readySection(report) {
           "div",
           { class: "times" },
           h("span", {}, moment(view.start)),
-          marks.length > 0 && h("span", { class: "key" }, "rollout"),
+          marks.length > 0 && h("span", {}, "Dashed lines are rollouts"),
           h("span", {}, `${moment(view.end)} UTC`),
         ),
       ),

@@ -45,7 +45,7 @@ impl Pod {
             uid: format!("{a}-{b}-4{c}-{:x}{d}-{e}", own.u8(8..12)),
             namespace: format!("team-{}", workload_number / WORKLOADS_PER_NAMESPACE),
             name: format!("{workload}-{revision}-{}", suffix(&mut own, 5)),
-            image: format!("602401143452.dkr.ecr.eu-west-1.amazonaws.com/{workload}:{}", hex(&mut shared, 7)),
+            image: format!("containers.platform.eu-west-1.example.test/{workload}:{}", hex(&mut shared, 7)),
             image_digest: format!("sha256:{}", hex(&mut shared, 64)),
             workload,
             revision,
