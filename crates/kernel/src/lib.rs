@@ -4,7 +4,7 @@
 //! # async fn wire(config: podvitals_kernel::Config) -> Result<(), podvitals_kernel::Error> {
 //! let source = podvitals_kernel::Source::start(config)?;
 //! let health = source.health();
-//! let (sender, observations) = tokio::sync::mpsc::channel(256);
+//! let (sender, observations) = tokio::sync::mpsc::channel::<podvitals_model::Observation>(256);
 //! source.run(sender).await
 //! # }
 //! ```
