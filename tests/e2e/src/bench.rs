@@ -66,8 +66,11 @@ fn number(lab: &Lab, script: String) -> Result<f64> {
 }
 
 fn idle_beside_kubelet(lab: &Lab, agent: &str, age: &str, scrape_interval: &str, length: Duration) -> Result<()> {
-    let millis =
-        |pid| number(lab, format!("awk '{{ sum += $1 }} END {{ print sum / 1e6 }}' /proc/{pid}/task/*/schedstat"));
+    // The cgroup's sum, since that of the threads loses those that end.
+    let millis = |pid| {
+        let file = format!("/sys/fs/cgroup$(cut -d: -f3 /proc/{pid}/cgroup)/cpu.stat");
+        number(lab, format!("awk '/^usage_usec/ {{ printf \"%d\", $2 / 1000 }}' {file}"))
+    };
     let both = || Ok::<_, anyhow::Error>([millis(agent)?, millis("$(pidof kubelet)")?]);
     // A probe that times out on a busy host has its pod watched again, and then the node has not settled.
     let is_watching = || number(lab, format!("cat /proc/{agent}/fdinfo/* 2>/dev/null | grep -c sys_exit || true"));
