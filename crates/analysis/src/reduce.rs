@@ -5,8 +5,7 @@ use std::collections::{HashMap, HashSet};
 use podvitals_model::observation::Role;
 use podvitals_model::{ContainerId, Fact, Observation, PodHistory, Span, Time, Timeline};
 
-use crate::derive;
-use crate::lifecycle::Pod;
+use crate::Analyze;
 
 /// A run keeps one point for this long before its end, one for twice as long before that, and so on.
 const LAST_STRETCH: Span = Span::secs(600);
@@ -43,7 +42,7 @@ pub(crate) fn reduce(history: &mut PodHistory, now: Time) {
 }
 
 fn essentials(history: &PodHistory, now: Time) -> Timeline {
-    Timeline { events: Vec::new(), ..Pod::read(history, now, |pod| derive::outline(history, pod).timeline) }
+    Timeline { events: Vec::new(), ..history.outline(now) }
 }
 
 /// Of a sandbox, that tells when it was up.
