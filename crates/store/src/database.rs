@@ -16,8 +16,12 @@ use crate::error::{Error, FORMAT, Result};
 use crate::limits::Limits;
 
 /// Entry N takes a file from format N to N + 1.
-const MIGRATIONS: [&str; FORMAT as usize] =
-    [include_str!("schema.sql"), include_str!("format-2.sql"), include_str!("format-3.sql")];
+const MIGRATIONS: [&str; FORMAT as usize] = [
+    include_str!("schema.sql"),
+    include_str!("format-2.sql"),
+    include_str!("format-3.sql"),
+    include_str!("format-4.sql"),
+];
 
 /// A power cut can undo commits that were already shipped. Skipping ahead at each start keeps their numbers unused.
 const SEQUENCE_SKIP: i64 = 1 << 20;
@@ -42,7 +46,7 @@ impl Database {
             options.mode(0o600);
             options.append(true).create(true).open(path)?;
         }
-        let mut writer = with_hash(Connection::open(path)?)?;
+        let mut writer = set_up(Connection::open(path)?)?;
         let format = format_of(&writer)?;
         if format > FORMAT {
             writer.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
@@ -65,22 +69,21 @@ impl Database {
         writer.pragma_update(None, "synchronous", "NORMAL")?;
         let reader = |_| {
             let reader = Connection::open_with_flags(path, OpenFlags::default() - OpenFlags::SQLITE_OPEN_CREATE)?;
-            // The root file system may be read-only, so a sort must not spill to a file.
-            reader.execute_batch("PRAGMA query_only = ON; PRAGMA temp_store = MEMORY;")?;
-            Ok(Mutex::new(with_hash(reader)?))
+            // The root file system may be read-only, so a sort must not spill to a file. Each write empties a reader's cache.
+            reader.execute_batch("PRAGMA query_only = ON; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -512;")?;
+            Ok(Mutex::new(set_up(reader)?))
         };
         Self::new(writer, (0..limits.readers).map(reader).collect::<Result<_>>()?, limits.bytes, true)
     }
 
     pub(crate) fn in_memory(capacity: u64) -> Result<Self> {
-        let mut writer = with_hash(Connection::open_in_memory()?)?;
+        let mut writer = set_up(Connection::open_in_memory()?)?;
         writer.pragma_update(None, "temp_store", "MEMORY")?;
         migrate(&mut writer)?;
         Self::new(writer, Vec::new(), capacity, false)
     }
 
     fn new(writer: Connection, readers: Vec<Mutex<Connection>>, capacity: u64, durable: bool) -> Result<Self> {
-        writer.set_prepared_statement_cache_capacity(48);
         let epoch = epoch(&writer)?;
         let now = Instant::now();
         Ok(Self { writer: Mutex::new(writer), readers, epoch, capacity, durable, opened: now, tried: now })
@@ -103,7 +106,8 @@ pub(crate) fn hash(text: &str) -> i64 {
     SipHasher13::new().hash(text.as_bytes()).cast_signed()
 }
 
-fn with_hash(db: Connection) -> Result<Connection> {
+fn set_up(db: Connection) -> Result<Connection> {
+    db.set_prepared_statement_cache_capacity(48);
     let flags = FunctionFlags::SQLITE_UTF8 | FunctionFlags::SQLITE_DETERMINISTIC | FunctionFlags::SQLITE_INNOCUOUS;
     db.create_scalar_function("hash", 1, flags, |call| Ok(call.get_raw(0).as_str().ok().map(hash)))?;
     Ok(db)

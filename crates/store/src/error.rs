@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 /// The newest format that this release reads, and the one that it writes.
-pub const FORMAT: u32 = 3;
+pub const FORMAT: u32 = 4;
 
 /// Why the store could not do something.
 #[derive(Debug, thiserror::Error)]

@@ -47,7 +47,7 @@ impl Store {
             let (mut sums, mut select) = (Vec::<(Workload, T)>::new(), db.prepare_cached(&sql)?);
             let mut rows = select.query(params_from_iter(&conditions.values))?;
             while let Some(row) = rows.next()? {
-                let figures = row.get_ref(1)?.as_str().ok().and_then(|text| serde_json::from_str(text).ok());
+                let figures = row.get_ref(1)?.as_str().ok().and_then(Figures::parse);
                 // Only a newer release's cannot be read, and those are written anew when their pod next changes.
                 let Some(figures) = figures else { continue };
                 let kind = row.get_ref(2)?.as_str().unwrap_or_default();

@@ -10,6 +10,7 @@ use rusqlite::{Connection, OptionalExtension, params};
 use crate::database::hash;
 use crate::error::Result;
 use crate::priority::Priority;
+use crate::rows::known_id;
 use crate::store::Store;
 
 /// A workload's usual start is the median of its latest pods, and unknown with fewer than the least of this range.
@@ -76,8 +77,7 @@ fn codes(Timeline { pod, findings, waiting, .. }: &Timeline) -> String {
 }
 
 pub(crate) fn index(db: &Connection, uid: &PodUid, timeline: &Timeline, finished: bool) -> Result<()> {
-    let mut select = db.prepare_cached("SELECT id FROM pods WHERE uid = ?")?;
-    let Some(id) = select.query_row([uid.as_str()], |row| row.get::<_, i64>(0)).optional()? else { return Ok(()) };
+    let Some(id) = known_id(db, uid)? else { return Ok(()) };
     let (pod, summary) = (&timeline.pod, timeline.summary());
     let severity = timeline.findings.iter().map(|finding| finding.severity).max();
     let is_blind = summary.assessment.gaps.iter().any(|gap| gap.end.is_none());

@@ -27,7 +27,9 @@ impl Limits {
         age: Span::secs(7 * 86_400),
         bytes: 8 << 30,
         fallback_bytes: 128 << 20,
-        cache_bytes: 32 << 20,
-        readers: 3,
+        // A commit may walk the whole cache, so a larger one is no quicker.
+        cache_bytes: 16 << 20,
+        // One for each thread that may read, so that no answer waits behind packing or a review.
+        readers: 12,
     };
 }

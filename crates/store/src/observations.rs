@@ -33,16 +33,6 @@ pub struct StoredPod {
     pub note: Option<String>,
 }
 
-impl StoredPod {
-    pub(crate) fn load(db: &Connection, id: i64, uid: PodUid) -> Result<Self> {
-        let Loaded { history, has_superseded } = rows::load(db, id, uid)?;
-        let mut select = db.prepare_cached("SELECT worth < ?, owner, orphan, counted FROM pods WHERE id = ?")?;
-        let (is_finished, owner, is_orphan, note) =
-            select.query_row([Priority::Unfinished as i64, id], |row| row.try_into())?;
-        Ok(Self { history, has_superseded, is_finished, owner, is_orphan, note })
-    }
-}
-
 impl Store {
     /// Adds observations of any pods, all or none. A duplicate changes nothing, and a `Totals` replaces its forerunner.
     pub fn append(&self, observations: &[Observation]) -> Result<()> {
@@ -66,7 +56,18 @@ impl Store {
 
     /// The same, with what is noted beside it.
     pub fn load_pod(&self, uid: &PodUid) -> Result<Option<StoredPod>> {
-        self.read(|db| find(db, uid)?.map(|(id, uid)| StoredPod::load(db, id, uid)).transpose())
+        self.read(|db| find(db, uid)?.map(|(id, uid)| self.load_row(db, id, uid)).transpose())
+    }
+
+    pub(crate) fn load_row(&self, db: &Connection, id: i64, uid: PodUid) -> Result<StoredPod> {
+        let Loaded { history, has_superseded, is_damaged } = rows::load(db, id, uid)?;
+        if is_damaged {
+            self.storage().count_fault();
+        }
+        let mut select = db.prepare_cached("SELECT worth < ?, owner, orphan, counted FROM pods WHERE id = ?")?;
+        let (is_finished, owner, is_orphan, note) =
+            select.query_row([Priority::Unfinished as i64, id], |row| row.try_into())?;
+        Ok(StoredPod { history, has_superseded, is_finished, owner, is_orphan, note })
     }
 
     /// The observations after `position` as lines of JSON, until they exceed `bytes`, with where they start and end.

@@ -20,6 +20,8 @@ const SETTLED: Span = Span::secs(20);
 const LOOSE: (u32, Span) = (12, Span::secs(600));
 /// For this long after its end, somebody may well look at a healthy pod.
 const WHOLE: Span = Span::secs(3600);
+/// It ended before ?1 with no finding, is still whole, and awaits no review.
+const TO_REDUCE: &str = "reducible AND worth = 0 AND severity IS NULL AND updated < ?1 AND due ISNULL";
 /// Pods that are picked at once, and that one transaction takes.
 const PASS: usize = 50_000;
 const BATCH: usize = 64;
@@ -81,33 +83,31 @@ pub(crate) fn pack_now(db: &Connection, pod: i64) -> Result<()> {
 }
 
 fn due(db: &Connection, now: Time) -> Result<Vec<i64>> {
-    let sql =
+    let sql = format!(
         "SELECT id FROM (SELECT pod, count(*) AS loose FROM observations GROUP BY pod) CROSS JOIN pods ON id = pod
-               WHERE iif(worth < ?1, updated < ?2,
-                         loose >= ?3 AND (SELECT min(time) FROM observations WHERE pod = pods.id) < ?4)
-               UNION ALL
-               SELECT id FROM pods INDEXED BY pods_to_reduce
-               WHERE reducible AND worth = 0 AND severity IS NULL AND updated < ?5 AND pack NOTNULL AND due ISNULL";
-    let [settled, loose, whole] = [SETTLED, LOOSE.1, WHOLE].map(|age| (now - age).as_nanos());
-    let mut select = db.prepare_cached(sql)?;
-    let pods = select.query_map((Priority::Unfinished as i64, settled, LOOSE.0, loose, whole), |row| row.get(0))?;
+         WHERE iif(worth < ?2, updated < ?3,
+                   loose >= ?4 AND (SELECT min(time) FROM observations WHERE pod = pods.id) < ?5)
+         UNION ALL
+         SELECT id FROM pods INDEXED BY pods_to_reduce WHERE {TO_REDUCE} AND pack NOTNULL"
+    );
+    let [whole, settled, loose] = [WHOLE, SETTLED, LOOSE.1].map(|age| (now - age).as_nanos());
+    let mut select = db.prepare_cached(&sql)?;
+    let pods = select.query_map((whole, Priority::Unfinished as i64, settled, LOOSE.0, loose), |row| row.get(0))?;
     Ok(pods.take(PASS).collect::<rusqlite::Result<_>>()?)
 }
 
 fn is_to_reduce(db: &Connection, pod: i64, now: Time) -> Result<bool> {
-    let sql = "SELECT 1 FROM pods WHERE id = ? AND reducible AND worth = 0 AND severity IS NULL AND updated < ?
-               AND due ISNULL";
-    Ok(db.prepare_cached(sql)?.exists([pod, (now - WHOLE).as_nanos()])?)
+    let mut select = db.prepare_cached(&format!("SELECT 1 FROM pods WHERE {TO_REDUCE} AND id = ?2"))?;
+    Ok(select.exists([(now - WHOLE).as_nanos(), pod])?)
 }
 
 fn make(db: &Connection, pod: i64, reduce: Option<Reduce>, templates: &mut Templates) -> Result<Option<Pack>> {
-    let sql =
-        "SELECT uid, namespace, min(worth, 2), reducible AND worth = 0 AND severity ISNULL FROM pods WHERE id = ?";
-    let known: Option<(String, String, i64, bool)> =
+    let sql = "SELECT uid, namespace, min(worth, 2) FROM pods WHERE id = ?";
+    let known: Option<(String, String, i64)> =
         db.prepare_cached(sql)?.query_row([pod], |row| row.try_into()).optional()?;
-    let Some((uid, namespace, priority, is_reducible)) = known else { return Ok(None) };
+    let Some((uid, namespace, priority)) = known else { return Ok(None) };
     let (lines, history) = current_lines(rows::lines(db, pod)?, PodUid::new(&uid), reduce)?;
-    let text = pack::text(&uid, lines.iter());
+    let text = pack::encode(&uid, lines.iter());
     if text.len() > pack::MAX_BYTES {
         return Ok(None);
     }
@@ -119,11 +119,9 @@ fn make(db: &Connection, pod: i64, reduce: Option<Reduce>, templates: &mut Templ
             new.insert(stored_template(db, template)?.map_or_else(|| new_template(&uid, &lines), Ok)?)
         }
     };
-    // It will be packed again within the hour.
-    let level = if is_reducible && !is_reduced { pack::QUICK } else { pack::THOROUGH };
     // With a damaged template it stays in rows, until the pods that use that have gone.
     let Some(dictionary) = pack::decompress(stored, &[]) else { return Ok(None) };
-    let body = pack::compress(&text, &dictionary, level)?;
+    let body = pack::compress(&text, &dictionary)?;
     Ok(Some(Pack { pod, version: Version::of(db, pod)?, template, body, is_reduced }))
 }
 
@@ -163,7 +161,7 @@ fn new_template(uid: &str, lines: &[Line]) -> Result<Vec<u8>> {
             !fact.policy().is_only_for_trouble && fact.clone().redacted(false).as_ref() == Some(fact)
         })
     };
-    pack::compress(&pack::text(uid, lines.iter().filter(is_plain)), &[], pack::THOROUGH)
+    pack::compress(&pack::encode(uid, lines.iter().filter(is_plain)), &[])
 }
 
 /// Says whether it did: not if the pod or the template has changed since they were read.

@@ -298,10 +298,7 @@ impl Query {
             all.add(clause, Some(Priority::Unfinished as i64));
         }
         if let Some(text) = &self.search {
-            all.clauses.push(
-                "(instr(lower(concat(namespace, '/', name, ' ', workload, ' ', node, codes)), lower(?))
-                  OR codes != '' AND EXISTS (SELECT 1 FROM json_each(?) WHERE instr(codes, value)))",
-            );
+            all.clauses.push(search::MATCHES);
             all.values.extend([text.clone().into(), serde_json::to_string(&search::synonyms(text))?.into()]);
         }
         all.add_labels(&self.labels)?;

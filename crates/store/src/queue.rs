@@ -1,7 +1,7 @@
 //! A queue of pods to derive again. It is in the store, so it costs no memory and survives a restart.
 
 use podvitals_model::{PodUid, Span, Time, Timeline};
-use rusqlite::{Connection, OptionalExtension};
+use rusqlite::Connection;
 
 use crate::database::epoch;
 use crate::error::Result;
@@ -81,15 +81,14 @@ impl Store {
     pub fn take_due(&self, now: Time, limit: u32, retry: Time) -> Result<Vec<Review>> {
         let sql = "UPDATE pods SET due = ? WHERE id IN (SELECT id FROM pods WHERE due <= ? ORDER BY due LIMIT ?)
                    RETURNING uid";
-        let taken: Vec<String> = self.write(|db| {
+        let taken: Vec<PodUid> = self.write(|db| {
             let mut update = db.prepare_cached(sql)?;
-            let uids = update.query_map((retry.as_nanos(), now.as_nanos(), limit), |row| row.get(0))?;
-            Ok(uids.collect::<rusqlite::Result<_>>()?)
+            let uids = update.query_map((retry.as_nanos(), now.as_nanos(), limit), |row| row.get::<_, String>(0))?;
+            uids.map(|uid| Ok(PodUid::new(&uid?))).collect()
         })?;
-        let load = |db: &Connection, uid: &str| {
-            let mut select = db.prepare_cached("SELECT id FROM pods WHERE uid = ?")?;
-            let Some(id) = select.query_row([uid], |row| row.get(0)).optional()? else { return Ok(None) };
-            let pod = StoredPod::load(db, id, PodUid::new(uid))?;
+        let load = |db: &Connection, uid: &PodUid| {
+            let Some(id) = rows::known_id(db, uid)? else { return Ok(None) };
+            let pod = self.load_row(db, id, uid.clone())?;
             let (epoch, version, is_amended) = (epoch(db)?, Version::of(db, id)?, pod.has_superseded);
             Ok(Some(Review {
                 pod,

@@ -114,6 +114,10 @@ impl Storage {
         self.database.read().unwrap_or_else(PoisonError::into_inner)
     }
 
+    pub(crate) fn count_fault(&self) {
+        self.faults.fetch_add(1, Relaxed);
+    }
+
     pub(crate) fn faults(&self) -> u64 {
         self.faults.load(Relaxed)
     }
@@ -130,7 +134,7 @@ impl Storage {
         let mut database = self.database.write().unwrap_or_else(PoisonError::into_inner);
         // Another thread may have met the same fault first.
         if database.opened == failed && database.durable {
-            self.faults.fetch_add(1, Relaxed);
+            self.count_fault();
             let rescued = Database::in_memory(self.limits.fallback_bytes)?;
             if let Err(cause) = copy(&database, &rescued, Priority::Unfinished) {
                 error!(%cause, "some unfinished pods could not be read back");

@@ -8,7 +8,7 @@ use rusqlite::{Connection, OptionalExtension};
 
 use crate::database::hash;
 use crate::error::Result;
-use crate::pack::{self, Line};
+use crate::pack::{Contents, Line};
 
 /// An observation as it is stored.
 pub struct Row<'a> {
@@ -46,10 +46,16 @@ pub(crate) fn append(db: &Connection, observation: &Observation) -> Result<Optio
     Ok(Row::new(observation.time, Some(observation), &body).insert(db, id, false)?.then_some(id))
 }
 
+pub(crate) fn known_id(db: &Connection, uid: &PodUid) -> Result<Option<i64>> {
+    Ok(db
+        .prepare_cached("SELECT id FROM pods WHERE uid = ?")?
+        .query_row([uid.as_str()], |row| row.get(0))
+        .optional()?)
+}
+
 /// The pod's row, which is made if need be.
 pub(crate) fn pod_id(db: &Connection, uid: &PodUid, time: Time) -> Result<i64> {
-    let mut select = db.prepare_cached("SELECT id FROM pods WHERE uid = ?")?;
-    if let Some(id) = select.query_row([uid.as_str()], |row| row.get(0)).optional()? {
+    if let Some(id) = known_id(db, uid)? {
         return Ok(id);
     }
     Ok(db.prepare_cached("INSERT INTO pods (uid, updated) VALUES (?, ?)")?.insert((uid.as_str(), time.as_nanos()))?)
@@ -66,6 +72,8 @@ pub(crate) struct Loaded {
     pub(crate) history: PodHistory,
     /// Some of its rows have been replaced by later ones.
     pub(crate) has_superseded: bool,
+    /// Its pack could not be read.
+    pub(crate) is_damaged: bool,
 }
 
 pub(crate) fn load(db: &Connection, id: i64, uid: PodUid) -> Result<Loaded> {
@@ -74,19 +82,20 @@ pub(crate) fn load(db: &Connection, id: i64, uid: PodUid) -> Result<Loaded> {
     let mut loose = rows.filter_map(|row| row.transpose()).collect::<rusqlite::Result<Vec<_>>>()?;
     // In order, each lands at the history's end.
     loose.sort_unstable();
-    let mut history = PodHistory::new(uid);
-    history.extend(pack::observations(db, id)?);
+    let (mut history, pack) = (PodHistory::new(uid), Contents::read(db, id)?);
+    history.extend(pack.observations());
     let (packed, stored) = (history.observations().len(), loose.len());
     history.extend(loose);
     // What a row replaces in a pack goes when the pod is next packed.
-    Ok(Loaded { has_superseded: packed == 0 && history.observations().len() < stored, history })
+    let has_superseded = packed == 0 && history.observations().len() < stored;
+    Ok(Loaded { history, has_superseded, is_damaged: pack.is_damaged })
 }
 
 /// All that is stored of the pod, in its pack and in rows.
 pub(crate) fn lines(db: &Connection, id: i64) -> Result<Vec<Line>> {
     let mut select = db.prepare_cached("SELECT body, shipped FROM observations WHERE pod = ?")?;
     let loose = select.query_map([id], |row| Ok(Line::new(row.get(0)?, row.get(1)?)))?;
-    Ok(pack::lines(db, id)?.into_iter().map(Ok).chain(loose).collect::<rusqlite::Result<_>>()?)
+    Ok(Contents::read(db, id)?.lines().map(Ok).chain(loose).collect::<rusqlite::Result<_>>()?)
 }
 
 pub(crate) fn insert_line(db: &Connection, id: i64, Line { observation, body, shipped }: &Line) -> Result<()> {
@@ -96,7 +105,7 @@ pub(crate) fn insert_line(db: &Connection, id: i64, Line { observation, body, sh
 
 /// Turns those lines of the pod's pack that `stays` picks into rows, and removes the pack.
 pub(crate) fn unpack(db: &Connection, id: i64, stays: impl Fn(&Line) -> bool) -> Result<()> {
-    pack::lines(db, id)?.iter().filter(|line| stays(line)).try_for_each(|line| insert_line(db, id, line))?;
+    Contents::read(db, id)?.lines().filter(stays).try_for_each(|line| insert_line(db, id, &line))?;
     Ok(db.prepare_cached("UPDATE pods SET pack = NULL WHERE id = ? AND pack NOTNULL")?.execute([id]).map(drop)?)
 }
 
@@ -138,7 +147,7 @@ pub(crate) fn rewrite(db: &Connection, history: &PodHistory, through: i64) -> Re
         let key = stored.replacement_key();
         key.is_some() && history.observations().iter().any(|kept| kept.replacement_key() == key)
     };
-    let packed = pack::observations(db, id)?;
+    let packed = Vec::from_iter(Contents::read(db, id)?.observations());
     if packed.iter().all(|stored| history.contains(stored) || is_replaced(stored)) {
         packed.iter().for_each(|stored| _ = take(stored));
     } else {

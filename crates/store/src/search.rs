@@ -8,6 +8,19 @@ use rusqlite::Connection;
 use crate::error::Result;
 use crate::index::finding_mark;
 
+/// What a search looks at, in SQL.
+macro_rules! searched_text {
+    () => {
+        "concat(namespace, '/', name, ' ', workload, ' ', node, codes)"
+    };
+}
+
+/// A pod has the first parameter in its text, or one of the second's [`synonyms`] in its codes.
+pub(crate) const MATCHES: &str = concat!(
+    "(instr(lower(",
+    searched_text!(),
+    "), lower(?)) OR codes != '' AND EXISTS (SELECT 1 FROM json_each(?) WHERE instr(codes, value)))"
+);
 /// With more, one of the latest pods is likely to match, and a walk back in time is quicker.
 const MAX_CANDIDATES: usize = 10_000;
 /// These many of a text's trigrams narrow it down well enough.
@@ -68,10 +81,9 @@ pub(crate) fn catch_up(db: &Connection) -> Result<bool> {
     let lacking = format!(
         "SELECT id FROM pods INDEXED BY pods_to_search WHERE NOT searchable AND namespace != '' ORDER BY id LIMIT {BATCH}"
     );
-    let add = format!(
-        "INSERT OR REPLACE INTO search (rowid, text)
-         SELECT id, concat(namespace, '/', name, ' ', workload, ' ', node, codes) FROM pods WHERE id IN ({lacking})"
-    );
+    let text = searched_text!();
+    let add =
+        format!("INSERT OR REPLACE INTO search (rowid, text) SELECT id, {text} FROM pods WHERE id IN ({lacking})");
     db.execute(&add, [])?;
     Ok(db.execute(&format!("UPDATE pods SET searchable = TRUE WHERE id IN ({lacking})"), [])? == BATCH)
 }

@@ -41,14 +41,19 @@ impl Store {
 
     /// The pod's entry, if anything is known of it.
     pub fn entry(&self, uid: &PodUid) -> Result<Option<PodEntry>> {
-        self.read(|db| Ok(entry(db, uid).optional()?))
+        self.read(|db| Transaction(db).known_entry(uid))
     }
 }
 
 impl Transaction<'_> {
+    /// As [`Store::entry`].
+    pub fn known_entry(&self, uid: &PodUid) -> Result<Option<PodEntry>> {
+        Ok(entry(self.0, uid).optional()?)
+    }
+
     /// The pod's entry, which is made, as of `time`, if need be.
     pub fn entry(&self, uid: &PodUid, time: Time) -> Result<PodEntry> {
-        if let Some(known) = entry(self.0, uid).optional()? {
+        if let Some(known) = self.known_entry(uid)? {
             return Ok(known);
         }
         rows::pod_id(self.0, uid, time)?;

@@ -161,7 +161,7 @@ impl Shipping {
         while Instant::now() < deadline && timeout_at(deadline, self.store.appended()).await.is_ok() {
             sleep(TICK).await;
             let Ok((_, lines, end)) = self.store.read_after(seen, BATCH_BYTES) else { continue };
-            let observations = lines.lines().filter_map(|line| serde_json::from_str::<Observation>(line).ok());
+            let observations = lines.lines().filter_map(Observation::parse);
             match observations.map(|observation| observation.fact.policy().urgency).max() {
                 Some(Urgency::Death) => return,
                 _ if lines.len() > BATCH_BYTES => return,

@@ -98,6 +98,11 @@ pub struct Trouble {
 struct StoredTrouble(Code, Option<CauseCode>, Effect, i64, Option<i64>, u32);
 
 impl Figures {
+    /// Reads their JSON form. Not generic, so that the parser is built with this crate's optimizations.
+    pub fn parse(json: &str) -> Option<Self> {
+        serde_json::from_str(json).ok()
+    }
+
     /// When the pod was first seen.
     pub fn origin(&self) -> Time {
         self.time(0)

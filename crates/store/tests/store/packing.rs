@@ -156,5 +156,5 @@ fn a_damaged_pack_becomes_a_gap_of_its_own_pod() {
     let sql = "UPDATE packs SET body = CAST(substr(body, 1, length(body) - 4) || 'oops' AS BLOB) WHERE id = 1";
     rusqlite::Connection::open(file(&directory)).unwrap().execute_batch(sql).unwrap();
     assert!(matches!(load(&store, "a").observations(), [Observation { fact: Fact::Gap(_), .. }]));
-    assert_eq!((load(&store, "b"), store.health().faults), (sound, 0));
+    assert_eq!((load(&store, "b"), store.health().faults), (sound, 1));
 }

@@ -9,7 +9,7 @@ use std::time::Instant;
 
 use podvitals_analysis::Analyze;
 use podvitals_hub::testing::ApiServer;
-use podvitals_model::{Fact, Observation, PodHistory, Span};
+use podvitals_model::{Fact, Observation, PodHistory, Severity, Span};
 use podvitals_store::{Limits, Store};
 use serde_json::Value;
 use tempfile::TempDir;
@@ -82,7 +82,7 @@ fn fill(state: &Path, what: &str, numbers: Range<usize>, kept: Kept, history: im
     let derive = |number| {
         let mut history = history(number);
         let outline = history.outline(as_of);
-        if kept == Kept::Trouble && outline.findings.is_empty() {
+        if kept == Kept::Trouble && outline.findings.iter().all(|finding| finding.severity == Severity::Info) {
             history.retain(|observation| matches!(observation.fact, Fact::Removed(_)));
         } else if outline.pod.removed.is_some_and(|removed| as_of - removed > KEPT_WHOLE) && outline.findings.is_empty()
         {

@@ -1,0 +1,1 @@
+-- From format 3 to 4. The tables stay. A pack's list of values may now have the short forms that `pack::text` describes.
