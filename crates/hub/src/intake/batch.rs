@@ -7,7 +7,7 @@ use podvitals_api::protocol::Header;
 use podvitals_cluster::Placement;
 use podvitals_model::policy::Producer;
 use podvitals_model::{Fact, Name, Observation, PodUid, Time};
-use podvitals_store::{Position, Result};
+use podvitals_store::{Position, Result, Transaction};
 
 use crate::ownership::{Line, Shipment};
 use crate::state::Hub;
@@ -43,15 +43,14 @@ pub(super) struct Batch {
 /// A batch that has been read.
 pub(super) struct Contents<'a> {
     pub(super) shipment: Shipment<'a>,
-    /// While there are any, none of it may be stored.
-    pub(super) disputes: Vec<Dispute>,
+    verdicts: &'a BTreeMap<PodUid, bool>,
     /// How many lines were left out, for each of the two reasons.
     pub(super) unreadable: usize,
     pub(super) foreign: usize,
 }
 
 impl Batch {
-    pub(super) fn read(&self, hub: &Hub) -> Result<Contents<'_>> {
+    pub(super) fn read(&self) -> Contents<'_> {
         let Header { epoch, after, through, .. } = self.header;
         let texts = self.body.split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii).filter(|line| !line.is_empty());
         // A line that cannot be read never will be, and to refuse its whole batch would hold up all that follows.
@@ -65,25 +64,29 @@ impl Batch {
                 && !is_for_the_hub_to_say(line)
                 && self.verdicts.get(&line.pod) != Some(&false)
         });
-        let (disputes, foreign) = (self.disputes(&lines, hub)?, readable - lines.len());
+        let foreign = readable - lines.len();
         let proven = self.verdicts.iter().filter(|(_, won)| **won).map(|(uid, _)| uid.clone()).collect();
         let shipment =
             Shipment { node: &self.node, after: Position { epoch, sequence: after }, through, lines, proven };
-        Ok(Contents { shipment, disputes, unreadable, foreign })
+        Contents { shipment, verdicts: &self.verdicts, unreadable, foreign }
     }
 
     fn names_another_node(&self, line: &Line) -> bool {
         matches!(fact(line), Some(Fact::Spec(spec)) if spec.node.as_ref() != Some(&self.node))
     }
+}
 
-    fn disputes(&self, lines: &[Line], hub: &Hub) -> Result<Vec<Dispute>> {
+impl Contents<'_> {
+    /// While there are any, none of it may be stored.
+    pub(super) fn disputes(&self, writes: &Transaction, hub: &Hub) -> Result<Vec<Dispute>> {
+        let lines = &self.shipment.lines;
         let pods: HashSet<_> = lines.iter().map(|line| &line.pod).collect();
         let mut disputes = Vec::new();
         for uid in pods.into_iter().filter(|uid| !self.verdicts.contains_key(uid)) {
-            let Some(known) = hub.store.entry(uid)? else { continue };
+            let Some(known) = writes.known_entry(uid)? else { continue };
             let placed = known.owner.or(known.node);
             let is_agreed = match &placed {
-                Some(node) => *node == self.node,
+                Some(node) => node == self.shipment.node,
                 None => hub.cluster.placement(uid) != Placement::Waiting,
             };
             if is_agreed {

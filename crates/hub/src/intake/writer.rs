@@ -1,13 +1,11 @@
 //! Stores the batches of many agents in one transaction, since a commit costs far more than a small batch does.
 
-use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use axum::http::StatusCode;
 use podvitals_api::http::Problem;
 use podvitals_cluster::now;
-use podvitals_model::PodUid;
 use podvitals_telemetry::logging::logged;
 use podvitals_telemetry::metrics::Metric;
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore, oneshot};
@@ -15,7 +13,7 @@ use tokio::time::sleep;
 
 use super::batch::{Batch, Contents, Dispute};
 use super::{MALFORMED, NOT_ITS_OWN};
-use crate::ownership::{self, Line, Receipt};
+use crate::ownership::{self, Receipt};
 use crate::review::Delays;
 use crate::state::Hub;
 
@@ -93,30 +91,26 @@ impl Writer {
 }
 
 fn store_together<'a>(hub: &Hub, batches: impl Iterator<Item = &'a Batch>) -> podvitals_store::Result<Vec<Outcome>> {
-    let batches = batches.map(|batch| batch.read(hub)).collect::<Result<Vec<_>, _>>()?;
+    let batches = Vec::from_iter(batches.map(Batch::read));
     let (delays, now) = (Delays::for_agents(hub.agents.len()), now());
-    let receipts: Vec<_> = hub.store.transaction(|writes| {
-        let mut claims = HashMap::<PodUid, &str>::new();
-        // Where two nodes name one pod, the second is read again once the first is stored, and then disputes it.
-        let mut may_store = |Contents { shipment, disputes, .. }: &'_ Contents<'a>| {
-            let is_free = |line: &Line| claims.get(&line.pod).is_none_or(|node| *node == shipment.node);
-            let may_store = disputes.is_empty() && shipment.lines.iter().all(is_free);
-            claims.extend(shipment.lines.iter().filter(|_| may_store).map(|line| (line.pod.clone(), shipment.node)));
-            may_store
+    let receipts: Vec<Result<Receipt, Vec<Dispute>>> = hub.store.transaction(|writes| {
+        // In turn, so that where two nodes name one pod, the second disputes it.
+        let receive = |batch: &Contents| match batch.disputes(writes, hub)? {
+            disputes if disputes.is_empty() => ownership::receive(writes, &batch.shipment, delays, now).map(Ok),
+            disputes => Ok(Err(disputes)),
         };
-        let receive = |batch: &Contents| ownership::receive(writes, &batch.shipment, delays, now);
-        batches.iter().map(|batch| may_store(batch).then(|| receive(batch)).transpose()).collect()
+        batches.iter().map(receive).collect()
     })?;
     let stored = receipts.iter().flatten().map(|receipt| receipt.stored).sum();
     hub.metrics.add(Metric::Observations, &["agent"], stored);
     if receipts.iter().flatten().any(|receipt| receipt.is_taken) {
         hub.wake.notify_one();
     }
-    let outcome = |(batch, receipt): (Contents, Option<Receipt>)| match receipt {
-        Some(receipt) => Outcome::Stored { sequence: receipt.sequence, refused: count_refused(hub, &batch, receipt) },
-        None => Outcome::Disputed(batch.disputes),
+    let outcome = |(batch, receipt): (&Contents, Result<Receipt, _>)| match receipt {
+        Ok(receipt) => Outcome::Stored { sequence: receipt.sequence, refused: count_refused(hub, batch, receipt) },
+        Err(disputes) => Outcome::Disputed(disputes),
     };
-    Ok(batches.into_iter().zip(receipts).map(outcome).collect())
+    Ok(batches.iter().zip(receipts).map(outcome).collect())
 }
 
 fn count_refused(hub: &Hub, batch: &Contents, receipt: Receipt) -> usize {
