@@ -31,6 +31,17 @@ describe("a pod's page", () => {
     assert.ok(Math.abs(deadline.x - xOf(runs[0].stop.deadline)) < 3, "the line stands at the deadline");
   });
 
+  it("says so when the hub has reduced a pod, and only then", async (test) => {
+    const page = await visit(test, server, `pods/${throttled.uid}`);
+    const verdict = region(page, "Verdict");
+    await shows(verdict, "throttled");
+    assert.doesNotMatch(await verdict.innerText(), /dropped its minor events/);
+    const json = { ...(await server.api(`pods/${throttled.uid}`)), reduced: true };
+    await page.route(`**/api/v1/pods/${throttled.uid}*`, (route) => route.fulfill({ json }));
+    await page.reload();
+    await shows(verdict, "dropped its minor events");
+  });
+
   it("marks an OOM kill and shades throttling", async (test) => {
     const page = await visit(test, server, `pods/${oom.uid}`);
     const { events } = await server.api(`pods/${oom.uid}`);

@@ -89,6 +89,17 @@ describe("a workload's page", () => {
     await shows(page.locator("header.subject"), "2 of 2 that were read");
   });
 
+  it("names an outage as the lowest count although it began before the chart", async (test) => {
+    const page = await visit(test, server, ADDRESS);
+    const counts = [3, 0, 3, 4, 3];
+    const ready = [120, 65, 5, 4, 3].map((minutes, index) => ({
+      time: delayed(report.asOf, -60 * minutes),
+      ready: counts[index],
+    }));
+    await alter(page, (answer) => Object.assign(answer, { regression: null, ready }));
+    await shows(region(page, "Ready pods"), /lowest\s+0 at [\d:]+, for 1h/);
+  });
+
   it("keeps a link to its rollout, and says when that is not on record", async (test) => {
     const [latest] = report.rollouts;
     const page = await visit(test, server, ADDRESS);

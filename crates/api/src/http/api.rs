@@ -266,8 +266,9 @@ async fn report(
     let body = reports_in_flight.join(uri, |start| async move {
         api.run(&api.reports, move |api| {
             start.mark();
-            let report =
-                api.answers.report(&query, api.report_budget, api.clock.now(), present.now())?.ok_or(unknown)?;
+            // First, or a store that is complete only from now on would be so only after the answer's time.
+            let now = present.now();
+            let report = api.answers.report(&query, api.report_budget, api.clock.now(), now)?.ok_or(unknown)?;
             serde_json::to_vec(&report).map(Bytes::from).map_err(Problem::internal)
         })
         .await

@@ -50,7 +50,9 @@ impl Answers {
         as_of: Time,
         now: Time,
     ) -> Result<Option<WorkloadReport>> {
-        let complete_since = self.store.complete_since(now)?;
+        // Of the time before its store was new, a hub has only the pods that agents still held.
+        let store_since = self.status()?.map_or(Time::default(), |hub| hub.store_since);
+        let complete_since = self.store.complete_since(now)?.max(store_since);
         let sum_up = |Reading { members, is_partial, incomplete_until }| {
             let report = (!members.is_empty()).then(|| (self.sum_up)(members, as_of))?;
             Some(report.with_partial(is_partial).with_ready_since(incomplete_until.max(complete_since)))

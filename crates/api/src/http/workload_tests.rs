@@ -10,6 +10,7 @@ use hyper_util::service::TowerToHyperService;
 use podvitals_analysis::Analyze;
 use podvitals_analysis::workload::{self, Member};
 use podvitals_model::observation::{Condition, Delivery, PodSpec, PodStatus, Workload};
+use podvitals_model::status::HubStatus;
 use podvitals_model::workload::WorkloadReport;
 use podvitals_model::{Fact, Observation, PodHistory, PodUid, Span, Time};
 use podvitals_store::{PodState, Query, Store, StoredPod};
@@ -70,6 +71,30 @@ fn a_report_that_is_cut_keeps_the_live_pods_and_those_that_served() {
     // Its ready count begins after the end of the pods that served and are left out.
     let starts = [1, 3, 4, 13].map(|pods| report(&answers, pods).ready.first().map(|count| count.time));
     assert_eq!(starts, [None, Some(ago(800)), Some(ago(900)), Some(ago(900))]);
+}
+
+#[test]
+fn the_ready_count_begins_no_earlier_than_the_hubs_store() {
+    struct NewHub;
+    impl Host for NewHub {
+        fn status(&self) -> podvitals_store::Result<Option<HubStatus>> {
+            Ok(Some(HubStatus {
+                as_of: NOW,
+                unwatched: Vec::new(),
+                agents_awaited: 0,
+                agents_resending: 0,
+                lag: None,
+                store_since: ago(10),
+                retention: Span::secs(86_400),
+                ephemeral_store: true,
+            }))
+        }
+
+        fn count_panic(&self) {}
+    }
+    let answers = Answers::new(Store::in_memory().unwrap()).with_host(Arc::new(NewHub));
+    add(&answers.store, "live", PodState::Live, 900);
+    assert_eq!(Vec::from_iter(report(&answers, 9).ready.iter().map(|count| count.time)), [ago(10)]);
 }
 
 #[test]

@@ -8,7 +8,7 @@ import { isBatch } from "./header.js";
 /** @import { Range } from "../chart/range.js" */
 /** @import { WorkloadReport } from "../schema.js" */
 
-/** @typedef {Range & { ready: number }} Step */
+/** @typedef {Range & { ready: number, since: number, hasFallen: boolean }} Step `since` may be before the view. */
 
 const TITLE = "Ready pods";
 const WINDOWS = [15 * MINUTE, HOUR, 6 * HOUR, DAY, 7 * DAY];
@@ -21,9 +21,12 @@ export function readySection(report) {
 
   const view = viewOf(report);
   const starts = counts.map(({ time }) => instant(time));
+  const firstFall = counts.findIndex(({ ready }, index) => ready < (counts[index - 1]?.ready ?? 0));
   const steps = counts
     .map(({ ready }, index) => ({
       ready,
+      since: starts[index] ?? 0,
+      hasFallen: firstFall >= 0 && index >= firstFall,
       start: Math.max(starts[index] ?? 0, view.start),
       end: starts[index + 1] ?? view.end,
     }))
@@ -59,7 +62,7 @@ export function readySection(report) {
       { class: "card padded" },
       facts({
         now: steps.at(-1)?.ready,
-        lowest: dip && `${dip.ready} at ${moment(dip.start)}, for ${duration(dip.end - dip.start)}`,
+        lowest: dip && `${dip.ready} at ${moment(dip.since)}, for ${duration(dip.end - dip.since)}`,
         highest: most,
         "in the last": duration(view.end - view.start),
       }),
@@ -98,6 +101,6 @@ function viewOf({ ready, regression, asOf }) {
  * @param {Step[]} steps
  */
 function lowest(steps) {
-  const falls = steps.filter(({ ready }, index) => ready < (steps[index - 1]?.ready ?? 0));
+  const falls = steps.filter(({ hasFallen }) => hasFallen);
   return falls.toSorted((a, b) => a.ready - b.ready || b.start - a.start)[0];
 }
