@@ -1,12 +1,11 @@
 //! What Cargo needs to build for another target than this machine, installed when it is missing.
 
-use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
 use podvitals_lab::install;
-use podvitals_lab::shell::{Run, command};
+use podvitals_lab::shell::{Run, command, path_with};
 
 pub(crate) const ARM64: &str = "aarch64-unknown-linux-gnu";
 /// Zig has the headers and the system libraries' stubs of macOS and Windows, and cargo-zigbuild makes Cargo use it.
@@ -26,8 +25,7 @@ pub(crate) fn arm64_flags() -> Result<String> {
 
 /// Gives Cargo the subcommand `zigbuild`.
 pub(crate) fn add_zig(cargo: &mut Command) -> Result<()> {
-    let path = env::var_os("PATH").unwrap_or_default();
-    cargo.env("PATH", env::join_paths([install::python("zig", &ZIG)?].into_iter().chain(env::split_paths(&path)))?);
+    cargo.env("PATH", path_with(&install::python("zig", &ZIG)?));
     Ok(())
 }
 

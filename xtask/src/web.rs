@@ -5,7 +5,7 @@ use std::process::Command;
 use std::{env, fs};
 
 use anyhow::Result;
-use podvitals_lab::shell::{Run, command};
+use podvitals_lab::shell::{Run, command, path_with};
 use podvitals_lab::{checkout, install, progress};
 
 use crate::build;
@@ -71,9 +71,7 @@ impl Npm {
         let mut npm = command("npm");
         npm.current_dir(directory()).envs([("npm_config_audit", "false"), ("npm_config_update_notifier", "false")]);
         if let Some(bin) = &self.bin {
-            let mut path = bin.clone().into_os_string();
-            path.extend([":".into(), env::var_os("PATH").unwrap_or_default()]);
-            npm.env("PATH", path);
+            npm.env("PATH", path_with(bin));
         }
         npm
     }

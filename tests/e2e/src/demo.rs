@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use podvitals_lab::cluster::Lab;
+use podvitals_lab::http::text;
 use podvitals_lab::progress;
 use podvitals_lab::shell::{Run, command};
 use podvitals_scenarios::Scenario;
@@ -56,13 +57,12 @@ fn story(binary: &Path, scenario: &Scenario, outcome: &Outcome) -> Result<String
 
 /// All that the pod's status tells.
 fn kubernetes_view(pod: &Value, exists: bool) -> String {
-    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
     let container = &pod["status"]["containerStatuses"][0];
     let ended = [&container["state"], &container["lastState"]].map(|state| &state["terminated"]);
     let state = match ended.into_iter().find(|ended| ended.is_object()) {
         Some(ended) => format!("{}, exit {}", text(&ended["reason"]), ended["exitCode"]),
-        None if container["state"]["waiting"].is_object() => text(&container["state"]["waiting"]["reason"]),
-        None => text(&pod["status"]["phase"]),
+        None if container["state"]["waiting"].is_object() => text(&container["state"]["waiting"]["reason"]).to_owned(),
+        None => text(&pod["status"]["phase"]).to_owned(),
     };
     if exists {
         format!("{state}, restarts {}", container["restartCount"])

@@ -122,7 +122,7 @@ pub(crate) fn gaps<'t>(timeline: &'t Value, reason: &str) -> Vec<&'t Value> {
 }
 
 /// Makes an OOM kill in a running Burstable pod take one process, not its whole container.
-pub(crate) fn spare_oom_group(lab: &Lab, uid: &str) -> Result<()> {
+pub(crate) fn disable_oom_group_kill(lab: &Lab, uid: &str) -> Result<()> {
     lab.node(&format!("for file in {}/*/memory.oom.group; do echo 0 >$file; done", pod_cgroup(uid))).map(drop)
 }
 

@@ -1,7 +1,8 @@
 //! Running other programs.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::io::Write;
+use std::path::Path;
 use std::process::{Command, Output, Stdio};
 use std::{env, thread};
 
@@ -9,6 +10,11 @@ use anyhow::{Context, Result, ensure};
 
 /// How many of a failed command's last lines go into its error.
 const ERROR_LINES: usize = 30;
+
+/// The `PATH` with `dir` in front.
+pub fn path_with(dir: &Path) -> OsString {
+    OsString::from_iter([dir.as_os_str(), ":".as_ref(), &env::var_os("PATH").unwrap_or_default()])
+}
 
 /// A program of the host. Debian keeps some, such as `mke2fs`, off an ordinary user's path.
 pub fn command(program: impl AsRef<OsStr>) -> Command {

@@ -27,7 +27,7 @@ pub(super) fn run() -> Result<()> {
 }
 
 /// Runs ignored tests for what they print.
-fn print(test: &mut Command) -> Result<()> {
+pub(super) fn print(test: &mut Command) -> Result<()> {
     let output = test.args(["--quiet", "--", "--ignored", "--nocapture"]).read()?;
     ensure!(output.contains("running 1 test"), "no benchmark ran: {test:?}");
     let is_chatter = |line: &&str| ["", "."].contains(line) || line.starts_with("running") || line.starts_with("test");

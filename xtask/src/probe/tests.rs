@@ -78,7 +78,7 @@ fn boot_all(guests: &[Guest], only: &str) -> Result<()> {
             outcome.is_err().then_some(*name)
         };
         let lanes = alike.chunks(alike.len().div_ceil(AT_A_TIME));
-        failed.extend(progress::side_by_side(lanes, |lane| lane.iter().filter_map(fails).collect::<Vec<_>>()).concat());
+        failed.extend(progress::in_parallel(lanes, |lane| lane.iter().filter_map(fails).collect::<Vec<_>>()).concat());
     }
     ensure!(failed.is_empty(), "the probe tests failed on {}", failed.join(", "));
     Ok(())

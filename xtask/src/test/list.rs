@@ -6,7 +6,7 @@ use anyhow::Result;
 use podvitals_e2e::{Fixture, alertmanager, commands, deploy, faults, hub, live, otlp, scenarios};
 use podvitals_lab::cluster::{Cgroups, Options, Parts, Runtime};
 use podvitals_lab::guest::Architecture;
-use podvitals_lab::progress::side_by_side;
+use podvitals_lab::progress::in_parallel;
 use podvitals_scenarios::Scenario;
 
 use super::report::{Counts, Report};
@@ -68,7 +68,7 @@ const ALERT_CHECKS: &[LabCheck] =
 /// These run meanwhile. They judge an agent and a hub that have had no fault yet. Those that start pods come last.
 const BASIC_CHECKS: &[LabCheck] = &[
     ("Prometheus discovers and scrapes podvitals", live::prometheus_scrapes),
-    ("hub: the audit log shows one watch for an agent, and four for the hub", hub::load::watches_are_all),
+    ("hub: the audit log shows one watch for an agent, and four for the hub", hub::load::only_watch_the_api_server),
     ("hub: agent and hub count nothing twice", hub::load::nothing_is_counted_twice),
     ("promtool finds no fault in the live metrics", live::metrics_are_clean),
     ("the agent runs unprivileged", live::agent_is_unprivileged),
@@ -108,18 +108,22 @@ const SLOW_CHECKS: &[LabCheck] = &[
 
 /// Builds, downloads and linters go side by side. Tests that wait for something then have the machine to themselves.
 pub(super) fn on_the_host(report: &Report) {
-    together(&[
-        &|| report.ahead("build the release", || build::binary().and_then(|_| probe::init::build(Architecture::Amd64))),
+    run_in_parallel(&[
         &|| {
-            report.ahead("build the unit tests", unit::build);
+            report
+                .warm_up("build the release", || build::binary().and_then(|_| probe::init::build(Architecture::Amd64)))
+        },
+        &|| {
+            report.warm_up("build the unit tests", unit::build);
             report.step("clippy", lint::clippy);
         },
         &|| {
-            report.ahead("download the lab", || Parts::fetch(&Options::default()));
-            report.ahead("download Alertmanager", alertmanager::download);
-            report.ahead("download the kernels", probe::tests::download);
-            report
-                .ahead("download the tools", || web::download().and(deploy::download_registry()).and(otlp::download()));
+            report.warm_up("download the lab", || Parts::fetch(&Options::default()));
+            report.warm_up("download Alertmanager", alertmanager::download);
+            report.warm_up("download the kernels", probe::tests::download);
+            report.warm_up("download the tools", || {
+                web::download().and(deploy::download_registry()).and(otlp::download())
+            });
         },
         &|| {
             report.step("rustfmt", lint::rustfmt);
@@ -161,7 +165,7 @@ pub(super) fn on_the_lab(report: &Report, full: bool) {
     };
 
     play("the listed scenarios", listed);
-    side_by_side([ALERT_CHECKS, BASIC_CHECKS], check);
+    in_parallel([ALERT_CHECKS, BASIC_CHECKS], check);
     check(&[("fault: kill -9 of the agent", faults::restart::kill)]);
     if full {
         play("the other scenarios", unlisted);
@@ -186,8 +190,8 @@ pub(super) fn on_other_labs(report: &Report, full: bool) {
     }
 }
 
-fn together(lanes: &[&(dyn Fn() + Sync)]) {
-    side_by_side(lanes, |lane| lane());
+fn run_in_parallel(lanes: &[&(dyn Fn() + Sync)]) {
+    in_parallel(lanes, |lane| lane());
 }
 
 fn start(options: &Options) -> Result<Fixture> {

@@ -40,7 +40,7 @@ impl<'a> Report<'a> {
     }
 
     /// Does early what later steps would otherwise do for themselves, unless `--only` leaves it to them.
-    pub(super) fn ahead<T>(&self, name: &str, work: impl FnOnce() -> Result<T>) {
+    pub(super) fn warm_up<T>(&self, name: &str, work: impl FnOnce() -> Result<T>) {
         if self.only.is_empty() {
             self.prepare(name, work);
         }

@@ -99,20 +99,7 @@ async fn follow(
     let (mut healthy, mut last_printed) = (None::<(BTreeSet<LivePod>, Instant)>, None);
     loop {
         let asked = Instant::now();
-        let polled = timeout(POLL_TIMEOUT, release.poll(source)).await;
-        let health = match polled.unwrap_or_else(|_| Err(anyhow!("no answer within {}s", POLL_TIMEOUT.as_secs()))) {
-            Ok(health) => health,
-            Err(error) => match (status_of(&error), &last_printed) {
-                (Some(404), None) => {
-                    return Err(
-                        ExitError(Exit::NotFound, format!("there is no {name} in {}", release.namespace)).into()
-                    );
-                }
-                (Some(404), Some(_)) => Health::Superseded("it was deleted".into()),
-                (Some(403), _) | (_, None) => return Err(error),
-                _ => Health::Unknown(describe(&error)),
-            },
-        };
+        let health = poll(source, release, last_printed.is_none()).await?;
         let is_late = start.elapsed() >= gate.timeout;
         let after = format!("after {}", span(gate.timeout));
         let was_healthy = healthy.take();
@@ -167,6 +154,21 @@ async fn follow(
             *source = again;
         }
     }
+}
+
+/// A failure of the first poll ends the gate. Later ones may pass, unless access was refused.
+async fn poll(source: &Source, release: &mut Release, is_first: bool) -> Result<Health> {
+    let polled = timeout(POLL_TIMEOUT, release.poll(source)).await;
+    let polled = polled.unwrap_or_else(|_| Err(anyhow!("no answer within {}s", POLL_TIMEOUT.as_secs())));
+    polled.or_else(|error| match status_of(&error) {
+        Some(404) if is_first => {
+            let name = words::workload(&release.workload);
+            Err(ExitError(Exit::NotFound, format!("there is no {name} in {}", release.namespace)).into())
+        }
+        Some(404) => Ok(Health::Superseded("it was deleted".into())),
+        status if is_first || status == Some(403) => Err(error),
+        _ => Ok(Health::Unknown(describe(&error))),
+    })
 }
 
 /// Polls again, since a finding's cause, or the finding of the pod behind a Job's failure, may come a moment later.

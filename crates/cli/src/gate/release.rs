@@ -43,7 +43,7 @@ pub(super) struct Release {
     began: Option<Time>,
     /// The object's UID, and the hash of its template.
     identity: Option<(Value, u64)>,
-    /// What the controller last last_printed, and since when.
+    /// What the controller last said, and since when.
     latest: Option<(String, Instant)>,
 }
 

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail, ensure};
 use podvitals_lab::http::{self, items};
-use podvitals_lab::progress::{side_by_side, wait_for};
+use podvitals_lab::progress::{in_parallel, wait_for};
 use serde_json::Value;
 
 use super::namespace::{Namespace, TIMEOUT_SECONDS, required_text};
@@ -27,7 +27,7 @@ const CASES: [Case; 3] = [
 /// Each needs at most three patches.
 pub fn cures_three_workloads(fixture: &Fixture) -> Result<()> {
     let namespace = &Namespace::create(fixture, "advice")?;
-    side_by_side(&CASES, |case| cure(namespace, case)).into_iter().collect()
+    in_parallel(&CASES, |case| cure(namespace, case)).into_iter().collect()
 }
 
 fn cure(namespace: &Namespace, case: &Case) -> Result<()> {

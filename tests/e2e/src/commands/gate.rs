@@ -56,7 +56,7 @@ pub fn times_out_and_blames_a_config_map(fixture: &Fixture) -> Result<()> {
     let parts = [CRASH, "ConfigMap settings changed", "A rollback will not help"];
     gate(&namespace, "deploy/web", 3, &parts)?;
     let why = || expect(&mut namespace.kubectl("vitals why deploy/web"), 0, &parts).map(Some);
-    println!("{}", wait_for("`why` between two of its starts", 60, why)?);
+    println!("{}", wait_for("`why` to blame the ConfigMap", 60, why)?);
     Ok(())
 }
 

@@ -1,16 +1,15 @@
 //! A namespace of a check's own, and a kubectl that has the plugin.
 
-use std::ffi::OsString;
+use std::fs;
 use std::os::unix::fs::symlink;
 use std::process::Command;
 use std::time::SystemTime;
-use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 use podvitals_lab::checkout;
 use podvitals_lab::cluster::Lab;
 use podvitals_lab::progress::wait_for;
-use podvitals_lab::shell::Run;
+use podvitals_lab::shell::{Run, path_with};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -47,10 +46,12 @@ impl<'a> Namespace<'a> {
     }
 
     pub(super) fn anywhere(&self, words: &str) -> Command {
-        let mut path = OsString::from(self.plugins.path());
-        path.extend([":".into(), env::var_os("PATH").unwrap_or_default()]);
         let mut kubectl = self.lab.kubectl();
-        kubectl.env("PATH", path).env_remove("PODVITALS_SERVER").env_remove("COLUMNS").args(words.split(' '));
+        kubectl
+            .env("PATH", path_with(self.plugins.path()))
+            .env_remove("PODVITALS_SERVER")
+            .env_remove("COLUMNS")
+            .args(words.split(' '));
         kubectl
     }
 

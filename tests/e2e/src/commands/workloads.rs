@@ -55,7 +55,7 @@ pub fn a_blocked_drain_names_its_budget(fixture: &Fixture) -> Result<()> {
         )?;
         let blocked = ["drain_blocked", "PodDisruptionBudget keep-one wants 1 of 1"];
         answers(&namespace, "why deployment/solo", &blocked, &["evicted", "stop_", "Nothing is wrong"])?;
-        // One that is over before it has settled is not kept.
+        // A finding that ends before it has settled is dropped, so wait for that.
         until_drain_finding(&namespace, "settled", true)?;
         answers(&namespace, "why deployment/spare", &["Deployment/spare"], &["drain_blocked"])
     };

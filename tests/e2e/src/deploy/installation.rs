@@ -27,18 +27,18 @@ pub(super) fn roll_out(lab: &Lab, action: &str, values: &str) -> Result<()> {
 }
 
 pub(super) fn roll_out_with(lab: &Lab, helm: Command, values: &str) -> Result<()> {
-    on(lab, helm).args(["--set", &format!("metrics.scrapeInterval={SCRAPE_INTERVAL},{values}")]).read()?;
+    with_kubeconfig(lab, helm).args(["--set", &format!("metrics.scrapeInterval={SCRAPE_INTERVAL},{values}")]).read()?;
     lab.wait_for_podvitals()
 }
 
 /// Uninstalls the release or the plain manifest in the documented way, which must leave only what is marked to stay.
 pub(super) fn uninstall(lab: &Lab) -> Result<()> {
-    let release = on(lab, helm()?).args(["list", "--short"]).read()?;
+    let release = with_kubeconfig(lab, helm()?).args(["list", "--short"]).read()?;
     if release.trim().is_empty() {
         let delete = ["delete", "--ignore-not-found", "--wait=false", "--selector", NOT_KEPT, "--filename"];
         lab.kubectl().args(delete).arg(checkout::root().join("deploy/podvitals.yaml")).read()?;
     } else {
-        on(lab, helm()?).args(["uninstall", "podvitals"]).read()?;
+        with_kubeconfig(lab, helm()?).args(["uninstall", "podvitals"]).read()?;
     }
     let kinds = "all,secrets,configmaps,serviceaccounts,resourcequotas,networkpolicies,persistentvolumeclaims,\
                  persistentvolumes,roles,rolebindings,clusterroles,clusterrolebindings";
@@ -133,7 +133,7 @@ pub(super) fn get(lab: &Lab, path: &str) -> Result<Value> {
     lab.api("GET", &format!("/api/v1/namespaces/podvitals/{path}"), None)?.json()
 }
 
-pub(super) fn on(lab: &Lab, mut command: Command) -> Command {
+pub(super) fn with_kubeconfig(lab: &Lab, mut command: Command) -> Command {
     command.env("KUBECONFIG", lab.kubeconfig());
     command
 }

@@ -89,7 +89,7 @@ fn walk_through(Fixture { lab, binary, .. }: &Fixture, release: &Path) -> Result
         check_remembered(lab, &unscheduled)
     })?;
 
-    step("helm uninstall keeps the history, and leaves nothing loaded", || {
+    step("helm uninstall keeps the volume and its database, and leaves nothing loaded", || {
         uninstall(lab)?;
         check_claim(lab, VOLUME)?;
         lab.node(&format!("grep --quiet {} /var/lib/{VOLUME}/podvitals.db*", unscheduled.uid)).map(drop)

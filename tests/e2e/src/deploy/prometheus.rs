@@ -11,7 +11,7 @@ use podvitals_lab::{checkout, http};
 use serde_json::{Value, json};
 
 use crate::fixture::Fixture;
-use crate::pod::spare_oom_group;
+use crate::pod::disable_oom_group_kill;
 
 const PODS: &str = "tests/deploy/pods.yaml";
 const TIMEOUT_SECONDS: u64 = 180;
@@ -66,7 +66,7 @@ impl BrokenPods<'_> {
         create("!first")?;
         self.once_ready("deaf")?;
         self.api("DELETE", "/pods/deaf")?.text()?;
-        spare_oom_group(self.lab, &self.once_ready("oom-child")?)
+        disable_oom_group_kill(self.lab, &self.once_ready("oom-child")?)
     }
 
     fn check(&self) -> Result<()> {

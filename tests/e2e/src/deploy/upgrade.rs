@@ -12,8 +12,8 @@ use podvitals_lab::{cache, checkout, image};
 use serde_json::Value;
 
 use super::installation::{
-    CLAIM, PLACEHOLDER, VOLUME, add_storage, check_remembered, check_volume, delete_storage, get, on,
-    pod_only_the_hub_knows, roll_out, roll_out_with, uninstall,
+    CLAIM, PLACEHOLDER, VOLUME, add_storage, check_remembered, check_volume, delete_storage, get,
+    pod_only_the_hub_knows, roll_out, roll_out_with, uninstall, with_kubeconfig,
 };
 use super::lifecycle::restore;
 use crate::fixture::Fixture;
@@ -55,7 +55,7 @@ pub fn by_manifest(fixture @ Fixture { lab, binary, .. }: &Fixture) -> Result<()
         clear(lab)?;
         lab.deploy(&previous)?;
         let history = History::make(lab)?;
-        let recording = on(lab, command(&previous)).args(["export", "--namespace=default"]).read()?;
+        let recording = with_kubeconfig(lab, command(&previous)).args(["export", "--namespace=default"]).read()?;
 
         lab.deploy(binary)?;
         lab.kubectl().args(["--namespace=podvitals", "delete", "secret/podvitals-hub"]).read()?;

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::agent::{Agent, metric};
 use crate::fixture::Fixture;
-use crate::pod::{TestPod, gaps, pod_cgroup, spare_oom_group};
+use crate::pod::{TestPod, disable_oom_group_kill, gaps, pod_cgroup};
 use crate::scenarios;
 
 const STATE_DIR: &str = "/var/lib/podvitals";
@@ -31,7 +31,7 @@ pub fn noisy_neighbour(Fixture { lab, .. }: &Fixture) -> Result<()> {
     // While one victim's memory is being freed, the kernel would take the loops as the next.
     let processes = format!("$(cat {}/*/cgroup.procs)", pod_cgroup(&neighbour.uid));
     lab.node(&format!("for pid in {processes}; do echo -1000 >/proc/$pid/oom_score_adj || :; done"))?;
-    spare_oom_group(lab, &neighbour.uid)?;
+    disable_oom_group_kill(lab, &neighbour.uid)?;
     neighbour.wait("its OOM kills", |timeline| timeline["findings"].to_string().contains("\"oom_child\""))?;
 
     let outcomes = scenarios::play_all(lab, &scenarios::named(&BESIDE_NOISE)?, 2, scenarios::print)?;

@@ -34,7 +34,7 @@ pub(crate) fn across_restarts(lab: &Lab, times: usize, restart: impl Fn() -> Res
 
     let timeline = living.expect_verdict()?;
     ensure!(gaps(&timeline, "agent_down").len() == times, "{times} restarts left the gaps {}", timeline["gaps"]);
-    // A count from the history would have shown before that newer one.
+    // The living pod's finding is counted by now, so a second count of the dead pod's would show too.
     ensure!(dead.findings_counted()? == 0.0, "an earlier finding was counted again");
     for server in [lab.agent_url(), lab.url()?] {
         let evidence = &before["findings"][0]["evidence"];

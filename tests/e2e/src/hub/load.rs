@@ -40,8 +40,8 @@ pub fn nothing_is_counted_twice(fixture: &Fixture) -> Result<()> {
     Ok(())
 }
 
-/// Judges all that the running pods have asked for, so it must come before any fault.
-pub fn watches_are_all(Fixture { lab, .. }: &Fixture) -> Result<()> {
+/// Checks every request of the present agent and hub in the audit log, so it must come before any fault.
+pub fn only_watch_the_api_server(Fixture { lab, .. }: &Fixture) -> Result<()> {
     let agent = requests_with_watches_on(lab, "agent", &["pods"])?;
     for request in &agent {
         ensure!(uri(request).contains("fieldSelector=spec.nodeName%3Dnode1"), "the agent asked for {}", uri(request));

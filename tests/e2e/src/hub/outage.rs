@@ -27,11 +27,16 @@ pub fn answers_are_unchanged(Fixture { lab, .. }: &Fixture) -> Result<()> {
     let mut before = Vec::new();
     for (scenario, uid) in scenarios.iter().zip(&uids) {
         before.push(wait_for(&format!("the hub to have all of {}", scenario.name), TIMEOUT_SECONDS, || {
-            let (hubs, agents) = (timeline(&url, uid)?, timeline(&lab.agent_url(), uid)?);
-            let faults = scenario.faults(&hubs);
+            let (from_hub, from_agent) = (timeline(&url, uid)?, timeline(&lab.agent_url(), uid)?);
+            let faults = scenario.faults(&from_hub);
             ensure!(faults.is_empty(), "{}", faults.join("; "));
-            ensure!(hubs["runs"] == agents["runs"], "it has {}, and the agent {}", hubs["runs"], agents["runs"]);
-            Ok(hubs["pod"]["removed"].is_string().then_some(hubs))
+            ensure!(
+                from_hub["runs"] == from_agent["runs"],
+                "it has {}, and the agent {}",
+                from_hub["runs"],
+                from_agent["runs"]
+            );
+            Ok(from_hub["pod"]["removed"].is_string().then_some(from_hub))
         })?);
     }
     let compare = |fault: &str| {
@@ -45,19 +50,19 @@ pub fn answers_are_unchanged(Fixture { lab, .. }: &Fixture) -> Result<()> {
     };
 
     // The hub's own pod lives through what follows, and so shows when the hub has learnt of it.
-    let witness = own_pod(lab, "hub")?["metadata"]["uid"].take();
-    let wait_for_witness = |what: &str, holds: &dyn Fn(&Value) -> bool| {
-        wait_for(what, TIMEOUT_SECONDS, || Ok(holds(&timeline(&url, text(&witness))?).then_some(())))
+    let hub_pod_uid = own_pod(lab, "hub")?["metadata"]["uid"].take();
+    let wait_for_hub_pod = |what: &str, holds: &dyn Fn(&Value) -> bool| {
+        wait_for(what, TIMEOUT_SECONDS, || Ok(holds(&timeline(&url, text(&hub_pod_uid))?).then_some(())))
     };
-    let gaps = |timeline: &Value| items(&timeline["gaps"]).filter(|gap| gap["end"].is_string()).count();
-    let gaps_before = gaps(&timeline(&url, text(&witness))?);
+    let closed_gaps = |timeline: &Value| items(&timeline["gaps"]).filter(|gap| gap["end"].is_string()).count();
+    let gaps_before = closed_gaps(&timeline(&url, text(&hub_pod_uid))?);
     signal(lab, "KILL", "agent")?;
-    wait_for_witness("the agent's gap", &|timeline| gaps(timeline) > gaps_before)?;
+    wait_for_hub_pod("the agent's gap", &|timeline| closed_gaps(timeline) > gaps_before)?;
     compare("the agent's death")?;
 
     lab.api("DELETE", "/api/v1/nodes/node1", None)?.text()?;
     let is_lost = |timeline: &Value| items(&timeline["findings"]).any(|finding| finding["code"] == "node_lost");
-    let without_node = wait_for_witness("the node's loss", &is_lost).and_then(|()| compare("the node's deletion"));
+    let without_node = wait_for_hub_pod("the node's loss", &is_lost).and_then(|()| compare("the node's deletion"));
     // Kubelet registers only as it starts.
     lab.node("systemctl restart kubelet")?;
     wait_for("the node to be back", 300, || Ok(lab.node_takes_pods()?.then_some(())))?;

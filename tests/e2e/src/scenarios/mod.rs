@@ -72,7 +72,7 @@ pub fn play_all(
         playing.fetch_add(1, Ordering::SeqCst);
         anyhow::Ok(Some(scenario))
     };
-    let played = progress::side_by_side(0..jobs, |_| {
+    let played = progress::in_parallel(0..jobs, |_| {
         let mut outcomes = Vec::new();
         while let Some(scenario) = next()? {
             let outcome = play(scenario);

@@ -17,7 +17,7 @@ use crate::{http, image};
 const SHIPPED_INTERVAL: &str = "--scrape-interval=30s";
 /// Holds the path of the binary that was last deployed.
 const BINARY_FILE: &str = "binary";
-const OURS: &str = "/api/v1/namespaces/podvitals";
+const NAMESPACE_PATH: &str = "/api/v1/namespaces/podvitals";
 const ROLLOUT_SECONDS: u64 = 300;
 
 impl Lab {
@@ -77,11 +77,15 @@ impl Lab {
             if metrics.lines().filter_map(|line| line.strip_prefix("podvitals_hub_agents ")).any(|count| count != "0") {
                 return Ok(Some(()));
             }
-            let trust = self.api("GET", &format!("{OURS}/configmaps/podvitals-hub"), None)?.json()?;
+            let trust = self.api("GET", &format!("{NAMESPACE_PATH}/configmaps/podvitals-hub"), None)?.json()?;
             let change = json!({"metadata": {"annotations": {"lab/trust": trust["metadata"]["resourceVersion"]}}});
-            let agents = format!("{OURS}/pods?labelSelector=app.kubernetes.io/component=agent");
+            let agents = format!("{NAMESPACE_PATH}/pods?labelSelector=app.kubernetes.io/component=agent");
             for agent in http::items(&self.api("GET", &agents, None)?.json()?["items"]) {
-                self.api("PATCH", &format!("{OURS}/pods/{}", http::text(&agent["metadata"]["name"])), Some(&change))?;
+                self.api(
+                    "PATCH",
+                    &format!("{NAMESPACE_PATH}/pods/{}", http::text(&agent["metadata"]["name"])),
+                    Some(&change),
+                )?;
             }
             Ok(None)
         })
