@@ -153,7 +153,11 @@
     - {name: app, command: [tini, --, httpd, -f], ports: [{containerPort: 80}]}
     - {name: proxy, command: [sh, -c, "until nc 127.0.0.1 80 -e true; do sleep 1; done; exec httpd -f"], ports: [{containerPort: 80}]}
   steps: [{terminated: proxy}]
-  expect: {findings: [exited_with_error], mentions: ["80", ports], runs: {proxy: {trigger: none, ending: exited, exitCode: 1}}}
+  expect:
+    findings: [exited_with_error]
+    causes: {exited_with_error: port_in_use}
+    blames: ["80", the container app, another port]
+    runs: {proxy: {trigger: none, ending: exited, exitCode: 1}}
 
 - name: workers-crash
   about: A supervisor replaces workers that keep crashing. The pod is ready and never restarts.

@@ -112,7 +112,7 @@
       startupProbe: {tcpSocket: {port: 80}, periodSeconds: 10, failureThreshold: 180}
       livenessProbe: {tcpSocket: {port: 80}}
   steps: [running, {sleep: 35}]
-  expect: {findings: [], absent: [startup_failed, killed_while_starting], waiting: starting}
+  expect: {findings: [], info: [not_ready], absent: [startup_failed, killed_while_starting], waiting: starting}
 
 - name: limit-in-thousandths
   about: The memory limit is 128m, an eighth of a byte, where 128Mi was meant.

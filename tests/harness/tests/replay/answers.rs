@@ -72,3 +72,12 @@ fn without_the_kernel_no_healthy_pod_raises_an_alarm() {
 fn is_from_hub(observation: &Observation) -> bool {
     observation.fact.policy().producer == Producer::Hub
 }
+
+#[test]
+fn a_port_that_two_containers_declare_is_pointed_out_when_the_failed_bind_was_not_seen() {
+    let case = Case::named("port-taken");
+    let unrecorded = case.history.observations().iter().filter(|seen| !seen.fact.policy().is_only_for_trouble);
+    let finding = case.timeline_of(unrecorded).findings.remove(0);
+    assert!(finding.cause.is_none() && finding.fix.contains("different `ports`"), "{finding:?}");
+    assert!(finding.evidence.iter().any(|line| line.contains("app was running, and declares port 80 too")));
+}
