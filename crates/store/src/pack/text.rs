@@ -19,8 +19,8 @@ use podvitals_model::Time;
 use super::Line;
 
 /// These stand for a value and for the pod's UID, and end the lines. JSON never has them unescaped.
-const VALUE: &str = "\x01";
-const UID: &str = "\x02";
+const VALUE: char = '\x01';
+const UID: char = '\x02';
 const END: char = '\x03';
 const SECOND: i64 = 1_000_000_000;
 
@@ -30,9 +30,11 @@ pub(crate) fn encode<'a>(uid: &str, lines: impl Iterator<Item = &'a Line>) -> St
         text.push(if line.shipped { '+' } else { '-' });
         for piece in line.body.split('"') {
             match find_value(piece) {
-                _ if piece == uid => text.push_str(UID),
+                _ if piece == uid => text.push(UID),
                 Some((before, value, after)) => {
-                    text.extend([before, VALUE, after]);
+                    text.push_str(before);
+                    text.push(VALUE);
+                    text.push_str(after);
                     list.push(value);
                 }
                 None => text.push_str(piece),
