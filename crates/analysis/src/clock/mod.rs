@@ -11,7 +11,7 @@ mod tests;
 
 use std::borrow::Cow;
 
-use podvitals_model::observation::{Gap, GapReason};
+use podvitals_model::observation::{Delivery, Gap, GapReason};
 use podvitals_model::{Eras, Fact, Observation, PodHistory, Span, Time};
 use readings::Readings;
 use stamps::{Stamp, Subject};
@@ -124,6 +124,22 @@ pub(crate) fn note_eras(history: &mut PodHistory, now: Time) -> bool {
     true
 }
 
+/// Whether the clock went back by as much as it was ahead of the API server's, as when a time daemon corrects it.
+///
+/// A watch tells of a binding at once, so its delay is that lead. The hub measures none if it shares the node's clock.
+fn is_correction(steps: &Steps, history: &PodHistory) -> bool {
+    /// API times have whole seconds, and a watch may lag.
+    const TOLERANCE: Span = Span::secs(2);
+
+    let arrival = history.observations().iter().find_map(|seen| {
+        let Fact::Status(status) = &seen.fact else { return None };
+        let scheduled = status.condition("PodScheduled").filter(|scheduled| scheduled.holds)?.since?;
+        Some((status.delivery, seen.time - scheduled))
+    });
+    let Some((Delivery::Watched, lead)) = arrival else { return false };
+    steps.forward.is_empty() && lead > TOLERANCE * 3.0 && (lead - steps.eras.ahead()).abs() <= TOLERANCE
+}
+
 /// What one history says of the other clocks in it. Its times are stored ones.
 struct Mover<'a> {
     steps: &'a Steps,
@@ -135,6 +151,8 @@ struct Mover<'a> {
     measured_era: u8,
     /// When the pod was first seen on its node.
     bound: Time,
+    /// The steps only brought the node's clock back to the API server's, which did not move.
+    is_corrected: bool,
     /// When each later agent started.
     restarts: Vec<Time>,
 }
@@ -150,7 +168,8 @@ impl<'a> Mover<'a> {
         let (measured, measured_era) = noted.map(|(_, seen)| (seen.time, readings.era_of(seen))).unwrap_or_default();
         let measured = measured + steps.eras.ahead_in(measured_era);
         let restarts = history.gaps().filter(|gap| gap.reason == GapReason::AgentDown).filter_map(|gap| gap.end);
-        Self { steps, readings, offset, measured, measured_era, bound, restarts: restarts.collect() }
+        let is_corrected = noted.is_none() && is_correction(steps, history);
+        Self { steps, readings, offset, measured, measured_era, bound, is_corrected, restarts: restarts.collect() }
     }
 
     fn moved(&self, observation: &Observation) -> Observation {
@@ -169,6 +188,7 @@ impl<'a> Mover<'a> {
                 Stamp::Fork => {
                     steps.after(self.restarts.iter().copied().filter(|at| *at <= seen).fold(*time, Time::max))
                 }
+                Stamp::Binding | Stamp::Reported(Subject::Deletion) if self.is_corrected => Span::ZERO,
                 Stamp::Reported(Subject::Deletion) => of_hub(*time, readings.reported(Subject::Deletion, *time)),
                 Stamp::Reported(subject) => of_node(*time, readings.reported(subject, *time)),
                 Stamp::Relayed => of_node(*time, era),

@@ -71,3 +71,21 @@ fn a_step_forward_leaves_no_doubt_and_one_of_unknown_direction_does() {
     assert_eq!(pod.first_run("app").start, start);
     assert_eq!((pod.timeline().gaps.len(), pod.timeline().assessment.gaps.len()), (2, 1));
 }
+
+/// The node was 90 s ahead of the API server when the pod came, and so was the hub.
+#[test]
+fn a_step_back_to_the_api_servers_time_leaves_its_times_alone_and_any_other_does_not() {
+    let mut recorded = recording::read(include_str!("../recordings/clock-corrected.jsonl")).unwrap();
+    let (history, now) = (&mut recorded.pods[0], recorded.as_of);
+    let (created, timeline) = (history.spec().unwrap().created, history.timeline(now));
+    assert_eq!(timeline.pod.created, created);
+    assert_eq!(Vec::from_iter(timeline.findings.iter().map(|finding| finding.code)), [Code::StopSignalIgnored]);
+    let (run, deleted) = (&timeline.runs[0], timeline.pod.deleted.unwrap());
+    assert!(run.start - created < Span::secs(30) && (run.start..run.end.unwrap()).contains(&deleted), "{timeline:?}");
+
+    let step = *history.gaps().next().unwrap();
+    let longer = Gap { start: step.start - Span::secs(600), ..step };
+    history.retain(|seen| !matches!(seen.fact, Fact::Gap(_)));
+    history.insert(Observation::of_pod(step.end.unwrap(), history.uid().clone(), Fact::Gap(longer)));
+    assert_eq!(history.timeline(now).pod.created, created - (step.end.unwrap() - longer.start));
+}
