@@ -97,6 +97,10 @@ impl Host for Hub {
         }))
     }
 
+    fn store_since(&self) -> Option<Time> {
+        Some(self.counting_since)
+    }
+
     fn services(&self, ServiceFilters { namespace, name, address }: &ServiceFilters) -> Option<Vec<ServiceSummary>> {
         self.cluster.read_services(|services| {
             let matches = |service: &&ServiceSummary| {

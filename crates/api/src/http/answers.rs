@@ -29,6 +29,11 @@ pub trait Host: Send + Sync {
         Ok(None)
     }
 
+    /// When its store was new, if it is a hub.
+    fn store_since(&self) -> Option<Time> {
+        None
+    }
+
     /// The Services that match, if the process watches Services.
     fn services(&self, _: &ServiceFilters) -> Option<Vec<ServiceSummary>> {
         None
@@ -59,6 +64,10 @@ impl Answers {
 
     pub(super) fn status(&self) -> Result<Option<HubStatus>> {
         self.host.as_ref().map_or(Ok(None), |host| host.status())
+    }
+
+    pub(super) fn store_since(&self) -> Option<Time> {
+        self.host.as_ref()?.store_since()
     }
 
     pub(super) fn history(&self, uid: &PodUid) -> Result<Option<PodHistory>> {

@@ -51,8 +51,7 @@ impl Answers {
         now: Time,
     ) -> Result<Option<WorkloadReport>> {
         // Of the time before its store was new, a hub has only the pods that agents still held.
-        let store_since = self.status()?.map_or(Time::default(), |hub| hub.store_since);
-        let complete_since = self.store.complete_since(now)?.max(store_since);
+        let complete_since = self.store.complete_since(now)?.max(self.store_since().unwrap_or_default());
         let sum_up = |Reading { members, is_partial, incomplete_until }| {
             let report = (!members.is_empty()).then(|| (self.sum_up)(members, as_of))?;
             Some(report.with_partial(is_partial).with_ready_since(incomplete_until.max(complete_since)))

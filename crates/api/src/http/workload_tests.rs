@@ -10,7 +10,6 @@ use hyper_util::service::TowerToHyperService;
 use podvitals_analysis::Analyze;
 use podvitals_analysis::workload::{self, Member};
 use podvitals_model::observation::{Condition, Delivery, PodSpec, PodStatus, Workload};
-use podvitals_model::status::HubStatus;
 use podvitals_model::workload::WorkloadReport;
 use podvitals_model::{Fact, Observation, PodHistory, PodUid, Span, Time};
 use podvitals_store::{PodState, Query, Store, StoredPod};
@@ -77,17 +76,8 @@ fn a_report_that_is_cut_keeps_the_live_pods_and_those_that_served() {
 fn the_ready_count_begins_no_earlier_than_the_hubs_store() {
     struct NewHub;
     impl Host for NewHub {
-        fn status(&self) -> podvitals_store::Result<Option<HubStatus>> {
-            Ok(Some(HubStatus {
-                as_of: NOW,
-                unwatched: Vec::new(),
-                agents_awaited: 0,
-                agents_resending: 0,
-                lag: None,
-                store_since: ago(10),
-                retention: Span::secs(86_400),
-                ephemeral_store: true,
-            }))
+        fn store_since(&self) -> Option<Time> {
+            Some(ago(10))
         }
 
         fn count_panic(&self) {}
