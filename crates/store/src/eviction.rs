@@ -41,7 +41,7 @@ fn trim_pod(db: &Connection, id: i64, uid: PodUid) -> Result<()> {
     let was_packed = Version::of(db, id)?.pack.is_some();
     rows::rewrite(db, &latest_state(&history), i64::MAX)?;
     if was_packed {
-        pack_now(db, id)?;
+        pack_now(db, id, history.last_heard().unwrap_or_default())?;
     }
     db.prepare_cached("UPDATE pods SET worth = ? WHERE id = ?")?.execute([Priority::Trimmed as i64, id])?;
     Ok(())

@@ -22,6 +22,8 @@ const LOOSE: (u32, Span) = (12, Span::secs(600));
 const WHOLE: Span = Span::secs(3600);
 /// It ended before ?1 with no finding, is still whole, and awaits no review.
 const TO_REDUCE: &str = "reducible AND worth = 0 AND severity IS NULL AND updated < ?1 AND due ISNULL";
+/// A template is used for this long, so that the pod which it is made of does not stay for ever.
+const TEMPLATE_PERIOD: Span = Span::secs(7 * 86_400);
 /// Pods that are picked at once, and that one transaction takes.
 const PASS: usize = 50_000;
 const BATCH: usize = 64;
@@ -65,7 +67,7 @@ impl Store {
             let (mut packs, mut templates) = (Vec::new(), Templates::new());
             for pod in pods {
                 let reduce = is_to_reduce(db, *pod, now)?.then_some(reduce);
-                packs.extend(make(db, *pod, reduce, &mut templates)?);
+                packs.extend(make(db, *pod, now, reduce, &mut templates)?);
             }
             Ok((epoch(db)?, packs, templates))
         })?;
@@ -77,9 +79,9 @@ impl Store {
 }
 
 /// Packs one pod within the caller's transaction.
-pub(crate) fn pack_now(db: &Connection, pod: i64) -> Result<()> {
+pub(crate) fn pack_now(db: &Connection, pod: i64, now: Time) -> Result<()> {
     let mut templates = Templates::new();
-    make(db, pod, None, &mut templates)?.iter().try_for_each(|pack| store(db, pack, &templates).map(drop))
+    make(db, pod, now, None, &mut templates)?.iter().try_for_each(|pack| store(db, pack, &templates).map(drop))
 }
 
 fn due(db: &Connection, now: Time) -> Result<Vec<i64>> {
@@ -101,7 +103,13 @@ fn is_to_reduce(db: &Connection, pod: i64, now: Time) -> Result<bool> {
     Ok(select.exists([(now - WHOLE).as_nanos(), pod])?)
 }
 
-fn make(db: &Connection, pod: i64, reduce: Option<Reduce>, templates: &mut Templates) -> Result<Option<Pack>> {
+fn make(
+    db: &Connection,
+    pod: i64,
+    now: Time,
+    reduce: Option<Reduce>,
+    templates: &mut Templates,
+) -> Result<Option<Pack>> {
     let sql = "SELECT uid, namespace, min(worth, 2) FROM pods WHERE id = ?";
     let known: Option<(String, String, i64)> =
         db.prepare_cached(sql)?.query_row([pod], |row| row.try_into()).optional()?;
@@ -111,8 +119,8 @@ fn make(db: &Connection, pod: i64, reduce: Option<Reduce>, templates: &mut Templ
     if text.len() > pack::MAX_BYTES {
         return Ok(None);
     }
-    let is_reduced = reduce.is_some();
-    let template = hash(&format!("{namespace} {priority} {is_reduced} {}", programs(&history)));
+    let (is_reduced, period) = (reduce.is_some(), now.as_nanos() / TEMPLATE_PERIOD.as_nanos());
+    let template = hash(&format!("{period} {namespace} {priority} {is_reduced} {}", programs(&history)));
     let stored = match templates.entry(template) {
         Entry::Occupied(known) => known.into_mut(),
         Entry::Vacant(new) => {

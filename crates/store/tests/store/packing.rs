@@ -55,6 +55,26 @@ fn like_pods_share_a_template_and_their_labels_until_the_last_has_gone() {
 }
 
 #[test]
+fn a_template_does_not_outlive_its_pod_through_an_endless_line_of_others() {
+    let directory = tempfile::tempdir().unwrap();
+    let store = open(&directory);
+    let templates = || {
+        let db = rusqlite::Connection::open(file(&directory)).unwrap();
+        db.query_row("SELECT json_group_array(id) FROM templates", [], |row| row.get::<_, String>(0)).unwrap()
+    };
+    // Each pod is packed while the one before it is still there.
+    let daily = Vec::from_iter((0..9).map(|day| {
+        let now = START + Span::secs(day * 86_400 + 60);
+        add(&store, &format!("pod-{day}"), State::Troubled, day * 86_400);
+        store.pack(now, only_specs).unwrap();
+        store.maintain(now).unwrap();
+        assert_eq!((rows(&store), count(&directory, "templates")), (0, 1));
+        templates()
+    }));
+    assert!(daily[0] != daily[8] && daily.chunk_by(String::eq).count() <= 3, "{daily:?}");
+}
+
+#[test]
 fn a_healthy_pod_is_whole_for_an_hour_and_is_then_reduced_once() {
     let store = Store::in_memory().unwrap();
     let mut history = play(&store, "tini-stops-cleanly", "healthy");
