@@ -25,8 +25,12 @@ fn ago(minutes: i64) -> Time {
 }
 
 fn pod(name: &str, state: PodState, minutes_ago: i64) -> PodHistory {
+    pod_of("Deployment", name, state, minutes_ago)
+}
+
+fn pod_of(kind: &str, name: &str, state: PodState, minutes_ago: i64) -> PodHistory {
     let (uid, time) = (PodUid::new(name), ago(minutes_ago));
-    let workload = Workload { kind: "Deployment".into(), name: "web".into() };
+    let workload = Workload { kind: kind.into(), name: "web".into() };
     let spec = PodSpec { namespace: "shop".into(), name: name.into(), created: time, workload, ..PodSpec::default() };
     let ready = Condition { kind: "Ready".into(), holds: state == PodState::Served, ..Condition::default() };
     let status = PodStatus { conditions: vec![ready], ..PodStatus::default() };
@@ -44,7 +48,11 @@ fn add(store: &Store, name: &str, state: PodState, minutes_ago: i64) {
 
 /// The report with room for that many pods.
 fn report(answers: &Answers, pods: usize) -> WorkloadReport {
-    let query = Query { workload: Some("web".into()), ..Query::default() };
+    report_on("Deployment", answers, pods)
+}
+
+fn report_on(kind: &str, answers: &Answers, pods: usize) -> WorkloadReport {
+    let query = Query { workload: Some("web".into()), workload_kind: Some(kind.into()), ..Query::default() };
     let each = Member::of(&pod("any", PodState::Served, 0), NOW).bytes();
     answers.report(&query, Budget { bytes: pods * each - each / 2, threads: 2 }, NOW, NOW).unwrap().unwrap()
 }
@@ -70,6 +78,18 @@ fn a_report_that_is_cut_keeps_the_live_pods_and_those_that_served() {
     // Its ready count begins after the end of the pods that served and are left out.
     let starts = [1, 3, 4, 13].map(|pods| report(&answers, pods).ready.first().map(|count| count.time));
     assert_eq!(starts, [None, Some(ago(800)), Some(ago(900)), Some(ago(900))]);
+}
+
+#[test]
+fn pods_that_were_never_ready_and_are_left_out_shorten_only_a_jobs_count() {
+    for (kind, start) in [("Deployment", 900), ("CronJob", 11)] {
+        let answers = Answers::new(Store::in_memory().unwrap());
+        let ended = (10..20).map(|n| pod_of(kind, &format!("ended-{n}"), PodState::NeverReady, n));
+        for history in ended.chain([pod_of(kind, "live", PodState::Live, 900)]) {
+            answers.store.save(&history, &history.outline(NOW)).unwrap();
+        }
+        assert_eq!(report_on(kind, &answers, 3).ready[0].time, ago(start), "{kind}");
+    }
 }
 
 #[test]
