@@ -6,5 +6,5 @@ use podvitals_lab::guest::Architecture;
 use crate::build;
 
 pub(super) fn run(benchmark: &str) -> Result<()> {
-    super::userspace::print(build::as_released("test", Architecture::Amd64)?.args(["--test=hub", benchmark]))
+    super::print(build::as_released("test", Architecture::Amd64)?.args(["--test=hub", benchmark]))
 }

@@ -4,8 +4,11 @@ mod hub;
 mod probe;
 mod userspace;
 
-use anyhow::Result;
+use std::process::Command;
+
+use anyhow::{Result, ensure};
 use podvitals_lab::cluster::{Lab, Options};
+use podvitals_lab::shell::Run;
 
 use crate::build;
 
@@ -64,5 +67,14 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         lab.deploy(&build::binary()?)?;
         podvitals_e2e::bench::run(&lab)?;
     }
+    Ok(())
+}
+
+/// Runs ignored tests for what they print.
+fn print(test: &mut Command) -> Result<()> {
+    let output = test.args(["--quiet", "--", "--ignored", "--nocapture"]).read()?;
+    ensure!(output.contains("running 1 test"), "no benchmark ran: {test:?}");
+    let is_chatter = |line: &&str| ["", "."].contains(line) || line.starts_with("running") || line.starts_with("test");
+    output.lines().filter(|line| !is_chatter(line)).for_each(|line| println!("{line}"));
     Ok(())
 }

@@ -1,14 +1,13 @@
 //! What the agent and the analysis cost, measured natively.
 
 use std::fs;
-use std::process::Command;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use podvitals_lab::checkout::cargo;
 use podvitals_lab::guest::Architecture;
 use podvitals_lab::image;
-use podvitals_lab::shell::Run;
 
+use super::print;
 use crate::build;
 
 /// Each in a process of its own, with the settings of the released binary.
@@ -24,13 +23,4 @@ pub(super) fn run() -> Result<()> {
         print(build::as_released("test", Architecture::Amd64)?.args(["--package", "podvitals-agent", "--lib", name]))?;
     }
     print(cargo().args(["test", "--workspace", "--test", "agent", "bench_full_node"]).env("PODVITALS_BINARY", binary))
-}
-
-/// Runs ignored tests for what they print.
-pub(super) fn print(test: &mut Command) -> Result<()> {
-    let output = test.args(["--quiet", "--", "--ignored", "--nocapture"]).read()?;
-    ensure!(output.contains("running 1 test"), "no benchmark ran: {test:?}");
-    let is_chatter = |line: &&str| ["", "."].contains(line) || line.starts_with("running") || line.starts_with("test");
-    output.lines().filter(|line| !is_chatter(line)).for_each(|line| println!("{line}"));
-    Ok(())
 }

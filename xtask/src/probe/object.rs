@@ -1,12 +1,12 @@
 //! The probe's object file. It is committed, so that only those who change the probe need its toolchain.
 
+use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
-use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 use podvitals_lab::checkout::{self, cargo, root};
-use podvitals_lab::shell::{Run, command};
+use podvitals_lab::shell::{Run, command, path_with};
 use podvitals_lab::{cache, install};
 
 use crate::toolchain::{allow_build_std, compiler};
@@ -22,9 +22,7 @@ pub(crate) fn build() -> Result<()> {
     if is_fresh()? {
         return Ok(());
     }
-    let path = env::var_os("PATH").unwrap_or_default();
-    let path = env::join_paths(linker()?.into_iter().chain(env::split_paths(&path)))?;
-    probe_cargo("build")?.env("PATH", path).run()?;
+    probe_cargo("build")?.envs(linker()?.map(|dir| ("PATH", path_with(&dir)))).run()?;
     fs::copy(target_dir().join("bpfel-unknown-none/release/podvitals-probe"), root().join(OBJECT))?;
     Ok(fs::write(root().join(SUMS), sums()?)?)
 }
@@ -73,7 +71,7 @@ fn linker() -> Result<Option<PathBuf>> {
             format!("bpf-linker needs LLVM {llvm}, which apt.llvm.org has if your distribution does not")
         })?;
         let mut install = cargo();
-        install.env("PATH", format!("/usr/lib/llvm-{llvm}/bin:{}", env::var("PATH")?));
+        install.env("PATH", path_with(format!("/usr/lib/llvm-{llvm}/bin").as_ref()));
         install.args(["install", "bpf-linker", "--version", LINKER_VERSION, "--locked", "--no-default-features"]);
         install.args(["--features", &format!("llvm-{llvm}"), "--root"]).arg(entry).read().map(drop)
     })?;

@@ -13,7 +13,7 @@ use std::borrow::Cow;
 
 use podvitals_model::observation::{Delivery, Gap, GapReason};
 use podvitals_model::{Eras, Fact, Observation, PodHistory, Span, Time};
-use readings::Readings;
+use readings::{Readings, SKEW};
 use stamps::{Stamp, Subject};
 
 /// The steps that a pod's history is moved across.
@@ -128,16 +128,13 @@ pub(crate) fn note_eras(history: &mut PodHistory, now: Time) -> bool {
 ///
 /// A watch tells of a binding at once, so its delay is that lead. The hub measures none if it shares the node's clock.
 fn is_correction(steps: &Steps, history: &PodHistory) -> bool {
-    /// API times have whole seconds, and a watch may lag.
-    const TOLERANCE: Span = Span::secs(2);
-
     let arrival = history.observations().iter().find_map(|seen| {
         let Fact::Status(status) = &seen.fact else { return None };
         let scheduled = status.condition("PodScheduled").filter(|scheduled| scheduled.holds)?.since?;
         Some((status.delivery, seen.time - scheduled))
     });
     let Some((Delivery::Watched, lead)) = arrival else { return false };
-    steps.forward.is_empty() && lead > TOLERANCE * 3.0 && (lead - steps.eras.ahead()).abs() <= TOLERANCE
+    steps.forward.is_empty() && lead > SKEW * 3.0 && (lead - steps.eras.ahead()).abs() <= SKEW
 }
 
 /// What one history says of the other clocks in it. Its times are stored ones.

@@ -10,7 +10,7 @@ use super::stamps::{self, Stamp, Subject};
 /// The era of an Event that can as well be from either of two.
 const UNKNOWN: u8 = u8::MAX;
 /// Clocks that are taken to agree can be this far apart.
-const SKEW: Span = Span::secs(2);
+pub(super) const SKEW: Span = Span::secs(2);
 /// An Event reaches the hub's review within this time.
 const EVENT_LAG: Span = Span::secs(10);
 /// Kubelet reports a container's start or end within this time.
