@@ -20,6 +20,7 @@ mod mask;
 mod nearest;
 pub mod observation;
 mod origin;
+pub mod patch;
 pub mod policy;
 pub mod program;
 mod quantity;

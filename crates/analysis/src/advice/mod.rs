@@ -39,6 +39,7 @@ pub(crate) fn for_pods<'a>(
     let template = Template { pod: spec.clone(), served_ports: is_served.then(Vec::new), ..Template::default() };
     let measured = measured::all(spec, &pods, is_served, now).into_iter().map(render::advice::advice);
     let mut advice: Vec<_> = measured.chain(review(&template)).collect();
+    advice.iter_mut().for_each(|advice| render::injected::redirect_advice(spec, advice));
     advice.sort_by_key(|advice| advice.verdict);
     advice
 }

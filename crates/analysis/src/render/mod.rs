@@ -51,6 +51,7 @@ mod findings {
 }
 pub(crate) mod flaw;
 pub(crate) mod incident;
+pub(crate) mod injected;
 mod lookup;
 mod timeline;
 mod wait;

@@ -4,7 +4,7 @@ use podvitals_model::observation::WordsSource;
 use podvitals_model::timeline::Finding;
 use podvitals_model::{Code, Timeline};
 
-use super::{curves, facts, lookup, wait};
+use super::{curves, facts, injected, lookup, wait};
 use crate::derive::{Grounds, Outline, Subject};
 use crate::lifecycle::{Pod, Run};
 
@@ -16,6 +16,7 @@ pub(crate) fn timeline(pod: &Pod, Outline { mut timeline, evidence, subjects, aw
             .filter(|_| cause.is_none() || finding.peer.is_some())
             .filter_map(|it| lookup::failure(pod, it));
         evidence.explain(pod, finding).notes(failures.take(1)).write_to(finding, cause);
+        injected::redirect_fix(pod.spec, finding);
     }
     for (event, subject) in timeline.events.iter_mut().zip(subjects) {
         event.message = message(pod, subject);

@@ -456,3 +456,17 @@ fn the_memory_limit_is_doubled_for_a_spike_and_for_thrashing_but_not_for_a_leak(
     let leak = on(Topic::Memory, &killed(5.0, &[12, 22, 32, 42, 52, 62]), 1).unwrap();
     assert_eq!((leak.verdict, leak.changes.len()), (Verdict::Review, 0));
 }
+
+#[test]
+fn an_injected_container_gets_its_numbers_and_no_change_to_the_template() {
+    let advised = |is_injected| {
+        let resources =
+            Resources { memory_request: Some(64 * MIB), memory_limit: Some(128 * MIB), ..Resources::default() };
+        let mut pod = app(|app| (app.resources, app.is_injected) = (resources, is_injected));
+        pod.at(100.0).totals(Totals { memory_peak: 120 * MIB, ..Totals::default() });
+        on(Topic::Memory, &pod, 1).unwrap()
+    };
+    let (own, injected) = (advised(false), advised(true));
+    assert_eq!((own.changes.len(), injected.changes.len(), &injected.summary), (2, 0, &own.summary));
+    assert!(injected.evidence.concat().contains("a mutating webhook injected it"), "{injected:?}");
+}

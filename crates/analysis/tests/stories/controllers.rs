@@ -210,8 +210,12 @@ fn old_pod() -> Holder {
 }
 
 fn waiting(found: Fact, update: Fact) -> Story {
-    let volumes =
-        vec![Volume { name: "data".into(), kind: VolumeKind::PersistentVolumeClaim, source: Some("data".into()) }];
+    let volumes = vec![Volume {
+        name: "data".into(),
+        kind: VolumeKind::PersistentVolumeClaim,
+        source: Some("data".into()),
+        is_injected: false,
+    }];
     let (workload, revision) = (workload("Deployment"), Some("new".into()));
     let mut pod = Story::new(PodSpec { node: None, workload, revision, volumes, ..spec([container("app")]) });
     pod.event(KubeEventKind::Unschedulable, None, "0/1 nodes are available").at(1.0).see(found).see(update).at(60.0);

@@ -60,6 +60,23 @@ fn fs_group_is_proposed_only_where_it_works() {
 }
 
 #[test]
+fn what_a_webhook_injected_gets_no_patch() {
+    let (read_only, full) = (|| failed(Create, Errno::ROFS, "/ro/x"), || failed(Write, Errno::NOSPC, "/ram/lock"));
+    let container = |pod: &mut PodSpec| pod.containers[0].is_injected = true;
+    let mounts = |pod: &mut PodSpec| pod.containers[0].mounts.iter_mut().for_each(|mount| mount.is_injected = true);
+    let volumes = |pod: &mut PodSpec| pod.volumes.iter_mut().for_each(|volume| volume.is_injected = true);
+    check(died(container, read_only()), "webhook injected the container app", Value::Null);
+    check(died(mounts, read_only()), "webhook injected the volumeMount /ro", Value::Null);
+    check(died(volumes, full()), "webhook injected the volume ram", Value::Null);
+
+    // The template's own parts can still be changed for its sake.
+    assert!(died(volumes, read_only()).patch.is_some() && died(mounts, full()).patch.is_some());
+    let denied = died(container, failed(Create, Errno::ACCES, "/data/x"));
+    assert!(denied.evidence.concat().contains("app is not in the template"), "{denied:?}");
+    check(denied, "fsGroup", json!({"securityContext": {"fsGroup": 1000}}));
+}
+
+#[test]
 fn a_full_volume_is_named() {
     let full = |path| died(|_| {}, failed(Write, Errno::NOSPC, path));
     let doubled = json!({"volumes": [{"name": "ram", "emptyDir": {"medium": "Memory", "sizeLimit": "8Mi"}}]});

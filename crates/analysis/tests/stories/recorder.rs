@@ -50,9 +50,12 @@ pub(crate) fn with_volumes() -> PodSpec {
         path: format!("/{name}").into(),
         read_only: name == "ro",
         is_sub_path: false,
+        is_injected: false,
     };
     PodSpec {
-        volumes: kinds.map(|(name, kind)| Volume { name: name.into(), kind, source: Some("shop-0".into()) }).into(),
+        volumes: kinds
+            .map(|(name, kind)| Volume { name: name.into(), kind, source: Some("shop-0".into()), is_injected: false })
+            .into(),
         memory_volumes: vec![MemoryVolume {
             name: "ram".into(),
             size_limit: Some(4 * MIB),

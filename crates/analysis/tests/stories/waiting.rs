@@ -66,7 +66,12 @@ fn the_fix_for_a_failed_pull_follows_its_error() {
 
 #[test]
 fn a_missing_secret_or_key_is_named_and_one_that_is_slow_to_come_is_not_blamed() {
-    let volumes = vec![Volume { name: "secret-certs".into(), kind: VolumeKind::Secret, source: Some("tls".into()) }];
+    let volumes = vec![Volume {
+        name: "secret-certs".into(),
+        kind: VolumeKind::Secret,
+        source: Some("tls".into()),
+        is_injected: false,
+    }];
     let cause = |error: &str| {
         let mut pod = Story::new(PodSpec { volumes: volumes.clone(), ..spec([container("app")]) });
         pod.event(

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, bail, ensure};
 use podvitals_model::observation::Workload;
+use podvitals_model::patch::changed_parts;
 use podvitals_model::timeline::{Finding, PodSummary};
 use serde_json::Value;
 
@@ -40,7 +41,7 @@ pub(super) async fn print(lookup: &Lookup<'_>) -> Result<Exit> {
     );
     if let Some(cluster) = lookup.source.cluster() {
         match cluster.workload(&namespace, &workload).await {
-            Ok(object) => drop_injected(&mut findings, &advise::template_of(&object)["spec"], &workload),
+            Ok(object) => drop_missing(&mut findings, &advise::template_of(&object)["spec"], &workload),
             Err(error) => {
                 screen::note(format!("this patch was not checked against the template: {}", describe(&error)))
             }
@@ -57,51 +58,20 @@ pub(super) async fn print(lookup: &Lookup<'_>) -> Result<Exit> {
     advise::print_spec_patch(&workload, &spec)
 }
 
-/// Leaves out the fixes to parts of a pod that are not in its template. Patching those would add a broken copy.
-fn drop_injected(findings: &mut Vec<&Finding>, template: &Value, workload: &Workload) {
-    let mut injected = BTreeSet::new();
+/// Leaves out the fixes to parts of a pod that its template does not have now.
+fn drop_missing(findings: &mut Vec<&Finding>, template: &Value, workload: &Workload) {
+    let mut missing = BTreeSet::new();
     findings.retain(|finding| {
-        let part = finding.patch.as_ref().and_then(|patch| missing_part(patch, template));
-        injected.extend(part.clone());
+        let part = finding.patch.iter().flat_map(changed_parts).find(|part| !part.is_in(template));
+        missing.extend(part.map(|part| part.to_string()));
         part.is_none()
     });
-    for part in injected {
+    for part in missing {
         screen::note(format!(
-            "left out a fix: the template of {} has no {part}, so a mutating webhook probably injects it",
+            "left out a fix: the template of {} has no {part}, so it was removed or a mutating webhook injects it",
             words::workload(workload)
         ));
     }
-}
-
-/// A container, mount or volume that the patch changes and the template lacks. What the patch adds whole is not one.
-fn missing_part(patch: &Value, template: &Value) -> Option<String> {
-    let mut added_volumes = Vec::new();
-    for list in ["containers", "initContainers"] {
-        for container in items(&patch[list]) {
-            let Some(own) = find(&template[list], container) else {
-                return Some(format!("container {}", identity(container).as_str()?));
-            };
-            for mount in items(&container["volumeMounts"]) {
-                match mount.get("name") {
-                    Some(volume) => added_volumes.push(volume),
-                    None if find(&own["volumeMounts"], mount).is_some() => {}
-                    None => return Some(format!("volumeMount {}", identity(mount).as_str()?)),
-                }
-            }
-        }
-    }
-    let mut changed = items(&patch["volumes"]).filter(|volume| !added_volumes.contains(&identity(volume)));
-    let missing = changed.find(|volume| find(&template["volumes"], volume).is_none())?;
-    Some(format!("volume {}", identity(missing).as_str()?))
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
-}
-
-/// The entry of `list` that `item` would be merged into.
-fn find<'a>(list: &'a Value, item: &Value) -> Option<&'a Value> {
-    items(list).find(|entry| identity(entry) == identity(item))
 }
 
 /// Goes below a fix that the patch has. `command` is what has to come before the flag, if anything.

@@ -2,6 +2,7 @@
 
 mod action;
 mod fields;
+mod injected;
 mod spec;
 mod status;
 mod volumes;

@@ -7,10 +7,10 @@ use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use podvitals_model::observation::{ContainerKind, ContainerSpec, PodSpec, Resources, RestartPolicy};
 use podvitals_model::{CommandKey, Name, PodUid, Span};
 
-use super::action;
 use super::fields::{MAX_ITEMS, bounded, name, static_hash, time};
 use super::volumes::{has_token, memory_volume, mounts, volumes};
 use super::workload::workload;
+use super::{action, injected};
 use crate::scrub;
 use podvitals_model::parse_quantity;
 
@@ -24,7 +24,8 @@ pub fn pod_spec(pod: &api::Pod, key: &CommandKey) -> PodSpec {
     let labels = metadata.labels.iter().flatten().map(|(key, value)| (key.as_str(), value));
     let annotations = metadata.annotations.iter().flatten();
     let settings = annotations.filter_map(|(key, value)| Some((key.strip_prefix("podvitals/")?, value)));
-    let containers = containers(spec, key);
+    let (mut containers, mut volumes) = (containers(spec, key), volumes(spec));
+    injected::mark(metadata, &mut containers, &mut volumes);
     let resources = resources(&spec.resources);
     let security = spec.security_context.as_ref();
     let sysctls = security.into_iter().flat_map(|security| bounded(&security.sysctls));
@@ -53,7 +54,7 @@ pub fn pod_spec(pod: &api::Pod, key: &CommandKey) -> PodSpec {
         readiness_gates: bounded(&spec.readiness_gates).map(|gate| scrub::name(&gate.condition_type)).collect(),
         scheduling_gates: bounded(&spec.scheduling_gates).map(|gate| scrub::name(&gate.name)).collect(),
         memory_volumes: spec.volumes.iter().flatten().filter_map(|v| memory_volume(v, spec)).take(MAX_ITEMS).collect(),
-        volumes: volumes(spec),
+        volumes,
         fs_group: security.and_then(|security| security.fs_group?.try_into().ok()),
         sysctls: sysctls.map(|sysctl| pairs((&sysctl.name, &sysctl.value))).collect(),
         host_network: spec.host_network == Some(true),
@@ -114,6 +115,7 @@ fn container(container: &api::Container, kind: ContainerKind, pod: &api::PodSpec
         millibyte_limit: memory_limit
             .and_then(|limit| limit.0.strip_suffix('m')?.parse().ok())
             .filter(|number| *number < 1 << 20),
+        is_injected: false,
     }
 }
 

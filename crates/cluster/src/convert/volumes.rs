@@ -29,7 +29,8 @@ fn volume(volume: &api::Volume) -> Volume {
         api::Volume { host_path: Some(_), .. } => (VolumeKind::HostPath, None),
         _ => (VolumeKind::Other, None),
     };
-    Volume { name: scrub::name(&volume.name), kind, source: source.map(|source| scrub::name(source)) }
+    let source = source.map(|source| scrub::name(source));
+    Volume { name: scrub::name(&volume.name), kind, source, is_injected: false }
 }
 
 pub(super) fn mounts(container: &api::Container) -> Vec<Mount> {
@@ -39,6 +40,7 @@ pub(super) fn mounts(container: &api::Container) -> Vec<Mount> {
         path: scrub::name(&mount.mount_path),
         read_only: mount.read_only == Some(true),
         is_sub_path: mount.sub_path.iter().chain(&mount.sub_path_expr).any(|path| !path.is_empty()),
+        is_injected: false,
     })
     .collect()
 }

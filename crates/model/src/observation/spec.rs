@@ -119,6 +119,9 @@ facts! {
         /// The name of its claim, ConfigMap or Secret.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub source: Option<Name>,
+        /// A mutating webhook added it, so the template lacks it.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pub is_injected: bool,
     }
 
     /// What a volume is made of.
@@ -148,6 +151,9 @@ facts! {
         /// It has a `subPath` or a `subPathExpr`.
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         pub is_sub_path: bool,
+        /// A mutating webhook added it, so the template lacks it.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pub is_injected: bool,
     }
 
     /// Requests and limits: CPU in millicores, memory in bytes.
@@ -209,6 +215,9 @@ facts! {
         /// The number in a memory limit such as `128m`, which is a fraction of a byte.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub millibyte_limit: Option<u64>,
+        /// A mutating webhook added it, so the template lacks it.
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        pub is_injected: bool,
     }
 
     /// A container's part in its pod.
