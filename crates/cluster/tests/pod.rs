@@ -86,6 +86,24 @@ fn defaults_are_filled_in_and_commands_get_the_digest_of_what_kubelet_runs() {
 }
 
 #[test]
+fn what_the_creator_does_not_own_was_injected() {
+    let injected = |value: &Value| {
+        let spec = convert::pod_spec(&pod(value), &KEY);
+        let containers = spec.containers.iter().filter(|it| it.is_injected).map(|it| &it.name);
+        let mounts = spec.containers.iter().flat_map(|it| &it.mounts).filter(|it| it.is_injected).map(|it| &it.path);
+        let volumes = spec.volumes.iter().filter(|it| it.is_injected).map(|it| &it.name);
+        Vec::from_iter(containers.chain(mounts).chain(volumes).map(ToString::to_string))
+    };
+    // From a real API server, after a webhook had changed it and someone had then applied an image for `app`.
+    let mut value: Value = serde_json::from_str(include_str!("injected-pod.json")).unwrap();
+    assert_eq!(injected(&value), ["moved", "proxy", "/certs", "certs"]);
+
+    let entries = value["metadata"]["managedFields"].as_array_mut().unwrap();
+    entries.retain(|entry| entry["manager"] != "kube-controller-manager");
+    assert_eq!(injected(&value), [""; 0]);
+}
+
+#[test]
 fn only_what_changed_is_changed() {
     let (mut changes, mut value) = (PodChanges::new(KEY), leaky());
     let first = apply(&mut changes, &value, Delivery::Watched);

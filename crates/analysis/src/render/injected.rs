@@ -20,14 +20,14 @@ pub(super) fn redirect_fix(spec: &PodSpec, finding: &mut Finding) {
 
 pub(crate) fn redirect_advice(spec: &PodSpec, advice: &mut Advice) {
     if let Some(note) = note(spec, &advice.container).filter(|_| advice.verdict <= Verdict::Review) {
-        advice.evidence.push(format!("{note}, {ELSEWHERE}"));
-        advice.changes.clear();
+        let has_changes = !std::mem::take(&mut advice.changes).is_empty();
+        advice.evidence.push(if has_changes { format!("{note}, {ELSEWHERE}") } else { format!("{note}.") });
     }
 }
 
 fn note(spec: &PodSpec, container: &Option<Name>) -> Option<String> {
     let container = spec.container(container.as_ref()?).filter(|container| container.is_injected)?;
-    Some(format!("{} is not in the template: a mutating webhook injected it", container.name))
+    Some(format!("A mutating webhook injected the container {}", container.name))
 }
 
 fn is_injected(spec: &PodSpec, part: Part) -> bool {

@@ -468,5 +468,5 @@ fn an_injected_container_gets_its_numbers_and_no_change_to_the_template() {
     };
     let (own, injected) = (advised(false), advised(true));
     assert_eq!((own.changes.len(), injected.changes.len(), &injected.summary), (2, 0, &own.summary));
-    assert!(injected.evidence.concat().contains("a mutating webhook injected it"), "{injected:?}");
+    assert!(injected.evidence.concat().contains("injected the container app, so make the change"), "{injected:?}");
 }

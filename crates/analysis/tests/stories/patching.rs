@@ -72,7 +72,7 @@ fn what_a_webhook_injected_gets_no_patch() {
     // The template's own parts can still be changed for its sake.
     assert!(died(volumes, read_only()).patch.is_some() && died(mounts, full()).patch.is_some());
     let denied = died(container, failed(Create, Errno::ACCES, "/data/x"));
-    assert!(denied.evidence.concat().contains("app is not in the template"), "{denied:?}");
+    assert!(denied.evidence.concat().contains("webhook injected the container app"), "{denied:?}");
     check(denied, "fsGroup", json!({"securityContext": {"fsGroup": 1000}}));
 }
 

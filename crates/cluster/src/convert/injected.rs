@@ -13,14 +13,16 @@ use crate::scrub;
 
 /// Marks nothing if the creator's entry has been removed.
 pub(super) fn mark(metadata: &ObjectMeta, containers: &mut [ContainerSpec], volumes: &mut [Volume]) {
-    let entries = metadata.managed_fields.iter().flatten();
+    // A server-side apply owns each item that it mentions, so it would pass for the creator.
+    let entries = metadata.managed_fields.iter().flatten().filter(|entry| entry.operation.as_deref() == Some("Update"));
     let mut specs = entries.filter_map(|entry| entry.fields_v1.as_ref()?.0.get("f:spec"));
     let Some(created) = specs.find(|spec| !owned(&spec["f:containers"], "name").is_empty()) else { return };
     let [apps, inits, own_volumes] =
         ["f:containers", "f:initContainers", "f:volumes"].map(|list| owned(&created[list], "name"));
     for container in containers.iter_mut().filter(|container| container.kind != ContainerKind::Ephemeral) {
-        // A webhook may turn a container into a sidecar.
-        let Some(fields) = apps.get(&container.name).or(inits.get(&container.name)) else {
+        // One that a webhook turned into a sidecar counts too, since a patch would look for it in the wrong list.
+        let list = if container.kind == ContainerKind::App { &apps } else { &inits };
+        let Some(fields) = list.get(&container.name) else {
             container.is_injected = true;
             continue;
         };
