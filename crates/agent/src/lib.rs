@@ -118,7 +118,7 @@ async fn serve(args: Args) -> Result<()> {
     let client = kube::Client::try_default()
         .await
         .context("no API server is configured: run in a pod with a service account token mounted, or set KUBECONFIG")?;
-    let limits = Limits { age: Span::from(args.retention.as_secs_f64()), bytes: args.store_size, ..Limits::AGENT };
+    let limits = Limits { age: Span::from(args.retention), bytes: args.store_size, ..Limits::AGENT };
     let store = Store::open(&args.state_dir, limits)?;
     let command_key = key::load_or_create(&args.state_dir).context("cannot make a key from /dev/urandom")?;
     let metrics = Metrics::new(Role::Agent, args.metrics);

@@ -239,7 +239,7 @@ impl Tracker {
     /// A panic over one pod gives up that pod. Its history is stored, so it would otherwise end every later agent too.
     fn contained<T: Default>(&mut self, uid: &PodUid, now: Time, work: impl FnOnce(&mut Self) -> T) -> T {
         catch_unwind(AssertUnwindSafe(|| work(self))).unwrap_or_else(|_| {
-            tracing::error!(uid = uid.as_str(), "gave up a pod after an internal error; please report that");
+            tracing::error!(uid = uid.as_str(), "stopped tracking a pod after an internal error; please report that");
             let was_removed = self.pods.remove(uid).is_some_and(|pod| pod.is_removed());
             self.excluded.insert(uid.clone(), was_removed.then_some(now));
             self.reporter.metrics.forget(uid);

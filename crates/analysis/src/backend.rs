@@ -1,6 +1,6 @@
 //! How a pod stood at the moment when a client could not reach it.
 
-use podvitals_model::observation::{Collector, ContainerKind, Instead, Workload};
+use podvitals_model::observation::{Collector, ContainerKind, PortMismatch, Workload};
 use podvitals_model::timeline::Finding;
 use podvitals_model::{Category, CauseCode, Code, PodHistory, Severity, Span, Time};
 
@@ -33,7 +33,7 @@ pub struct Backend {
     /// One of its containers had ended, which the kernel knows before the Ready condition does.
     pub is_down: bool,
     /// What it did in place of serving the port, if it is known not to have.
-    pub instead: Option<Instead>,
+    pub instead: Option<PortMismatch>,
     /// The finding that says most about why it would not serve.
     pub trouble: Option<(Code, Option<CauseCode>)>,
 }
@@ -59,7 +59,7 @@ impl Backend {
             is_down: !is_blind && runs.iter().any(has_ended),
             instead: port.and_then(|port| match runs.iter().find(|run| !has_ended(run)) {
                 Some(run) => instead(pod, run, port, at),
-                None => (!is_blind).then(|| Instead::Listens(Vec::new())),
+                None => (!is_blind).then(|| PortMismatch::Listens(Vec::new())),
             }),
             trouble: trouble(pod, at),
         }
@@ -80,27 +80,27 @@ fn readiness(pod: &Pod, at: Time) -> Option<(Time, bool)> {
     })
 }
 
-fn instead(pod: &Pod, run: &Run, port: u16, at: Time) -> Option<Instead> {
+fn instead(pod: &Pod, run: &Run, port: u16, at: Time) -> Option<PortMismatch> {
     let ports = Ports::of(pod, run, at);
     let open = || ports.opened.iter().filter(|open| open.since <= at && !open.is_closed);
     let mut asked = open().filter(|open| open.address.port() == port).peekable();
     if asked.peek().is_some() {
-        return (ports.is_complete && asked.all(|open| open.is_loopback())).then_some(Instead::Loopback);
+        return (ports.is_complete && asked.all(|open| open.is_loopback())).then_some(PortMismatch::Loopback);
     }
     let declared: Vec<_> = pod.spec.containers.iter().flat_map(|container| &container.ports).copied().collect();
     let opens_it = pod.runs.iter().any(|other| other.facts.listeners.iter().any(|its| its.port == port));
     if !ports.is_complete {
         let is_undeclared = !declared.is_empty() && !declared.contains(&port) && !opens_it;
-        return is_undeclared.then(|| Instead::Declares(distinct(declared)));
+        return is_undeclared.then(|| PortMismatch::Declares(distinct(declared)));
     }
     let served: Vec<_> = open().filter(|open| !open.is_loopback()).collect();
-    let Some(first) = served.first() else { return Some(Instead::Listens(Vec::new())) };
+    let Some(first) = served.first() else { return Some(PortMismatch::Listens(Vec::new())) };
     // Its metrics may be up while the port that it declares is still to come.
     let is_declared = declared.contains(&port);
     let is_to_come = opens_it
         || at - first.since < if is_declared { OPENING_DECLARED } else { OPENING }
         || is_declared && served.iter().all(|open| declared.contains(&open.address.port()));
-    (!is_to_come).then(|| Instead::Listens(distinct(served.iter().map(|open| open.address.port()).collect())))
+    (!is_to_come).then(|| PortMismatch::Listens(distinct(served.iter().map(|open| open.address.port()).collect())))
 }
 
 fn distinct(mut ports: Vec<u16>) -> Vec<u16> {

@@ -9,7 +9,7 @@ use podvitals_model::{Category, CauseCode, Code, Confidence, FindingCause, Name,
 use crate::lifecycle::{Episode, FOLLOW_UP, LEAST_WAIT, Pod, QUIET, Run, Stop};
 
 /// Healthy pods meet errors that pass within this time, such as a Secret that kubelet has not fetched yet.
-const PASSING: Span = Span::secs(15);
+const TRANSIENT: Span = Span::secs(15);
 
 /// What a rule found. `render` implements this for each rule's own type, so a rule without words does not compile.
 pub(crate) trait Evidence {
@@ -172,7 +172,7 @@ impl<'a> Draft<'a> {
     ) -> Option<Self> {
         let end = cleared.into_iter().chain(pod.gave_up()).min();
         let (waited, threshold) = (end.unwrap_or(pod.now) - since, pod.threshold(code).map(Span::from));
-        let severity = if waited < threshold.unwrap_or(PASSING) { Severity::Info } else { Severity::Critical };
+        let severity = if waited < threshold.unwrap_or(TRANSIENT) { Severity::Info } else { Severity::Critical };
         let settled = waited >= threshold.unwrap_or(LEAST_WAIT) || (cleared.is_none() && end.is_some());
         (settled || end.is_none()).then(|| Self::of_state(code, severity, pod, (since, end), evidence).settled(settled))
     }

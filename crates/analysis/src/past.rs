@@ -123,7 +123,7 @@ fn carry_on<'a>(mut draft: Draft<'a>, entry: &PastFinding, listed: Time) -> Draf
     draft.settled(true)
 }
 
-/// Older histories have only the endings of dropped runs. Those had the finding that all kept runs that end so have.
+/// Older histories have only the endings of dropped runs. Each gets the finding that all kept runs with its ending share.
 fn infer(pod: &Pod, elided: &Elided, drafts: &[Draft]) -> Vec<PastFinding> {
     let verdict = |run: &Run| {
         let is_its = |draft: &&Draft| {

@@ -58,6 +58,18 @@ pub(super) fn conclude(result: anyhow::Result<Exit>) -> ExitCode {
     ExitCode::from(exit as u8)
 }
 
+/// The API server's answer, if it gave the error.
+pub(super) fn api_status(error: &anyhow::Error) -> Option<&kube::core::Status> {
+    error.chain().find_map(|cause| match cause.downcast_ref() {
+        Some(kube::Error::Api(status)) => Some(&**status),
+        _ => None,
+    })
+}
+
+pub(super) fn api_code(error: &anyhow::Error) -> Option<u16> {
+    api_status(error).map(|status| status.code)
+}
+
 /// An error and its causes. Libraries repeat their causes in their own text, and those are said once.
 pub(super) fn describe(error: &anyhow::Error) -> String {
     let mut message = error.to_string();

@@ -31,7 +31,7 @@ impl FromStr for Moment {
         }
         // A duration may be written `14:05:00` too, so whatever has a colon is read as a time or not at all.
         if !text.contains([':', '-']) {
-            return units::duration(text).map(|ago| Self::Ago(ago.as_secs_f64().into())).or(Err(wrong));
+            return units::duration(text).map(|ago| Self::Ago(ago.into())).or(Err(wrong));
         }
         let clock = |text: &str| ["%H:%M", "%H:%M:%S"].iter().find_map(|form| civil::Time::strptime(form, text).ok());
         let (date, time) = text.split_once([' ', 'T']).unwrap_or((text, "00:00"));

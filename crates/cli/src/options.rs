@@ -148,7 +148,7 @@ fn namespace(text: &str) -> Result<String, &'static str> {
 }
 
 pub(super) fn duration(text: &str) -> Result<Span, &'static str> {
-    podvitals_model::units::duration(text).map(|duration| Span::from(duration.as_secs_f64()))
+    podvitals_model::units::duration(text).map(Span::from)
 }
 
 pub(super) fn severity() -> impl TypedValueParser<Value = Severity> {

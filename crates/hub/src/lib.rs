@@ -58,7 +58,7 @@ use tls::Certificate;
 
 /// Updates from the watches that may wait. When it is full the watches wait too.
 const QUEUE: usize = 1024;
-/// After a commit, they gather for this long.
+/// After a commit, updates from the watches are batched for this long.
 const GATHER: Duration = Duration::from_millis(100);
 /// Within the 1,024 open files that containerd gives a container.
 const TLS_CONNECTIONS: usize = 800;
@@ -132,7 +132,7 @@ pub fn run(args: Args) -> Result<()> {
 impl Hub {
     fn new(args: &Args, client: kube::Client) -> Result<Arc<Self>> {
         let directory = args.directories.chosen();
-        let retention = Span::from(args.retention.as_secs_f64());
+        let retention = Span::from(args.retention);
         let store = Store::open(directory, Limits { age: retention, bytes: args.store_size, ..Limits::HUB })?;
         let certificate = Certificate::load(&args.tls, client.clone(), directory, now())?;
         // Every pod that is in a gauge is among these.

@@ -103,7 +103,7 @@ mod tests {
         timeline
     }
 
-    /// The occurrences of each piece of news. The state goes through its stored form, as at a restart.
+    /// The occurrences of each notification. The state goes through its stored form, as at a restart.
     fn to_write(notified: &mut Notified, timeline: &Timeline, last_lookup: Option<Time>) -> Vec<u32> {
         let due = notified.advance(timeline, Time::default(), last_lookup, |_| true);
         *notified = serde_json::from_str(&serde_json::to_string(notified).unwrap()).unwrap();

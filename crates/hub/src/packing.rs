@@ -12,7 +12,7 @@ use podvitals_telemetry::logging::logged;
 
 use crate::state::Hub;
 
-/// A search reads each pod that has come or changed since.
+/// How often pods are packed. Until then, a search reads each pod that is new or has changed.
 const PERIOD: Duration = Duration::from_secs(30);
 
 /// Packs until it is dropped.

@@ -11,7 +11,7 @@ use crate::context::Context;
 
 /// A container is watched for this long from its creation and its start, before the agent can have asked, and after a
 /// connection has failed.
-const UNASKED: u64 = 30 * SECOND;
+const DEFAULT_WATCH: u64 = 30 * SECOND;
 
 pub(crate) struct Container {
     pub(crate) id: u64,
@@ -45,7 +45,7 @@ impl Container {
             is_new,
             has_ended: false,
             cpu,
-            watched_until: since + UNASKED,
+            watched_until: since + DEFAULT_WATCH,
             inspection: None,
         };
         container.find_inner();
@@ -55,8 +55,8 @@ impl Container {
         container
     }
 
-    pub(crate) fn watch_unasked(&mut self, since: u64) {
-        self.watched_until = self.watched_until.max(since + UNASKED);
+    pub(crate) fn watch_by_default(&mut self, since: u64) {
+        self.watched_until = self.watched_until.max(since + DEFAULT_WATCH);
     }
 
     pub(crate) fn watch(&mut self, now: u64, interest: Interest) {

@@ -70,7 +70,7 @@ impl Followed {
             Some(Milestone::Started) => {
                 // The runtime has finished with the cgroup.
                 self.container.find_inner();
-                self.container.watch_unasked(seen.time);
+                self.container.watch_by_default(seen.time);
                 self.collectors.each().for_each(|collector| collector.survey(&self.container, context));
                 self.next_sample = self.next_sample.min(seen.time);
             }

@@ -99,7 +99,7 @@ words! {
         /// A memory-backed `emptyDir` has no `sizeLimit`.
         UnboundedTmpfs,
         /// A quantity is in another unit than was meant, such as `memory: 128m`.
-        UnitSlip,
+        WrongUnit,
         /// A JVM's largest heap leaves no room under the memory limit.
         HeapOverLimit,
         /// A rollout may leave no pod serving, or half of three or more.

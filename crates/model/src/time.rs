@@ -5,6 +5,7 @@ use std::fmt;
 use std::iter::Sum;
 use std::ops::{Add, Mul, Sub};
 use std::str::FromStr;
+use std::time::Duration;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
@@ -125,6 +126,12 @@ impl Span {
 impl From<f64> for Span {
     fn from(seconds: f64) -> Self {
         Self((seconds * 1e9).round() as i64)
+    }
+}
+
+impl From<Duration> for Span {
+    fn from(duration: Duration) -> Self {
+        Self(duration.as_nanos().try_into().unwrap_or(i64::MAX))
     }
 }
 

@@ -17,7 +17,8 @@ use crate::store::Store;
 /// Late Events have come by then.
 const SETTLED: Span = Span::secs(20);
 /// A running pod is packed when it has this many rows, and the first is this old. Most short pods are packed once.
-const LOOSE: (u32, Span) = (12, Span::secs(600));
+const PACK_AFTER_ROWS: u32 = 12;
+const PACK_AFTER_AGE: Span = Span::secs(600);
 /// For this long after its end, somebody may well look at a healthy pod.
 const WHOLE: Span = Span::secs(3600);
 /// It ended before ?1 with no finding, is still whole, and awaits no review.
@@ -92,9 +93,10 @@ fn due(db: &Connection, now: Time) -> Result<Vec<i64>> {
          UNION ALL
          SELECT id FROM pods INDEXED BY pods_to_reduce WHERE {TO_REDUCE} AND pack NOTNULL"
     );
-    let [whole, settled, loose] = [WHOLE, SETTLED, LOOSE.1].map(|age| (now - age).as_nanos());
+    let [whole, settled, loose] = [WHOLE, SETTLED, PACK_AFTER_AGE].map(|age| (now - age).as_nanos());
     let mut select = db.prepare_cached(&sql)?;
-    let pods = select.query_map((whole, Priority::Unfinished as i64, settled, LOOSE.0, loose), |row| row.get(0))?;
+    let pods =
+        select.query_map((whole, Priority::Unfinished as i64, settled, PACK_AFTER_ROWS, loose), |row| row.get(0))?;
     Ok(pods.take(PASS).collect::<rusqlite::Result<_>>()?)
 }
 

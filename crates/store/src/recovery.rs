@@ -165,7 +165,7 @@ impl Storage {
                 debug!(%cause, "the store's file still cannot be written");
                 database.tried = Instant::now();
                 // The file itself may be what fills the disk, and even deleting from it takes room.
-                let has_expired = Span::from(database.opened.elapsed().as_secs_f64()) >= self.limits.age;
+                let has_expired = Span::from(database.opened.elapsed()) >= self.limits.age;
                 if has_expired && fault(&cause) == Some(Fault::Unwritable) && fs::remove_file(path).is_ok() {
                     info!(file = %path.display(), "removed the store's file, all of which is past its retention");
                     remove_logs(path);

@@ -183,7 +183,7 @@ describe("a workload in trouble", () => {
     await eventually(async () =>
       assert.ok((await page.locator(".lane .pod-name").allTextContents()).includes("cache-0")),
     );
-    await shows(region(page, "Verdict"), /9 pods of StatefulSet\/cache on node1 ran out of memory/);
+    await shows(region(page, "Verdict"), /9 pods of StatefulSet\/cache on node1 were OOM-killed/);
     await page.getByRole("link", { name: "and 3 more pods" }).first().click();
     await page.waitForURL(/workload=StatefulSet%2Fcache.*finding=oom_limit/);
     await eventually(async () => assert.equal(await page.locator("a.pod").count(), 9));

@@ -74,7 +74,8 @@ impl Link {
     }
 
     fn tls(&mut self) -> Result<TlsConnector> {
-        let pem = fs::read(&self.ca_file).context("kubelet brings it within two minutes of a new hub's start")?;
+        let pem = fs::read(&self.ca_file)
+            .context("kubelet updates this ConfigMap up to two minutes after a new hub starts")?;
         if let Some((_, tls)) = self.tls.as_ref().filter(|(known, _)| *known == pem) {
             return Ok(tls.clone());
         }

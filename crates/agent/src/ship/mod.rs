@@ -20,7 +20,7 @@ use podvitals_telemetry::metrics::{Metric, Metrics};
 
 /// How long a death waits for the observations that come with it.
 const TICK: Duration = Duration::from_millis(250);
-/// How long any other change waits for company.
+/// How long any other change waits to be batched.
 const GATHER: Duration = Duration::from_secs(2);
 const EXCHANGE_TIMEOUT: Duration = Duration::from_secs(30);
 const FIRST_RETRY: Duration = Duration::from_secs(1);
@@ -28,7 +28,7 @@ const SLOWEST_RETRY: Duration = Duration::from_secs(30);
 /// A slower exchange says too little about the clocks.
 const QUICK_EXCHANGE: Span = Span::secs(1);
 /// How long a stopping agent tries to send what is left.
-const LAST_CALL: Duration = Duration::from_secs(3);
+const FLUSH_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// The flags that connect an agent to the hub.
 #[derive(clap::Args)]
@@ -111,7 +111,7 @@ impl Shipper {
     /// Sends what is left, if that is quick. Otherwise the next agent on this node will.
     pub async fn finish(&mut self) {
         if let Some(shipping) = &mut self.0
-            && !matches!(timeout(LAST_CALL, shipping.catch_up()).await, Ok(Ok(_)))
+            && !matches!(timeout(FLUSH_TIMEOUT, shipping.catch_up()).await, Ok(Ok(_)))
         {
             tracing::warn!("stopping with observations that the hub does not have yet");
         }
@@ -126,7 +126,7 @@ impl Shipping {
         loop {
             // After a step of the clock an empty call goes first, so that no batch goes with the old offset.
             let (time, instant) = std::mem::replace(&mut self.called, (now(), Instant::now()));
-            if (self.called.0 - time - Span::from(instant.elapsed().as_secs_f64())).abs() >= Span::secs(1) {
+            if (self.called.0 - time - Span::from(instant.elapsed())).abs() >= Span::secs(1) {
                 self.acknowledged = None;
             }
             let (start, mut lines, mut end) =

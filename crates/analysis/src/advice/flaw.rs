@@ -3,19 +3,19 @@
 use podvitals_model::observation::{Action, ContainerKind, ContainerSpec, PodSpec, Probe, RestartPolicy};
 use podvitals_model::{Name, ProbeKind, Severity, Span};
 
-use super::shell::{self, Lingers};
-use super::slip;
+use super::shell::{self, StaysPid1};
 use super::template::{Details, Quantity, Template, effective_requests};
+use super::unit;
 use crate::rollout::Strategy;
 
 pub(crate) enum Flaw<'a> {
-    UnitSlip {
+    WrongUnit {
         quantity: &'a Quantity,
         meant: String,
     },
     ShellAsInit {
         shell: &'a str,
-        lingers: Lingers,
+        stays: StaysPid1,
     },
     PrestopOverGrace {
         sleep: Span,
@@ -43,9 +43,9 @@ pub(crate) enum Flaw<'a> {
 }
 
 impl Flaw<'_> {
-    /// A pod with a slip of the unit cannot run, and any other flaw can be deliberate.
+    /// A pod with a wrong unit cannot run, and any other flaw can be deliberate.
     pub(crate) fn severity(&self) -> Severity {
-        if matches!(self, Self::UnitSlip { .. }) { Severity::Critical } else { Severity::Warning }
+        if matches!(self, Self::WrongUnit { .. }) { Severity::Critical } else { Severity::Warning }
     }
 }
 
@@ -83,13 +83,13 @@ pub(super) fn all(template: &Template) -> Vec<(Option<&Name>, Flaw<'_>)> {
         pre_stop: Vec::new(),
         probes_differ: false,
     };
-    let slips = template.quantities.iter().filter_map(|quantity| {
+    let wrong_units = template.quantities.iter().filter_map(|quantity| {
         Some((
             quantity.container.as_ref(),
-            Flaw::UnitSlip { quantity, meant: slip::meant(quantity, &template.quantities)? },
+            Flaw::WrongUnit { quantity, meant: unit::meant(quantity, &template.quantities)? },
         ))
     });
-    let mut flaws: Vec<_> = slips.collect();
+    let mut flaws: Vec<_> = wrong_units.collect();
     for spec in template.pod.containers.iter().filter(|spec| spec.kind != ContainerKind::Ephemeral) {
         let container = Container { template, spec, details: template.details.get(&spec.name).unwrap_or(&UNKNOWN) };
         flaws.extend(CHECKS.iter().filter_map(|check| Some((Some(&spec.name), check(container)?))));
@@ -108,8 +108,8 @@ impl Container<'_> {
 }
 
 fn shell_as_init(container: Container) -> Option<Flaw> {
-    let (shell, lingers) = shell::lingering_shell(&container.details.command)?;
-    container.runs_until_stopped().then_some(Flaw::ShellAsInit { shell, lingers })
+    let (shell, stays) = shell::shell_as_pid1(&container.details.command)?;
+    container.runs_until_stopped().then_some(Flaw::ShellAsInit { shell, stays })
 }
 
 fn pre_stop_over_grace(Container { template, spec, details }: Container) -> Option<Flaw> {

@@ -5,9 +5,9 @@ mod measured;
 mod patch;
 pub(crate) mod recommendation;
 pub(crate) mod shell;
-mod slip;
 mod subject;
 mod template;
+mod unit;
 pub(crate) mod window;
 
 pub use patch::{Patch, patch};

@@ -6,7 +6,7 @@ const SHELLS: [&str; 6] = ["sh", "ash", "bash", "dash", "ksh", "zsh"];
 
 /// How a shell that is started as PID 1 ends up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Lingers {
+pub(crate) enum StaysPid1 {
     /// It has more to do after the program, so it stays.
     Always,
     /// Some versions of `sh` hand over to their last command, and some do not.
@@ -28,7 +28,7 @@ fn words(command: &[String]) -> impl Iterator<Item = &str> + Clone {
 }
 
 /// The shell's name, if the command is a shell's script that neither hands over with `exec` nor sets a trap.
-pub(super) fn lingering_shell(command: &[String]) -> Option<(&str, Lingers)> {
+pub(super) fn shell_as_pid1(command: &[String]) -> Option<(&str, StaysPid1)> {
     let shell = Some(base_name(command.first()?)).filter(|name| SHELLS.contains(name))?;
     let is_script_flag = |word: &String| word.starts_with('-') && !word.starts_with("--") && word.contains('c');
     let after_flag = &command[command.iter().position(is_script_flag)? + 1..];
@@ -41,9 +41,9 @@ pub(super) fn lingering_shell(command: &[String]) -> Option<(&str, Lingers)> {
         || script.split_whitespace().any(|word| word == "done");
     let is_lone = !script.trim().contains([';', '\n', '&', '|', '>', '<']);
     match (lasts, is_lone, shell) {
-        (true, ..) => Some((shell, Lingers::Always)),
+        (true, ..) => Some((shell, StaysPid1::Always)),
         (_, true, "ash" | "bash" | "ksh" | "zsh") => None,
-        _ => Some((shell, Lingers::Sometimes)),
+        _ => Some((shell, StaysPid1::Sometimes)),
     }
 }
 
@@ -91,11 +91,11 @@ mod tests {
     #[test]
     fn a_shell_lingers_unless_it_hands_over_or_traps() {
         let cases: [(&[&str], _); 10] = [
-            (&["/bin/sh", "-c", "java -jar app.jar"], Some(Lingers::Sometimes)),
-            (&["bash", "-ec", "migrate && serve"], Some(Lingers::Sometimes)),
-            (&["bash", "-c", "serve 2>&1 | tee log"], Some(Lingers::Always)),
-            (&["sh", "-c", "--", "while true; do work; done"], Some(Lingers::Always)),
-            (&["sh", "-c", "# exec would be better\nserve & wait"], Some(Lingers::Always)),
+            (&["/bin/sh", "-c", "java -jar app.jar"], Some(StaysPid1::Sometimes)),
+            (&["bash", "-ec", "migrate && serve"], Some(StaysPid1::Sometimes)),
+            (&["bash", "-c", "serve 2>&1 | tee log"], Some(StaysPid1::Always)),
+            (&["sh", "-c", "--", "while true; do work; done"], Some(StaysPid1::Always)),
+            (&["sh", "-c", "# exec would be better\nserve & wait"], Some(StaysPid1::Always)),
             (&["bash", "-c", "serve \\\n --port 80\n"], None),
             (&["sh", "-c", "migrate;exec serve"], None),
             (&["sh", "-c", "trap 'exit 0' TERM; serve & wait"], None),
@@ -103,7 +103,7 @@ mod tests {
             (&["sh", "/entrypoint.sh"], None),
         ];
         for (words, expected) in cases {
-            assert_eq!(lingering_shell(&command(words)).map(|(_, lingers)| lingers), expected, "{words:?}");
+            assert_eq!(shell_as_pid1(&command(words)).map(|(_, stays)| stays), expected, "{words:?}");
         }
     }
 

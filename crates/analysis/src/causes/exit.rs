@@ -21,7 +21,7 @@ const CLEAN_UP: Span = Span::secs(30);
 const CLIENT_TIMEOUT: Span = Span::secs(12);
 const KERNEL_TIMEOUT: Span = Span::secs(140);
 /// It has lived with a failure that has gone on for this long.
-const LIVED_WITH: Span = Span::secs(300);
+const TOLERATED_AFTER: Span = Span::secs(300);
 /// An error's words, with no target, are not about a failure that more work than this has followed.
 const LITTLE_WORK: u32 = 8;
 
@@ -188,7 +188,7 @@ fn may_be_background(run: &Run, call: &FailedCall, end: Time) -> bool {
     let length = call.last - call.first;
     let is_periodic = call.count >= 3 && length >= Span::secs(1) && call.call != Call::Bind && !is_unanswered(call);
     let since_last = end - call.last - run.throttled_between(call.last, end);
-    length > LIVED_WITH || is_periodic && since_last > (interval(call) * 0.25).min(Span::secs(1))
+    length > TOLERATED_AFTER || is_periodic && since_last > (interval(call) * 0.25).min(Span::secs(1))
 }
 
 fn by_log<'a>(message: &Message) -> Option<Cause<'a>> {

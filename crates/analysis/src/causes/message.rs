@@ -31,7 +31,7 @@ const FILLERS: &str = "info error warn warning fatal notice log level msg messag
     now main master process app application server database system is core dumped complete";
 
 /// It goes on in spite of what it reports.
-const SHRUGS: [&str; 7] =
+const NON_FATAL_PHRASES: [&str; 7] =
     [" continuing", " falling back", " using default", " skipping", " ignoring", " ignored", " optional"];
 /// It names an error of some kind.
 const ERRORS: [&str; 13] = [
@@ -175,13 +175,14 @@ impl Message {
     /// Whether it gives another reason, or says that the program went on after this one.
     pub(super) fn contradicts(&self, call: &FailedCall) -> bool {
         if self.quotes_error(call) {
-            return self.has_any(&SHRUGS);
+            return self.has_any(&NON_FATAL_PHRASES);
         }
         self.has_any(&OWN_ERRORS) || self.has_any(&ERRORS) && !self.is_on_topic(call)
     }
 
     pub(super) fn is_warning(&self) -> bool {
-        self.has_any(&SHRUGS) || (self.has_word("warn") || self.has_word("warning")) && !self.has_word("fatal")
+        self.has_any(&NON_FATAL_PHRASES)
+            || (self.has_word("warn") || self.has_word("warning")) && !self.has_word("fatal")
     }
 
     /// Whether it could not parse a value such as `tcp://10.96.0.7:6379`, which is what kubelet gives `REDIS_PORT`.

@@ -1,6 +1,6 @@
 //! One step beyond a peer that a cause blames: the Service that it is, and what the hub found behind that.
 
-use podvitals_model::observation::{Answer, Inquiry, Instead, Peer, PeerFault, PeerState, Question};
+use podvitals_model::observation::{Answer, Inquiry, Peer, PeerFault, PeerState, PortMismatch, Question};
 use podvitals_model::{CauseCode, Confidence, FindingOrigin, Time};
 
 use crate::draft::{Cause, Draft, FailedPeer};
@@ -68,9 +68,10 @@ fn explains(fault: &PeerFault, failure: CauseCode) -> bool {
         // Its connection was accepted, or may yet be.
         _ if failure == CauseCode::WaitingOnPeer => false,
         // A pod that is reached refuses. If nothing comes back, something else is in the way.
-        PeerFault::NotServed { instead: Instead::Listens(_) | Instead::Loopback | Instead::Declares(_), .. } => {
-            failure == CauseCode::ConnectionRefused
-        }
+        PeerFault::NotServed {
+            instead: PortMismatch::Listens(_) | PortMismatch::Loopback | PortMismatch::Declares(_),
+            ..
+        } => failure == CauseCode::ConnectionRefused,
         _ => true,
     }
 }
@@ -86,7 +87,7 @@ fn verdict(fault: &PeerFault) -> Option<(CauseCode, Confidence)> {
         PeerFault::NoMatch { .. } => (CauseCode::ServiceSelectsNothing, Observed),
         PeerFault::ScaledToZero(_) => (CauseCode::BackendScaledToZero, Observed),
         PeerFault::Down { .. } => (CauseCode::BackendDown, Observed),
-        PeerFault::NotServed { instead: Instead::Declares(_), .. } => (CauseCode::PortNotServed, Inferred),
+        PeerFault::NotServed { instead: PortMismatch::Declares(_), .. } => (CauseCode::PortNotServed, Inferred),
         PeerFault::NotServed { .. } => (CauseCode::PortNotServed, Observed),
     })
 }
@@ -95,7 +96,7 @@ fn verdict(fault: &PeerFault) -> Option<(CauseCode, Confidence)> {
 fn origin(pod: &Pod, state: &PeerState, fault: &PeerFault) -> Option<FindingOrigin> {
     let (workload, code) = match fault {
         PeerFault::NoService { .. } | PeerFault::WrongNamespace | PeerFault::NoPort(_) => return None,
-        PeerFault::NotServed { instead: Instead::Loopback, workload, .. } => (Some(workload), None),
+        PeerFault::NotServed { instead: PortMismatch::Loopback, workload, .. } => (Some(workload), None),
         PeerFault::NotServed { .. } if state.pod.is_some() => return None,
         PeerFault::Deleted | PeerFault::NoMatch { .. } | PeerFault::NotServed { .. } => (None, None),
         PeerFault::ScaledToZero(workload) => (Some(workload), None),

@@ -6,7 +6,7 @@ use podvitals_model::{Name, parse_quantity};
 
 use super::amounts::{Bytes, count};
 use crate::advice::flaw::{Flaw, Lacks};
-use crate::advice::shell::Lingers;
+use crate::advice::shell::StaysPid1;
 use crate::advice::{Quantity, Resource};
 
 pub(crate) fn advice((container, flaw): (Option<&Name>, Flaw)) -> Advice {
@@ -28,15 +28,15 @@ pub(crate) fn advice((container, flaw): (Option<&Name>, Flaw)) -> Advice {
 /// A summary, and the reason and cure that go with it.
 fn words(name: &str, flaw: Flaw) -> (Topic, String, String) {
     match flaw {
-        Flaw::UnitSlip { quantity, meant } => {
+        Flaw::WrongUnit { quantity, meant } => {
             let owner = if name.is_empty() { String::new() } else { format!("{name}'s ") };
             let (amount, harm) = slip(quantity);
             let summary = format!("{owner}{} is {}, which is {amount}", quantity.field, quantity.text);
-            (Topic::UnitSlip, summary, format!("{harm} You probably meant {meant}."))
+            (Topic::WrongUnit, summary, format!("{harm} You probably meant {meant}."))
         }
-        Flaw::ShellAsInit { shell, lingers } => (
+        Flaw::ShellAsInit { shell, stays } => (
             Topic::ShellAsInit,
-            format!("{shell} {} PID 1 of {name}", if lingers == Lingers::Always { "stays" } else { "may stay" }),
+            format!("{shell} {} PID 1 of {name}", if stays == StaysPid1::Always { "stays" } else { "may stay" }),
             "A shell does not forward the stop signal, so every stop ends in SIGKILL. Start the program with exec, or \
              set a trap."
                 .into(),

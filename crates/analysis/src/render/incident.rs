@@ -1,9 +1,10 @@
 //! An incident in words.
 
 use podvitals_model::incident::Incident;
-use podvitals_model::{Code, FindingOrigin, Span};
+use podvitals_model::{FindingOrigin, Span};
 
 use super::amounts::count;
+use super::happened::happened;
 use crate::incident::deaths::{Deaths, Suspect};
 use crate::incident::outages::Outage;
 
@@ -23,7 +24,7 @@ pub(crate) fn incident(Deaths { incident, suspect }: Deaths) -> Incident {
         Suspect::Workload => "look for what they share, such as a dependency, a setting or one request",
     };
     let within = (end - start).max(Span::secs(1));
-    let summary = format!("{} pods{of}{on} {} within {within}: {look}", pods.len(), happened(code));
+    let summary = format!("{} pods{of}{on} {} within {within}: {look}", pods.len(), happened(code, pods.len() > 1));
     Incident { summary, ..incident }
 }
 
@@ -34,7 +35,7 @@ pub(crate) fn outage(Outage { incident, peer, clients, workloads, .. }: Outage) 
     let summary = match &incident.origin {
         Some(FindingOrigin { namespace, service, workload: Some(workload), code }) => {
             let behind = service.as_ref().map(|name| format!(", behind the Service {name},")).unwrap_or_default();
-            let what = code.map_or("did not serve".into(), happened);
+            let what = code.map_or("did not serve".into(), |code| happened(code, false));
             format!(
                 "{}/{} in {namespace}{behind} {what}, and {clients} failed because of that",
                 workload.kind, workload.name
@@ -47,26 +48,4 @@ pub(crate) fn outage(Outage { incident, peer, clients, workloads, .. }: Outage) 
         None => format!("{clients} could not reach {}: check that first", peer.escape_debug()),
     };
     Incident { summary, ..incident }
-}
-
-/// What befell one workload or several pods, as the words that follow them.
-fn happened(code: Code) -> String {
-    let words = match code {
-        Code::OomLimit | Code::OomTmpfs | Code::OomNode => "ran out of memory",
-        Code::Evicted => "got evicted",
-        Code::Preempted => "got preempted",
-        Code::NodeLost => "went down with the node",
-        Code::Crashed => "crashed",
-        Code::KilledByProcess => "got killed by another process",
-        Code::ExitedWithError => "exited with an error",
-        Code::CrashLoop => "kept crashing",
-        Code::LivenessFailed => "failed the liveness probe",
-        Code::StartupFailed => "failed the startup probe",
-        Code::StartFailed => "could not start",
-        Code::NotReady => "stayed unready",
-        Code::Unschedulable => "could not be scheduled",
-        Code::ImagePullFailed => "could not pull an image",
-        other => return format!("had the finding `{other}`"),
-    };
-    words.into()
 }

@@ -50,6 +50,7 @@ mod findings {
     mod wait;
 }
 pub(crate) mod flaw;
+mod happened;
 pub(crate) mod incident;
 pub(crate) mod injected;
 mod lookup;

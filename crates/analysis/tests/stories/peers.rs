@@ -26,7 +26,7 @@ fn down(workload: &str, code: Code) -> PeerFault {
 }
 
 fn wrong_port() -> PeerFault {
-    let instead = Instead::Listens(vec![5433]);
+    let instead = PortMismatch::Listens(vec![5433]);
     PeerFault::NotServed { workload: deployment("db"), pods: 1, target: "5432".into(), instead }
 }
 
@@ -133,7 +133,7 @@ fn a_port_that_is_still_to_come_is_not_a_wrong_one() {
         }
         Backend::of(&pod.history, Some(80), time(at), time(at + 5.0)).instead
     };
-    let other = Some(Instead::Listens(vec![9090]));
+    let other = Some(PortMismatch::Listens(vec![9090]));
     assert_eq!(instead(&[], &[(3.0, 9090)], 10.0), other);
     assert_eq!(instead(&[], &[(3.0, 9090), (12.0, 80)], 10.0), None);
     assert_eq!((instead(&[80], &[(3.0, 9090)], 10.0), instead(&[80], &[(3.0, 9090)], 60.0)), (None, other));
@@ -180,9 +180,7 @@ fn a_dependency_and_its_clients_and_theirs_are_one_incident_with_the_origin_firs
     let [incident] = &incidents(&pods)[..] else { panic!("{:#?}", incidents(&pods)) };
     let uids: Vec<_> = incident.pods.iter().map(|pod| pod.uid.as_str()).collect();
     assert_eq!((incident.code, &uids[..]), (OomLimit, &["4", "5", "0", "1", "2"][..]));
-    assert!(
-        incident.summary.starts_with("Deployment/db in shop, behind the Service db, ran out of memory, and 3 pods")
-    );
+    assert!(incident.summary.starts_with("Deployment/db in shop, behind the Service db, was OOM-killed, and 3 pods"));
 }
 
 #[test]

@@ -92,7 +92,7 @@ fn with_resources(resources: &str, pod: &str) -> String {
 /// What each slip is said to have meant.
 fn meant(text: &str) -> Vec<String> {
     let advised = advise_texts(&[("m.yaml".into(), text.into())]).unwrap().remove(0);
-    let slips = advised.advice.iter().filter(|advice| advice.topic == Topic::UnitSlip);
+    let slips = advised.advice.iter().filter(|advice| advice.topic == Topic::WrongUnit);
     slips.map(|slip| slip.evidence[0].rsplit(' ').next().unwrap().trim_end_matches('.').to_owned()).collect()
 }
 

@@ -19,7 +19,7 @@ use podvitals_model::{Severity, Span, Time, units};
 use release::{Health, Release};
 use tokio::time::{sleep, timeout};
 
-use super::exit::{Exit, ExitError, describe, usage};
+use super::exit::{Exit, ExitError, api_code, describe, usage};
 use super::options::{self, Connection, Output, Selection};
 use super::screen::{self, words};
 use super::source::Source;
@@ -101,7 +101,7 @@ async fn follow(
         let asked = Instant::now();
         let health = poll(source, release, last_printed.is_none()).await?;
         let is_late = start.elapsed() >= gate.timeout;
-        let after = format!("after {}", span(gate.timeout));
+        let after = format!("after {}", Span::from(gate.timeout));
         let was_healthy = healthy.take();
         let text = match health {
             Health::Failed(why) => return Ok((Verdict::Failed, with_cause(source, release, why).await)),
@@ -131,13 +131,14 @@ async fn follow(
                     }),
                     0 => Some("it is complete, but it wants no new pod, so none was judged".to_owned()),
                     _ if !gate.wait || needed.is_zero() => Some(format!("it is complete, with {count} healthy")),
-                    _ => (since.elapsed() >= needed).then(|| format!("{count} stayed healthy for {}", span(needed))),
+                    _ => (since.elapsed() >= needed)
+                        .then(|| format!("{count} stayed healthy for {}", Span::from(needed))),
                 };
                 if let Some(why) = passed {
                     return Ok((Verdict::Passed, format!("Passed: {why}")));
                 }
                 healthy = Some((pods, since));
-                format!("it is complete; watching {count} for {}", span(needed))
+                format!("it is complete; watching {count} for {}", Span::from(needed))
             }
         };
         if last_printed.as_ref() != Some(&text) {
@@ -160,7 +161,7 @@ async fn follow(
 async fn poll(source: &Source, release: &mut Release, is_first: bool) -> Result<Health> {
     let polled = timeout(POLL_TIMEOUT, release.poll(source)).await;
     let polled = polled.unwrap_or_else(|_| Err(anyhow!("no answer within {}s", POLL_TIMEOUT.as_secs())));
-    polled.or_else(|error| match status_of(&error) {
+    polled.or_else(|error| match api_code(&error) {
         Some(404) if is_first => {
             let name = words::workload(&release.workload);
             Err(ExitError(Exit::NotFound, format!("there is no {name} in {}", release.namespace)).into())
@@ -185,16 +186,4 @@ async fn with_cause(source: &Source, release: &mut Release, mut why: String) -> 
         }
     }
     format!("Failed: {why}")
-}
-
-/// The API server's status, if it gave the error.
-fn status_of(error: &anyhow::Error) -> Option<u16> {
-    error.chain().find_map(|cause| match cause.downcast_ref() {
-        Some(kube::Error::Api(status)) => Some(status.code),
-        _ => None,
-    })
-}
-
-fn span(duration: Duration) -> Span {
-    duration.as_secs_f64().into()
 }

@@ -202,7 +202,7 @@ impl Release {
         let State::Waiting(clause) = &progress.state else { return Span::ZERO };
         let state = format!("{clause} {}", new.iter().filter(|summary| summary.waiting.is_none()).count());
         self.latest.take_if(|(before, _)| *before != state);
-        self.latest.get_or_insert((state, Instant::now())).1.elapsed().as_secs_f64().into()
+        self.latest.get_or_insert((state, Instant::now())).1.elapsed().into()
     }
 
     async fn live_pods(&self, cluster: &Cluster, object: &Value) -> Result<BTreeSet<LivePod>> {

@@ -12,6 +12,7 @@ use tokio::sync::Mutex;
 
 use super::cluster::Cluster;
 use super::transfer::whole;
+use crate::exit::{api_code, api_status};
 
 /// A ticket holds its name only until the hub has seen it, so one that is taken is soon free.
 const ROUNDS: u32 = 8;
@@ -29,7 +30,7 @@ impl Proxy {
     /// None if the cluster does not offer this to the caller.
     pub(super) async fn find(cluster: &Cluster) -> Result<Option<Self>> {
         let binding = match cluster.get(ticket::BINDING).await {
-            Err(error) if matches!(code(&error), Some(403 | 404)) => return Ok(None),
+            Err(error) if matches!(api_code(&error), Some(403 | 404)) => return Ok(None),
             binding => binding?,
         };
         let home = binding["metadata"]["annotations"]["podvitals/namespace"].as_str();
@@ -92,9 +93,12 @@ impl Proxy {
                 let path = format!("{}/{name}", ticket::collection(&self.home));
                 match self.cluster.write(Method::PUT, &path, identity.ticket(&name, &secret)).await {
                     Ok(_) => return Ok(format!("{name}.{secret}")),
-                    Err(error) if matches!(code(&error), Some(409 | 422)) => {}
+                    Err(error) if matches!(api_code(&error), Some(409 | 422)) => {}
                     // Some authenticators add a value to an identity that changes every few seconds.
-                    Err(error) if !was_refused && format!("{error:#}").contains(ticket::REFUSAL) => {
+                    Err(error)
+                        if !was_refused
+                            && api_status(&error).is_some_and(|it| it.message.contains(ticket::REFUSAL)) =>
+                    {
                         was_refused = true;
                         break;
                     }
@@ -113,10 +117,6 @@ impl Proxy {
         let user = review.pointer_mut("/status/userInfo").context("the API server does not say who you are")?;
         Ok(serde_json::from_value(user.take())?)
     }
-}
-
-fn code(error: &anyhow::Error) -> Option<u16> {
-    if let Some(kube::Error::Api(status)) = error.downcast_ref() { Some(status.code) } else { None }
 }
 
 /// `ui` passes on any local program's path, and this one is sent with the user's credential.

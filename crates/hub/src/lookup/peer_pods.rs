@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, HashSet};
 use podvitals_analysis::backend::{Backend, RECENT, had_turned};
 use podvitals_api::http::Host;
 use podvitals_cluster::{ListedPod, Service, now};
-use podvitals_model::observation::{Instead, PeerFault, Trouble, Workload};
+use podvitals_model::observation::{PeerFault, PortMismatch, Trouble, Workload};
 use podvitals_model::service::ServiceSummary;
 use podvitals_model::{CauseCode, Code, Name, PodUid, Time};
 use podvitals_store::{LabelRule, Query, Result};
@@ -38,7 +38,7 @@ pub(super) struct Member {
     /// It was not ready, or one of its containers was down.
     is_out: bool,
     /// What it did in place of serving the port.
-    instead: Option<Instead>,
+    instead: Option<PortMismatch>,
     trouble: Option<(Code, Option<CauseCode>)>,
 }
 
@@ -49,7 +49,7 @@ impl Member {
         let is_unready = readiness.is_some_and(|(_, is_ready)| !is_ready);
         let (is_down, instead, trouble) = known.map(|it| (it.is_down, it.instead, it.trouble)).unwrap_or_default();
         // With no readiness probe, a pod is ready again as soon as it has been restarted.
-        let is_starting = instead == Some(Instead::Listens(Vec::new())) && (is_unready || trouble.is_some());
+        let is_starting = instead == Some(PortMismatch::Listens(Vec::new())) && (is_unready || trouble.is_some());
         Self { workload, is_out: is_down || is_starting || (is_unready && needs_ready), instead, trouble }
     }
 
@@ -79,7 +79,8 @@ impl Inspection<'_> {
             let is_unread = members.len() >= MOST_READ;
             let mut member = Member::new(pod.workload.clone(), known, self.readiness(pod), needs_ready);
             if target.is_some() && number.or(named).is_none() {
-                member.instead = Some(Instead::Names(pod.named_ports.iter().map(|(name, _)| name.clone()).collect()));
+                member.instead =
+                    Some(PortMismatch::Names(pod.named_ports.iter().map(|(name, _)| name.clone()).collect()));
             } else if is_unread {
                 // None of those that were read served the port, so one more of their workload will not.
                 let like =

@@ -85,7 +85,7 @@ impl Root {
         let root = Self { created: now, key: key.serialize_pem(), certificate };
         // A full disk stops the hub no more than it stops the store.
         if let Err(error) = replace_file(path, &serde_json::to_vec(&root)?) {
-            tracing::warn!(%error, file = %path.display(), "cannot keep the authority, so a restart will make another");
+            tracing::warn!(%error, file = %path.display(), "cannot save the CA, so a restart will create a new one");
         }
         Ok(root)
     }

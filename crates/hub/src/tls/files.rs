@@ -26,7 +26,8 @@ impl Files {
         let key = CertifiedKey::from_der(chain, key, &crypto::provider())
             .with_context(|| format!("{key_name} is not the key of {}", self.chain.display()))?;
         let ca = self.ca.as_deref().map(authority).transpose();
-        let ca = ca.context("agents need the authority: give the Secret a ca.crt, or set the chart's hub.tls.ca")?;
+        let ca =
+            ca.context("agents need the CA certificate: give the Secret a ca.crt, or set the chart's hub.tls.ca")?;
         Ok(Identity { key: key.into(), ca: ca.unwrap_or_default() })
     }
 }

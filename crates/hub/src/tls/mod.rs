@@ -91,7 +91,10 @@ impl Certificate {
         let config_map = options.ca_config_map.clone();
         let mut source = match options.tls_cert.clone().zip(options.tls_key.clone()) {
             Some((chain, key)) => {
-                ensure!(config_map.is_none() || options.tls_ca.is_some(), "--ca-config-map takes --tls-ca here");
+                ensure!(
+                    config_map.is_none() || options.tls_ca.is_some(),
+                    "with --tls-cert, --ca-config-map also needs --tls-ca"
+                );
                 Source::Files(Files { chain, key, ca: options.tls_ca.clone() })
             }
             None => {

@@ -87,7 +87,7 @@ impl Collectors {
             Kind::Listen => self.listeners.on_record(&read(bytes)?),
             Kind::Fault => fault::on_record(&read(bytes)?, context),
             Kind::Unwatched => {
-                container.watch_unasked(read::<Header>(bytes)?.time);
+                container.watch_by_default(read::<Header>(bytes)?.time);
                 None
             }
             Kind::Throttled => {

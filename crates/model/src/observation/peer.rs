@@ -70,7 +70,7 @@ facts! {
             /// The Service's `targetPort`, a number or a name.
             target: Name,
             /// What they did instead.
-            instead: Instead,
+            instead: PortMismatch,
         },
     }
 
@@ -93,7 +93,7 @@ facts! {
     }
 
     /// What a pod does in place of serving a port.
-    pub enum Instead {
+    pub enum PortMismatch {
         /// It listens on these, which may be none.
         Listens(Vec<u16>),
         /// It listens on the port on loopback only.

@@ -117,7 +117,7 @@ fn workloads_of_one_node_are_one_incident_only_if_something_outside_them_struck(
     };
     for (question, lead) in [("why node/node1", "One incident"), ("why cart", "Other pods too")] {
         let answer = replay(copies("killed-from-the-node"), question).answer();
-        assert!(answer.contains(lead) && answer.contains("3 pods on node1 got killed by another process"), "{answer}");
+        assert!(answer.contains(lead) && answer.contains("3 pods on node1 were killed by another process"), "{answer}");
         let answer = replay(copies("liveness-kills"), question).answer();
         assert!(answer.contains("liveness_failed") && !answer.contains(lead), "{answer}");
     }

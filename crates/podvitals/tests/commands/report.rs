@@ -78,5 +78,5 @@ fn advise_gates_on_a_manifest() {
         [[0, 0, 0], [0, 3, 3], [0, 0, 3]]
     );
     let said = feed(&mut podvitals("advise -f -"), &slip).answer();
-    in_order(&said, &["✗ resources.requests.memory is 128m, which is 0.128 bytes", "unit_slip", "meant 128Mi"]);
+    in_order(&said, &["✗ resources.requests.memory is 128m, which is 0.128 bytes", "wrong_unit", "meant 128Mi"]);
 }

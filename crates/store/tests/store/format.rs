@@ -1,4 +1,4 @@
-//! Files that earlier releases wrote, one for each format.
+//! A file of each format, as the code of its time wrote it.
 
 use podvitals_analysis::Analyze;
 use podvitals_model::figures::Figures;

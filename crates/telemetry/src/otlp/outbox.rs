@@ -13,7 +13,7 @@ use crate::post::{Destination, Poster, retry};
 
 /// What a dead collector can cost for each signal, and as much again for the request in flight.
 pub const CAPACITY: usize = 512 << 10;
-/// How long records wait for company.
+/// How long records wait to be batched.
 const LINGER: Duration = Duration::from_secs(1);
 
 /// Reasons for `events_dropped_total`.

@@ -1,7 +1,7 @@
 //! What was behind a peer, in words.
 
 use podvitals_model::Code;
-use podvitals_model::observation::{Instead, Peer, PeerFault, PeerState, PodSpec, Trouble, Workload};
+use podvitals_model::observation::{Peer, PeerFault, PeerState, PodSpec, PortMismatch, Trouble, Workload};
 use podvitals_model::timeline::Finding;
 
 use super::activity::ONLY_ITSELF;
@@ -10,6 +10,7 @@ use crate::causes::peer::PeerFailure;
 use crate::draft::{Evidence, Explanation};
 use crate::lifecycle::Pod;
 use crate::render::amounts::count;
+use crate::render::happened::happened;
 
 impl Evidence for PeerFailure<'_> {
     fn explain(&self, pod: &Pod, finding: &Finding) -> Explanation {
@@ -123,7 +124,7 @@ impl Words<'_> {
         let sentence = match (&self.state.pod, trouble) {
             (Some(pod), Some(trouble)) => format!("That is {}, which {}", self.pod(pod), suffered(trouble)),
             (Some(pod), None) => format!("That is {}, which was not up", self.pod(pod)),
-            (None, Some(trouble)) if trouble.pods == 0 => format!("{lead}: {owner} had the finding {}", trouble.code),
+            (None, Some(trouble)) if trouble.pods == 0 => format!("{lead}: {owner} {}", suffered(trouble)),
             (None, Some(trouble)) => format!("{lead}: {} of {owner} {}", subject(trouble.pods), suffered(trouble)),
             (None, None) if pods == 0 => format!("{lead}: {owner} had no pod at the time"),
             (None, None) => format!("{lead}: {} of {owner} {} not ready", subject(pods), was(pods)),
@@ -143,14 +144,14 @@ impl Words<'_> {
         (sentence, fix)
     }
 
-    fn not_served(&self, workload: &Workload, pods: u32, target: &str, instead: &Instead) -> (String, String) {
+    fn not_served(&self, workload: &Workload, pods: u32, target: &str, instead: &PortMismatch) -> (String, String) {
         let (service, owner, s) = (self.service(), named(workload), if pods == 1 { "s" } else { "" });
         let does = match instead {
-            Instead::Listens(ports) => format!("listen{s} on {}", numbered(ports)),
-            Instead::Loopback => format!("listen{s} on port {target} only on loopback"),
-            Instead::Declares(ports) => format!("declare{s} only {}", numbered(ports)),
-            Instead::Names(names) if names.is_empty() => format!("name{s} no port"),
-            Instead::Names(names) => format!("name{s} only {}", names.join(", ")),
+            PortMismatch::Listens(ports) => format!("listen{s} on {}", numbered(ports)),
+            PortMismatch::Loopback => format!("listen{s} on port {target} only on loopback"),
+            PortMismatch::Declares(ports) => format!("declare{s} only {}", numbered(ports)),
+            PortMismatch::Names(names) if names.is_empty() => format!("name{s} no port"),
+            PortMismatch::Names(names) => format!("name{s} only {}", names.join(", ")),
         };
         let sentence = match &self.state.pod {
             Some(pod) => format!("That is {}, which {does}", self.pod(pod)),
@@ -165,18 +166,20 @@ impl Words<'_> {
             None => format!("Set the targetPort of the Service {service} to {right}"),
         };
         let fix = match instead {
-            Instead::Loopback => format!("Have {owner} listen on all addresses, and not on loopback only."),
-            Instead::Listens(ports) if ports.is_empty() => format!(
+            PortMismatch::Loopback => format!("Have {owner} listen on all addresses, and not on loopback only."),
+            PortMismatch::Listens(ports) if ports.is_empty() => format!(
                 "See why {owner} does not listen on port {target}. If it was still starting, give it a readinessProbe, \
                  and have the client retry."
             ),
-            Instead::Listens(ports) | Instead::Declares(ports) => {
+            PortMismatch::Listens(ports) | PortMismatch::Declares(ports) => {
                 format!("{}, or have {owner} listen on {target}.", set(listed(ports, " or ")))
             }
-            Instead::Names(names) if names.is_empty() => {
+            PortMismatch::Names(names) if names.is_empty() => {
                 format!("{}, or name that port {target} in {owner}.", set("the port's number".into()))
             }
-            Instead::Names(names) => format!("{}, or name that port {target} in {owner}.", set(names.join(" or "))),
+            PortMismatch::Names(names) => {
+                format!("{}, or name that port {target} in {owner}.", set(names.join(" or ")))
+            }
         };
         (sentence, fix)
     }
@@ -197,22 +200,7 @@ impl Words<'_> {
 
 /// What became of some pods, as the words that follow them.
 fn suffered(&Trouble { code, cause, pods }: &Trouble) -> String {
-    let was = was(pods);
-    let what = match code {
-        Code::OomLimit | Code::OomTmpfs | Code::OomNode => format!("{was} OOM-killed"),
-        Code::Crashed => "crashed".into(),
-        Code::ExitedWithError => "exited with an error".into(),
-        Code::CrashLoop => format!("{was} in a crash loop"),
-        Code::LivenessFailed | Code::StartupFailed | Code::KilledWhileStarting => {
-            format!("{was} killed for failing a probe")
-        }
-        Code::Evicted | Code::Preempted => format!("{was} {code}"),
-        Code::NotReady => "failed the readiness probe".into(),
-        Code::Unschedulable => "could not be scheduled".into(),
-        Code::ImagePullFailed => "could not pull an image".into(),
-        Code::NodeLost => format!("{was} on a node that was lost"),
-        _ => format!("had the finding {code}"),
-    };
+    let what = happened(code, pods > 1);
     cause.map_or(what.clone(), |cause| format!("{what} ({cause})"))
 }
 

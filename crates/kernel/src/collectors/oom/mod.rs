@@ -19,7 +19,7 @@ use crate::context::Context;
 use crate::record;
 use crate::system::page_size;
 
-/// The OOM killer owns up within microseconds, unless a hypervisor takes its CPU away.
+/// An OOM kill is confirmed within microseconds, unless a hypervisor takes the killer's CPU away.
 const CONFIRMATION_TIME: u64 = 2 * SECOND;
 
 pub(super) struct Kills {
